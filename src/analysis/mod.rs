@@ -1,0 +1,75 @@
+//! Bytes in, facts out. No I/O, and no parser's types leave this module.
+
+mod ecmascript;
+mod facts;
+pub mod limits;
+mod lines;
+mod python;
+mod tally;
+mod tokens;
+mod treesitter;
+
+#[cfg(test)]
+mod tests;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub use facts::{Facts, Function, Metrics, Shape, Symbol, SyntaxError};
+pub use limits::Unmeasurable;
+
+use crate::language::Language;
+use crate::language::table::FrontEnd;
+use crate::text;
+
+/// One file, as the front ends see it.
+#[derive(Clone, Copy)]
+struct Source<'a> {
+    path: &'a str,
+    language: &'static Language,
+    /// With LF line ends and no BOM.
+    text: &'a str,
+    /// Whether to gather an `Outline` too, which costs about as much again.
+    outline: bool,
+}
+
+impl Source<'_> {
+    fn file_name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or(self.path)
+    }
+
+    fn extension(&self) -> &str {
+        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
+    }
+}
+
+/// The metrics of a file.
+pub fn measure(path: &str, language: &'static Language, bytes: &[u8]) -> Result<Metrics, Unmeasurable> {
+    analyse(path, language, bytes, false).map(|facts| facts.metrics)
+}
+
+/// The metrics of a file, and all that the gates ask about it.
+pub fn inspect(path: &str, language: &'static Language, bytes: &[u8]) -> Result<Facts, Unmeasurable> {
+    analyse(path, language, bytes, true)
+}
+
+fn analyse(path: &str, language: &'static Language, bytes: &[u8], outline: bool) -> Result<Facts, Unmeasurable> {
+    if bytes.len() as u64 > limits::FILE_BYTES {
+        return Err(Unmeasurable::TooLarge);
+    }
+    let decoded = text::decode(bytes, language.table.coding_line).ok_or(Unmeasurable::Binary)?;
+    let text = text::with_lf(&decoded.text);
+    limits::screen(&text, &language.table.line_comment)?;
+    let source = Source { path, language, text: &text, outline };
+    let front_end = || match language.table.front_end {
+        Some(FrontEnd::Python) => python::analyse(source),
+        Some(FrontEnd::Ecmascript) => ecmascript::analyse(source),
+        None => treesitter::analyse(source),
+    };
+    // A parser's bug costs one file, not the walk.
+    let mut facts = catch_unwind(AssertUnwindSafe(front_end)).unwrap_or(Err(Unmeasurable::ParserFailed))?;
+    if outline && language.table.coding_line && !decoded.encoding.self_evident {
+        let message = "the file is not UTF-8, and no coding line names its encoding".to_owned();
+        facts.outline.errors.push(SyntaxError { line: 1, context: String::new(), message });
+    }
+    Ok(facts)
+}

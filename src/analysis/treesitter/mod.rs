@@ -1,0 +1,83 @@
+//! The general front end: a tree-sitter grammar, read through a language's table.
+
+mod api;
+mod grammar;
+mod inline_tests;
+mod select;
+mod walk;
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::facts::{Facts, Metrics, Sketch, SyntaxError};
+use super::lines::Lines;
+use super::tokens::Tokens;
+use super::{Source, Unmeasurable};
+use crate::error::excerpt;
+use grammar::Grammar;
+
+pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
+    let grammar = Grammar::of(source);
+    let tree = grammar.parse(source.text, None)?;
+    let walked = walk::walk(grammar, source, tree.root_node())?;
+    let lines = Lines::new(source.text, &walked.ignored);
+    let mut sketch = Sketch::new(source.text, &lines, source.outline.then(|| Tokens::new(source.text, walked.tokens)));
+    let errors = errors(tree.root_node());
+    api::gather(grammar, tree.root_node(), &mut sketch)?;
+    if source.outline {
+        sketch.outline.imports = walked.imports;
+        inline_tests::gather(grammar, tree.root_node(), &mut sketch);
+        errors.iter().for_each(|&node| report(node, &mut sketch));
+    }
+    Ok(sketch.finish(Metrics { parse_errors: errors.len() as u32, ..walked.tally.finish(&lines) }))
+}
+
+/// What the table alone makes of a file that a native parser rejects.
+pub(super) struct Salvage {
+    pub metrics: Metrics,
+    pub lines: Lines,
+    pub tokens: Vec<Range<usize>>,
+    /// The top-level statements, and whether each holds an error.
+    pub statements: Vec<(Range<usize>, bool)>,
+}
+
+pub(super) fn salvage(source: Source) -> Result<Salvage, Unmeasurable> {
+    let grammar = Grammar::of(source);
+    let tree = grammar.parse(source.text, None)?;
+    let root = tree.root_node();
+    let walked = walk::walk(grammar, source, root)?;
+    let lines = Lines::new(source.text, &walked.ignored);
+    let statements = root.children(&mut root.walk()).map(|node| (node.byte_range(), node.has_error())).collect();
+    Ok(Salvage { metrics: walked.tally.finish(&lines), lines, tokens: walked.tokens, statements })
+}
+
+/// The outermost error nodes, and the tokens that the parser had to make up.
+fn errors(root: Node) -> Vec<Node> {
+    let (mut found, mut pending) = (Vec::new(), Vec::from_iter(root.has_error().then_some(root)));
+    while let Some(node) = pending.pop() {
+        let known = pending.len();
+        if !node.is_error() {
+            pending.extend(node.children(&mut node.walk()).filter(Node::has_error));
+        }
+        // With no faulty child, a hidden token is missing.
+        if pending.len() == known {
+            found.push(node);
+        }
+    }
+    found.sort_by_key(Node::start_byte);
+    found
+}
+
+fn report(node: Node, sketch: &mut Sketch) {
+    if node.is_error() {
+        // All of its text identifies it: nothing is known about code that is changed inside it.
+        let context = sketch.spell(node.byte_range());
+        let message = format!("cannot parse `{}`", excerpt(&context, 60));
+        sketch.outline.errors.push(SyntaxError { line: sketch.lines.line(node.start_byte()), message, context });
+    } else if node.is_missing() {
+        sketch.error(node.start_byte(), format!("`{}` is missing", node.kind()));
+    } else {
+        sketch.error(node.start_byte(), format!("this {} is incomplete", node.kind().replace('_', " ")));
+    }
+}

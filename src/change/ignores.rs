@@ -1,0 +1,54 @@
+//! Whether the ignore files put one path out of reach.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use ignore::Match;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::config::{IGNORE_FILES, Root};
+use crate::text;
+
+pub struct Ignores<'a> {
+    root: &'a Root,
+    files: HashMap<PathBuf, Gitignore>,
+}
+
+impl<'a> Ignores<'a> {
+    pub fn new(root: &'a Root) -> Self {
+        Ignores { root, files: HashMap::new() }
+    }
+
+    /// The pattern and file that ignore the real path `path`. As in git, nothing below an ignored folder comes back;
+    /// nor does one kind of ignore file overrule another.
+    pub fn rule_for(&mut self, path: &Path) -> Option<String> {
+        let root = self.root;
+        let below_root = path.ancestors().take_while(|it| *it != root.path);
+        below_root
+            .flat_map(|it| IGNORE_FILES.map(|name| (it, name)))
+            .find_map(|(it, name)| self.rule(it, it != path, name))
+    }
+
+    fn rule(&mut self, path: &Path, is_folder: bool, name: &str) -> Option<String> {
+        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root.top)) {
+            let file = folder.join(name);
+            match self.files.entry(file.clone()).or_insert_with(|| load(folder, &file)).matched(path, is_folder) {
+                Match::Ignore(glob) => return Some(format!("`{}` in {}", glob.original(), self.root.relative(&file))),
+                Match::Whitelist(_) => return None,
+                Match::None => {}
+            }
+        }
+        None
+    }
+}
+
+fn load(folder: &Path, file: &Path) -> Gitignore {
+    let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten();
+    let Some(content) = bytes.and_then(|bytes| text::decode_plain(&bytes)) else { return Gitignore::empty() };
+    let mut builder = GitignoreBuilder::new(folder);
+    for line in content.lines() {
+        // Git passes over a faulty pattern too.
+        let _ = builder.add_line(None, line);
+    }
+    builder.build().unwrap_or_else(|_| Gitignore::empty())
+}

@@ -1,0 +1,13 @@
+//! A proposal in, a plan of before-and-after contents out. This module never writes.
+
+mod closest;
+mod edit;
+mod extract;
+mod ignores;
+mod plan;
+mod proposal;
+mod scope;
+
+pub use plan::{FileChange, Plan, drifted};
+pub use proposal::{PROPOSAL_BYTES, Proposal};
+pub use scope::{Scope, is_protected_name, real_path};

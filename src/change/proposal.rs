@@ -1,0 +1,108 @@
+//! The proposal format.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::extract;
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::text;
+
+pub const PROPOSAL_BYTES: u64 = 64 << 20;
+
+const FORMAT: &str = r#"Send one JSON object: {"changeSet": [{"kind": "replace_once", "path": "src/a.py", "match": "old", "replace": "new"}]}. The other kinds are insert_after_once and insert_before_once {path, anchor, text}, create_file {path, content} and delete_file {path}."#;
+
+#[derive(Debug)]
+pub struct Proposal {
+    pub operations: Vec<Operation>,
+    pub manifest: Vec<ManifestEntry>,
+    /// As it came: it decides nothing, so nothing in it is an error.
+    pub metric_claim: Value,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Operation {
+    pub path: String,
+    #[serde(flatten)]
+    pub action: Action,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    ReplaceOnce {
+        #[serde(rename = "match")]
+        needle: String,
+        replace: String,
+    },
+    InsertAfterOnce {
+        anchor: String,
+        text: String,
+    },
+    InsertBeforeOnce {
+        anchor: String,
+        text: String,
+    },
+    CreateFile {
+        content: String,
+    },
+    DeleteFile {},
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ManifestEntry {
+    pub path: String,
+    /// Null for a file that must not exist. The key is required, so a misspelt one cannot mean that.
+    #[serde(deserialize_with = "Option::deserialize")]
+    pub content_sha256: Option<String>,
+}
+
+fn invalid(cause: impl std::fmt::Display) -> Refusal {
+    Refusal::new(Code::ProposalInvalid, format!("not a valid proposal: {}", excerpt(&cause.to_string(), 400)), FORMAT)
+}
+
+/// The entries of the list under `key`, if there is one.
+fn list<T: serde::de::DeserializeOwned>(proposal: &mut Value, key: &str) -> Result<Vec<T>> {
+    let entry =
+        |(index, entry)| serde_json::from_value(entry).map_err(|error| invalid(format!("{key}[{index}]: {error}")));
+    match proposal[key].take() {
+        Value::Null => Ok(Vec::new()),
+        Value::Array(entries) => entries.into_iter().enumerate().map(entry).collect(),
+        _ => Err(invalid(format!("`{key}` must be a list"))),
+    }
+}
+
+impl Proposal {
+    pub fn parse(bytes: &[u8]) -> Result<Proposal> {
+        if bytes.len() as u64 > PROPOSAL_BYTES {
+            let message = format!("the proposal is larger than {} MiB", PROPOSAL_BYTES >> 20);
+            return Err(Refusal::new(Code::ProposalInvalid, message, "Split it into several."));
+        }
+        let text = text::decode_plain(bytes).ok_or_else(|| invalid("the input is not text in UTF-8 or UTF-16"))?;
+        let mut value = extract::proposal(&text).map_err(invalid)?;
+        if value["cannotSimplify"] == true {
+            let hint =
+                "There is nothing to apply. Choose another target, or send a changeSet without `cannotSimplify`.";
+            return Err(Refusal::new(Code::CannotSimplify, "the proposer found nothing to simplify", hint));
+        }
+        let operations: Vec<Operation> = list(&mut value, "changeSet")?;
+        let manifest: Vec<ManifestEntry> = list(&mut value, "verificationManifest")?;
+        if operations.is_empty() {
+            return Err(invalid("the change set is empty"));
+        }
+        for (index, operation) in operations.iter().enumerate() {
+            if let Action::ReplaceOnce { needle, .. }
+            | Action::InsertAfterOnce { anchor: needle, .. }
+            | Action::InsertBeforeOnce { anchor: needle, .. } = &operation.action
+                && needle.is_empty()
+            {
+                return Err(invalid(format!("changeSet[{index}]: the text to match is empty")));
+            }
+        }
+        let mut paths = operations.iter().map(|it| &it.path).chain(manifest.iter().map(|it| &it.path));
+        if let Some(path) = paths.find(|path| path.is_empty() || path.ends_with('/') || path.contains('\0')) {
+            return Err(invalid(format!("{path:?} is not the path of a file")));
+        }
+        Ok(Proposal { operations, manifest, metric_claim: value["metricClaim"].take() })
+    }
+}

@@ -1,0 +1,114 @@
+//! `bridge apply`.
+
+use std::io::{self, IsTerminal, Read};
+use std::path::PathBuf;
+
+use super::{Global, output};
+use crate::change::PROPOSAL_BYTES;
+use crate::config::PathSet;
+use crate::engine::{self, Options, Report, Validation};
+use crate::error::{Code, Refusal, Result};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  bridge apply --proposal-file change.json --require-simplify --validate 'pytest -q'"
+)]
+pub struct Args {
+    /// Read the proposal from this file [default: stdin]
+    #[arg(long, value_name = "FILE")]
+    proposal_file: Option<PathBuf>,
+    /// Files, folders and globs that the change may touch, comma-separated
+    #[arg(long, value_name = "PATHS")]
+    allowed_paths: Vec<String>,
+    /// The shell command that must pass [default: from the settings, or detected]
+    #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "no_validate")]
+    validate: Option<String>,
+    /// Run no validation command
+    #[arg(long)]
+    no_validate: bool,
+    /// The time limit for each command [default: 600000]
+    #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..))]
+    validate_timeout_ms: Option<u64>,
+    /// Keep the change only if it is simpler, and leaves tests and public API alone
+    #[arg(long)]
+    require_simplify: bool,
+    /// Refuse a change that is not simpler without running the tests
+    #[arg(long)]
+    fail_fast: bool,
+    /// Run every check that needs no write, and show the diff
+    #[arg(long)]
+    dry_run: bool,
+    /// Run this once validation has passed, and report its `METRIC name=value` lines
+    #[arg(long, value_name = "CMD", value_parser = command)]
+    benchmark: Option<String>,
+    /// Any JSON, handed back in the report
+    #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<serde_json::Value>(text))]
+    asi: Option<serde_json::Value>,
+    /// Wait for another transaction to finish, instead of refusing
+    #[arg(long)]
+    wait: bool,
+    /// Transactions that share this name stay in the undo history together
+    #[arg(long, value_name = "NAME")]
+    run_id: Option<String>,
+}
+
+/// An empty command always passes, and is most often a shell variable that was not set.
+fn command(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.to_owned()) }
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let root = global.root()?;
+    let options = Options {
+        allowed_paths: (!args.allowed_paths.is_empty())
+            .then(|| PathSet::from_arguments(&root, &args.allowed_paths))
+            .transpose()?,
+        validation: if args.no_validate {
+            Validation::Skipped
+        } else {
+            args.validate.map(Validation::Command).unwrap_or_default()
+        },
+        timeout_ms: args.validate_timeout_ms,
+        benchmark: args.benchmark,
+        require_simplify: args.require_simplify,
+        fail_fast: args.fail_fast,
+        dry_run: args.dry_run,
+        wait: args.wait,
+        run: args.run_id,
+    };
+    let report = engine::apply(&root, &read_proposal(args.proposal_file)?, &options, &output::notify);
+    Ok(print(&Report { asi: args.asi, ..report }))
+}
+
+fn read_proposal(file: Option<PathBuf>) -> Result<Vec<u8>> {
+    let hint = "Pipe the proposal in, or name it with --proposal-file, relative to the current directory.";
+    let mut bytes = Vec::new();
+    let (name, read) = match file.filter(|file| file.as_os_str() != "-") {
+        Some(file) => (
+            file.display().to_string(),
+            std::fs::File::open(&file).and_then(|it| it.take(PROPOSAL_BYTES + 1).read_to_end(&mut bytes)),
+        ),
+        None if io::stdin().is_terminal() => return Err(Refusal::new(Code::Usage, "no proposal was given", hint)),
+        None => ("stdin".to_owned(), io::stdin().take(PROPOSAL_BYTES + 1).read_to_end(&mut bytes)),
+    };
+    read.map(|_| bytes)
+        .map_err(|error| Refusal::new(Code::Usage, format!("cannot read the proposal from {name}: {error}"), hint))
+}
+
+/// The status tells what became of the tree, even if the report cannot be delivered.
+pub fn print(report: &Report) -> u8 {
+    if let Err(refusal) = output::json(report) {
+        output::complain(&refusal.message, &refusal.hint);
+    }
+    if io::stderr().is_terminal() {
+        match (&report.failure.error, &report.failure.hint) {
+            (Some(error), Some(hint)) => output::complain(
+                &format!("{}: {error}", if report.rolled_back { "rolled back" } else { "not kept" }),
+                hint,
+            ),
+            _ if report.applied => output::notify("kept; `bridge undo` takes it back"),
+            _ => output::notify("the dry run passes"),
+        }
+    }
+    report.exit_status()
+}

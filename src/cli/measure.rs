@@ -1,0 +1,180 @@
+//! `bridge measure`.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use super::{Global, output};
+use crate::analysis::Function;
+use crate::error::{Code, Refusal, Result};
+use crate::gate::metric::Totals;
+use crate::scan::{self, Measured, Scan, Skipped, Workers};
+use crate::txn;
+
+/// Runs that are over sooner show no progress bar.
+const PROGRESS_AFTER: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  bridge measure\n  bridge measure src/cart.py --functions --exports")]
+pub struct Args {
+    /// Files and folders [default: the root]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// More files, comma-separated
+    #[arg(long, value_name = "FILES", value_delimiter = ',')]
+    files: Vec<std::ffi::OsString>,
+    /// List each function too
+    #[arg(long)]
+    functions: bool,
+    /// List the exported names too
+    #[arg(long)]
+    exports: bool,
+    /// Also measure ignored, generated, minified and vendored files
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let root = global.root()?;
+    txn::pending_warning(&root).into_iter().for_each(output::notify);
+    let listed = args.files.iter().filter(|file| !file.is_empty()).map(PathBuf::from);
+    let paths: Vec<_> = args.paths.into_iter().chain(listed).collect();
+    if paths.is_empty() && !args.files.is_empty() {
+        return Err(Refusal::new(
+            Code::Usage,
+            "--files names no file",
+            "Name some, or leave it out to measure the whole root.",
+        ));
+    }
+    let workers = Workers::new(global.threads.map(usize::from))?;
+    let found = scan::find(&root, &paths, args.all, workers.count())?;
+    let options = scan::Options { all: args.all, functions: args.functions, export_names: args.exports };
+    let progress = Progress::new(found.files.iter().map(|file| file.size).sum());
+    let scan = scan::measure(found, options, &workers, |file| progress.iter().for_each(|it| it.advance(file.size)));
+    drop(progress);
+    if output::wants_json(global) {
+        output::json(&Json { total: total(&scan), per_file: PerFile(&scan.files, options), skipped: &scan.skipped })?;
+    } else {
+        output::print(|out| table(&scan, out))?;
+    }
+    match scan.skipped.iter().find(|skip| skip.named) {
+        Some(Skipped { path, detail, .. }) => {
+            let message = format!("cannot measure {path}: {}", detail.as_deref().unwrap_or_default());
+            Err(Refusal::new(Code::Usage, message, "Leave it out. A folder is measured without such files."))
+        }
+        None => Ok(0),
+    }
+}
+
+/// Counts bytes, not files: the largest come first.
+struct Progress {
+    total: u64,
+    done: AtomicU64,
+    began: Instant,
+    bar: OnceLock<ProgressBar>,
+}
+
+impl Progress {
+    fn new(total: u64) -> Option<Self> {
+        io::stderr().is_terminal().then(|| Progress {
+            total,
+            done: AtomicU64::new(0),
+            began: Instant::now(),
+            bar: OnceLock::new(),
+        })
+    }
+
+    fn advance(&self, bytes: u64) {
+        let done = self.done.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if self.began.elapsed() >= PROGRESS_AFTER {
+            let style = || {
+                ProgressStyle::with_template("measuring {wide_bar} {bytes}/{total_bytes}")
+                    .expect("the template is valid")
+            };
+            self.bar.get_or_init(|| ProgressBar::new(self.total).with_style(style())).set_position(done);
+        }
+    }
+}
+
+fn total(scan: &Scan) -> Totals {
+    scan.files.iter().fold(Totals::default(), |sum, file| sum.plus(&file.metrics))
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Json<'a> {
+    total: Totals,
+    per_file: PerFile<'a>,
+    skipped: &'a [Skipped],
+}
+
+struct PerFile<'a>(&'a [Measured], scan::Options);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FileJson<'a> {
+    language: &'a str,
+    sloc: u32,
+    cyclomatic: u32,
+    exports: u32,
+    nesting: u32,
+    longest_function: u32,
+    parse_errors: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    functions: Option<&'a [Function]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    export_names: Option<&'a [String]>,
+}
+
+impl Serialize for PerFile<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|Measured { path, language, metrics }| {
+            let file = FileJson {
+                language: language.name(),
+                sloc: metrics.sloc,
+                cyclomatic: metrics.cyclomatic,
+                exports: metrics.exports,
+                nesting: metrics.nesting,
+                longest_function: metrics.longest_function,
+                parse_errors: metrics.parse_errors,
+                functions: self.1.functions.then_some(&metrics.functions),
+                export_names: self.1.export_names.then_some(&metrics.export_names),
+            };
+            (path, file)
+        }))
+    }
+}
+
+fn table(scan: &Scan, out: &mut dyn Write) -> io::Result<()> {
+    // The name comes last, so that no length or script can upset the columns.
+    let mut row = |cells: [&dyn std::fmt::Display; 5], name: &str| {
+        let [sloc, cyclomatic, exports, nesting, longest] = cells;
+        writeln!(out, "{sloc:>8} {cyclomatic:>11} {exports:>8} {nesting:>8} {longest:>8}  {}", output::harmless(name))
+    };
+    row([&"sloc", &"cyclomatic", &"exports", &"nesting", &"longest"], "file")?;
+    for Measured { path, metrics: it, .. } in &scan.files {
+        let name = if it.parse_errors == 0 { path } else { &format!("{path} (syntax errors: {})", it.parse_errors) };
+        row([&it.sloc, &it.cyclomatic, &it.exports, &it.nesting, &it.longest_function], name)?;
+        for Function { name, line, end_line, sloc, cyclomatic, nesting } in &it.functions {
+            row([sloc, cyclomatic, &"", nesting, &(end_line - line + 1)], &format!("  {name}, line {line}"))?;
+        }
+        if !it.export_names.is_empty() {
+            row([&""; 5], &format!("  exports {}", it.export_names.join(", ")))?;
+        }
+    }
+    let (total, count) = (total(scan), scan.files.len());
+    row(
+        [&total.sloc, &total.cyclomatic, &total.exports, &"", &""],
+        &format!("total of {count} file{}", if count == 1 { "" } else { "s" }),
+    )?;
+    scan.skipped.iter().try_for_each(|Skipped { path, reason, detail, .. }| {
+        let reason =
+            detail.clone().unwrap_or_else(|| serde_json::json!(reason).as_str().unwrap_or_default().to_owned());
+        writeln!(out, "skipped {}", output::harmless(&format!("{path}: {reason}")))
+    })
+}

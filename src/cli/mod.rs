@@ -1,0 +1,109 @@
+//! The command line. It parses, calls and prints, and holds no logic.
+
+mod apply;
+mod measure;
+mod output;
+mod settle;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::Root;
+use crate::engine::Report;
+use crate::error::{Code, Refusal, Result};
+
+/// Make a code base smaller without breaking it.
+#[derive(Parser)]
+#[command(
+    name = "bridge",
+    version,
+    after_help = "Exit status: 0 done or kept, 1 refused, 2 written and rolled back, 3 fatal."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+struct Global {
+    /// The folder that paths are relative to [default: the git work tree, else the current directory]
+    #[arg(long, global = true, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Print JSON even on a terminal
+    #[arg(long, global = true)]
+    json: bool,
+    /// How many threads to parse on [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Global {
+    fn root(&self) -> Result<Root> {
+        Root::find(self.root.as_deref())
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Measure size, complexity and exports, per file and per function
+    Measure(measure::Args),
+    /// Apply a JSON proposal as a transaction, and keep it only if it passes the gates
+    Apply(apply::Args),
+    /// Settle a transaction that was interrupted
+    Recover(settle::Args),
+    /// Take back the last kept transaction
+    Undo(settle::Args),
+}
+
+/// Runs a command line, and returns its exit status.
+pub fn run(arguments: &[OsString]) -> u8 {
+    let Cli { command, global } = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error, arguments),
+    };
+    let is_apply = matches!(command, Command::Apply(_));
+    let work = std::panic::AssertUnwindSafe(|| match command {
+        Command::Measure(args) => measure::run(args, &global),
+        Command::Apply(args) => apply::run(args, &global),
+        Command::Recover(args) => settle::recover(args, &global),
+        Command::Undo(args) => settle::undo(args, &global),
+    });
+    let bug = |_| {
+        Err(Refusal::new(Code::Internal, "bridge hit a bug", "Run `bridge recover`, and report the message above."))
+    };
+    match std::panic::catch_unwind(work).unwrap_or_else(bug) {
+        Ok(status) => status,
+        Err(refusal) if is_apply => apply::print(&Report::refused(refusal)),
+        Err(refusal) => {
+            output::complain(&refusal.message, &refusal.hint);
+            if refusal.code.is_fatal() { 3 } else { 1 }
+        }
+    }
+}
+
+/// clap would exit with 2, which here means "rolled back". And `apply` answers in JSON, whatever happens.
+fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return 0;
+    }
+    if arguments
+        .iter()
+        .skip(1)
+        .find(|word| word.to_str().is_some_and(Command::has_subcommand))
+        .is_some_and(|word| word == "apply")
+    {
+        let text = error.render().to_string();
+        let (cause, advice) = text.split_once("\n\n").unwrap_or((&text, ""));
+        let tips = advice.lines().filter_map(|line| line.trim().strip_prefix("tip: ")).map(|tip| format!("{tip}; "));
+        let hint = tips.chain(["`bridge apply --help` lists the options.".to_owned()]).collect::<String>();
+        let _ =
+            output::json(&Report::refused(Refusal::new(Code::Usage, cause.trim_start_matches("error: ").trim(), hint)));
+    }
+    1
+}

@@ -1,0 +1,45 @@
+//! Results to stdout, prose to stderr. A closed pipe or terminal is no reason to panic.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use crate::error::{Code, Refusal, Result};
+
+pub fn wants_json(global: &super::Global) -> bool {
+    global.json || !io::stdout().is_terminal()
+}
+
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Refusal::new(
+            Code::WriteFailed,
+            format!("cannot write the result: {error}"),
+            "Send stdout somewhere that has room.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// One line of JSON.
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    print(|out| {
+        // Serialised first: a write through `dyn Write` for every token is slow.
+        out.write_all(&serde_json::to_vec(value)?)?;
+        out.write_all(b"\n")
+    })
+}
+
+/// `text` with its control characters spelled out, so that a file name cannot drive the terminal.
+pub fn harmless(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');
+    text.chars().map(|c| if steers(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+pub fn notify(message: &str) {
+    let lines: Vec<_> = message.lines().map(harmless).collect();
+    let _ = writeln!(io::stderr(), "bridge: {}", lines.join("\n  "));
+}
+
+pub fn complain(message: &str, hint: &str) {
+    notify(&format!("{message}\n{hint}"));
+}

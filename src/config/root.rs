@@ -1,0 +1,78 @@
+//! The root that all paths are relative to.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use crate::error::{Code, Refusal, Result};
+use crate::text;
+
+/// The files whose patterns put a path out of reach, in gitignore syntax.
+pub const IGNORE_FILES: [&str; 3] = [".gitignore", ".bridgeignore", ".xoloop-ignore"];
+
+/// All its paths are real: absolute, and free of symlinks.
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub path: PathBuf,
+    /// The git work tree that holds the root, or else the root itself.
+    pub top: PathBuf,
+    pub git_dir: Option<PathBuf>,
+    pub current_dir: PathBuf,
+}
+
+impl Root {
+    /// `named`, else the enclosing git work tree, else the current directory.
+    pub fn find(named: Option<&Path>) -> Result<Root> {
+        let real_folder = |path: &Path| match fs::canonicalize(path) {
+            Ok(real) if real.is_dir() => Ok(real),
+            found => {
+                let cause = found.map_or_else(|error| error.to_string(), |_| "it is not a folder".to_owned());
+                let message = format!("cannot work in {}: {cause}", path.display());
+                Err(Refusal::new(Code::Usage, message, "Give --root an existing folder, or run bridge inside one."))
+            }
+        };
+        let named = named.map(real_folder).transpose()?;
+        let current_dir = real_folder(Path::new(".")).or_else(|refusal| named.clone().ok_or(refusal))?;
+        let start = named.as_ref().unwrap_or(&current_dir);
+        let (top, git_dir) = match start.ancestors().find_map(|folder| Some((folder, git_dir(folder)?))) {
+            Some((top, git_dir)) => (top.to_owned(), Some(git_dir)),
+            None => (start.clone(), None),
+        };
+        Ok(Root { path: named.unwrap_or_else(|| top.clone()), top, git_dir, current_dir })
+    }
+
+    /// An absolute path as reports show it: relative to the root, with `/`.
+    pub fn relative(&self, path: &Path) -> String {
+        let mut above = self.path.ancestors().enumerate();
+        let (ups, rest) =
+            above.find_map(|(ups, folder)| Some((ups, path.strip_prefix(folder).ok()?))).unwrap_or((0, path));
+        let parts: Vec<_> = std::iter::repeat_n("..".to_owned(), ups).chain(rest.iter().map(text::from_os)).collect();
+        if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    }
+
+    /// Where the lock, the journal and the undo history live.
+    pub fn state_dir(&self) -> PathBuf {
+        self.git_dir.as_ref().map_or_else(|| self.path.join(".bridge"), |git_dir| git_dir.join("bridge"))
+    }
+}
+
+/// `.git` is a folder, or in a linked work tree or a submodule a file that names one.
+fn git_dir(folder: &Path) -> Option<PathBuf> {
+    let mut path = folder.join(".git");
+    if path.is_file() {
+        path = folder.join(fs::read_to_string(&path).ok()?.strip_prefix("gitdir:")?.trim());
+    }
+    path.join("HEAD").exists().then(|| fs::canonicalize(path).ok())?
+}
+
+/// An absolute path with `.` and `..` worked out, without asking the file system.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(result.pop()),
+            Component::CurDir => {}
+            other => result.push(other),
+        }
+    }
+    result
+}

@@ -1,0 +1,126 @@
+//! `bridge.toml`, over `overnight.yaml`, over detection.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use serde::Deserialize;
+
+use super::overnight::Overnight;
+use super::{PathSet, Root, detect};
+use crate::error::{Code, Refusal, Result};
+use crate::text;
+
+pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
+const VERSION: u32 = 1;
+const FILE_BYTES: u64 = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct BridgeToml {
+    version: Option<u32>,
+    validate: Option<OneOrMore>,
+    validate_timeout_ms: Option<std::num::NonZeroU64>,
+    allowed_paths: Option<OneOrMore>,
+    test_paths: Option<OneOrMore>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl OneOrMore {
+    fn list(self) -> Vec<String> {
+        match self {
+            OneOrMore::One(one) => vec![one],
+            OneOrMore::More(more) => more,
+        }
+    }
+}
+
+pub struct Settings {
+    validate: Vec<String>,
+    overnight: Overnight,
+    pub validate_timeout_ms: Option<u64>,
+    pub allowed_paths: Option<PathSet>,
+    /// Test code beyond each language's conventions.
+    pub test_paths: PathSet,
+}
+
+impl Settings {
+    pub fn load(root: &Root) -> Result<Settings> {
+        let [toml_name, yaml_name] = SETTINGS_FILES;
+        let own = parse_toml(&read(root, toml_name)?).map_err(|cause| invalid(toml_name, &cause))?;
+        let overnight = Overnight::parse(&read(root, yaml_name)?).map_err(|cause| invalid(yaml_name, &cause))?;
+        let mut test_paths = own.test_paths.map(OneOrMore::list).unwrap_or_default();
+        test_paths.extend(overnight.test_paths());
+        Ok(Settings {
+            validate: own.validate.map(OneOrMore::list).unwrap_or_default(),
+            overnight,
+            validate_timeout_ms: own.validate_timeout_ms.map(u64::from),
+            allowed_paths: own.allowed_paths.map(|paths| PathSet::new(&paths.list())),
+            test_paths: PathSet::new(&test_paths),
+        })
+    }
+
+    /// The command that checks a change to `paths`.
+    pub fn validation(&self, root: &Root, paths: &[String]) -> Option<String> {
+        all_of(&self.validate)
+            .or_else(|| all_of(&self.overnight.validation(paths)))
+            .or_else(|| all_of(&detect::validation(root, paths)))
+    }
+}
+
+fn parse_toml(text: &str) -> Result<BridgeToml, String> {
+    // The version comes first: a later one may have keys that this release does not know.
+    let table: toml::Table = toml::from_str(text).map_err(|error| error.to_string())?;
+    if let Some(version) =
+        table.get("version").and_then(toml::Value::as_integer).filter(|&version| version > VERSION.into())
+    {
+        return Err(format!("it has version {version}, and this release reads up to {VERSION}; upgrade bridge"));
+    }
+    toml::from_str(text).map_err(|error| error.to_string())
+}
+
+fn invalid(name: &str, cause: &str) -> Refusal {
+    Refusal::new(
+        Code::Usage,
+        format!("cannot use {name}: {}", cause.trim_end()),
+        format!("Correct {name} in the root, or remove it."),
+    )
+}
+
+/// The text of a settings file; empty if there is none.
+fn read(root: &Root, name: &str) -> Result<String> {
+    let path = root.path.join(name);
+    match fs::metadata(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(String::new()),
+        Ok(found) if !found.is_file() || found.len() > FILE_BYTES => {
+            return Err(invalid(name, "it is not a file of at most 1 MiB"));
+        }
+        _ => {}
+    }
+    let bytes = fs::read(path).map_err(|error| invalid(name, &error.to_string()))?;
+    text::decode_plain(&bytes).ok_or_else(|| invalid(name, "it is not text"))
+}
+
+/// One shell command that passes only if each of `commands` does, each starting in the root.
+fn all_of(commands: &[String]) -> Option<String> {
+    let mut distinct: Vec<&str> = Vec::new();
+    for command in commands.iter().map(|command| command.trim()) {
+        if !command.is_empty() && !distinct.contains(&command) {
+            distinct.push(command);
+        }
+    }
+    let isolated = |command: &&str| match command {
+        _ if command.contains(['#', '\n', '&']) => format!("( {command}\n)"),
+        _ => format!("( {command} )"),
+    };
+    match distinct[..] {
+        [] => None,
+        [one] => Some(one.to_owned()),
+        _ => Some(distinct.iter().map(isolated).collect::<Vec<_>>().join(" && ")),
+    }
+}

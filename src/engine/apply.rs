@@ -1,0 +1,138 @@
+//! `apply`, in the order in which its refusals are reported.
+
+use std::time::Duration;
+
+use super::report::{MetricFields, Report};
+use super::{Notify, settle, static_gates, validation};
+use crate::change::{Plan, Proposal, Scope};
+use crate::config::{PathSet, Root, Settings};
+use crate::error::{Code, Refusal, Result};
+use crate::exec::{self, interrupt};
+use crate::gate::{Subject, metric};
+use crate::txn::{self, Store, Transaction};
+
+const DEFAULT_TIMEOUT_MS: u64 = 600_000;
+
+#[derive(Default)]
+pub enum Validation {
+    #[default]
+    FromSettings,
+    Command(String),
+    Skipped,
+}
+
+/// What is `None` comes from the settings.
+#[derive(Default)]
+pub struct Options {
+    pub allowed_paths: Option<PathSet>,
+    pub validation: Validation,
+    pub timeout_ms: Option<u64>,
+    pub benchmark: Option<String>,
+    pub require_simplify: bool,
+    pub fail_fast: bool,
+    pub dry_run: bool,
+    pub wait: bool,
+    pub run: Option<String>,
+}
+
+/// One call of `apply`.
+pub(super) struct Job<'a> {
+    pub root: &'a Root,
+    pub options: &'a Options,
+    pub settings: Settings,
+    pub command: Option<String>,
+    pub notify: Notify<'a>,
+}
+
+pub fn apply(root: &Root, proposal: &[u8], options: &Options, notify: Notify) -> Report {
+    let mut report = Report::default();
+    if let Err(refusal) = attempt(root, proposal, options, notify, &mut report) {
+        report.failure.set(refusal);
+    }
+    report
+}
+
+fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, report: &mut Report) -> Result<()> {
+    let settings = Settings::load(root)?;
+    let proposal = Proposal::parse(proposal)?;
+    report.operation_count = proposal.operations.len();
+    report.files_touched = Scope::touched(root, &proposal);
+    let command = choose_command(root, &settings, options, &report.files_touched)?;
+    report.validation_command = command.as_deref().map(exec::mask);
+    let scope = Scope::check(root, &proposal, options.allowed_paths.as_ref().or(settings.allowed_paths.as_ref()))?;
+    let job = Job { root, options, settings, command, notify };
+
+    if options.dry_run {
+        let _lock = txn::read_lock(root, options.wait)?;
+        txn::pending_warning(root).into_iter().for_each(notify);
+        let plan = Plan::new(&proposal, &scope)?;
+        report.diff = Some(plan.diff());
+        return job.judge(&proposal, &plan, report)?.and_then(|()| txn::check_writable(&plan));
+    }
+    let (store, recovered) = settle::open(root, options.wait, notify, &mut report.failure)?;
+    report.recovered = recovered.map(|restored| restored.transaction);
+    let plan = Plan::new(&proposal, &scope)?;
+    let verdict = job.judge(&proposal, &plan, report)?;
+    if options.fail_fast {
+        verdict.clone()?;
+    }
+    job.transact(&store, &plan, verdict, report)
+}
+
+fn choose_command(root: &Root, settings: &Settings, options: &Options, paths: &[String]) -> Result<Option<String>> {
+    let found = match &options.validation {
+        Validation::Skipped => return Ok(None),
+        Validation::Command(command) => return Ok(Some(command.clone())),
+        // With no path inside the root, ask what checks the root as a whole.
+        Validation::FromSettings if paths.is_empty() => settings.validation(root, &[String::new()]),
+        Validation::FromSettings => settings.validation(root, paths),
+    };
+    if found.is_none() && options.require_simplify {
+        let hint = "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml. To go without tests, pass --no-validate.";
+        return Err(Refusal::new(Code::NoValidation, "found no command that tests this project", hint));
+    }
+    Ok(found)
+}
+
+impl Job<'_> {
+    pub fn timeout(&self) -> Duration {
+        Duration::from_millis(
+            self.options.timeout_ms.or(self.settings.validate_timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS),
+        )
+    }
+
+    /// Runs the static gates. The inner result is the metric gate's, which is known now but may fall due later.
+    fn judge(&self, proposal: &Proposal, plan: &Plan, report: &mut Report) -> Result<Result<()>> {
+        if !self.options.require_simplify && !proposal.metric_claim.is_object() {
+            return Ok(Ok(()));
+        }
+        let subjects: Vec<_> = plan.files.iter().map(Subject::new).collect();
+        if self.options.require_simplify {
+            static_gates::check(self, &subjects)?;
+        }
+        let measurement = metric::measure(&subjects);
+        report.metrics = Some(MetricFields::new(&measurement, &proposal.metric_claim));
+        report.simplify_verdict = self.options.require_simplify.then_some(measurement.verdict);
+        Ok(if self.options.require_simplify { metric::check(&measurement) } else { Ok(()) })
+    }
+
+    fn transact(&self, store: &Store, plan: &Plan, verdict: Result<()>, report: &mut Report) -> Result<()> {
+        let mut transaction = Transaction::new(store, plan, self.options.run.as_deref())?;
+        let written = transaction.write();
+        report.applied = written.is_ok() || transaction.has_written();
+        report.transaction = report.applied.then(|| transaction.id().to_owned());
+        let outcome = written.and_then(|()| {
+            validation::run(self, report)?;
+            interrupt::check()?;
+            verdict?;
+            transaction.commit()
+        });
+        let Err(cause) = outcome else { return Ok(()) };
+        let refusal = report.failure.after_rollback(cause, transaction.roll_back());
+        report.rolled_back = report.applied && !refusal.code.is_fatal();
+        if matches!(refusal.code, Code::Interrupted | Code::ManifestDrift | Code::WriteFailed) {
+            report.validated = None;
+        }
+        Err(refusal)
+    }
+}

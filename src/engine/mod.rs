@@ -1,0 +1,14 @@
+//! The one pipeline: proposal, plan, static gates, transaction, tests, verdict.
+
+mod apply;
+mod report;
+mod settle;
+mod static_gates;
+mod validation;
+
+pub use apply::{Options, Validation, apply};
+pub use report::Report;
+pub use settle::{Action, Settled, recover, undo};
+
+/// Takes prose for the user, such as a warning.
+pub type Notify<'a> = &'a dyn Fn(&str);

@@ -1,0 +1,137 @@
+//! What `apply` reports.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::error::{Code, Refusal};
+use crate::gate::metric::{Measurement, Totals, Verdict};
+use crate::txn::{Restored, RollbackError};
+
+/// The fields by which every command that writes says that it did not succeed.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    pub error_code: Option<Code>,
+    pub error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rollback_errors: Vec<RollbackError>,
+}
+
+impl Failure {
+    pub fn set(&mut self, Refusal { code, message, hint }: Refusal) {
+        (self.error_code, self.error, self.hint) = (Some(code), Some(message), Some(hint));
+    }
+
+    /// What to report after a rollback for `cause`: trouble with the rollback comes first.
+    pub(super) fn after_rollback(&mut self, cause: Refusal, restored: Restored) -> Refusal {
+        let trouble = restored.trouble().map(|trouble| Refusal { message: format!("{cause}; {trouble}"), ..trouble });
+        self.rollback_errors = restored.errors;
+        trouble.unwrap_or(cause)
+    }
+
+    pub fn exit_status(&self, rolled_back: bool) -> u8 {
+        match self.error_code {
+            None => 0,
+            Some(code) if code.is_fatal() => 3,
+            Some(_) if rolled_back => 2,
+            Some(_) => 1,
+        }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub applied: bool,
+    pub validated: Option<bool>,
+    pub rolled_back: bool,
+    #[serde(flatten)]
+    pub failure: Failure,
+    pub files_touched: Vec<String>,
+    pub operation_count: usize,
+    pub simplify_verdict: Option<Verdict>,
+    #[serde(flatten)]
+    pub metrics: Option<MetricFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_command: Option<String>,
+    #[serde(flatten)]
+    pub validation: Option<ValidationFields>,
+    #[serde(flatten)]
+    pub benchmark: Option<BenchmarkFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transaction: Option<String>,
+    /// An interrupted transaction that was settled first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recovered: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asi: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MetricFields {
+    pub simplify_baseline: Totals,
+    pub simplify_after: Totals,
+    pub delta: Totals,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub claim_divergence: BTreeMap<&'static str, Divergence>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Divergence {
+    pub claimed: Value,
+    pub measured: i64,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ValidationFields {
+    /// Null if the command was stopped.
+    pub validation_exit_code: Option<i32>,
+    pub validation_elapsed_ms: u64,
+    pub validation_stdout_tail: String,
+    pub validation_stderr_tail: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BenchmarkFields {
+    pub benchmark_metrics: BTreeMap<String, serde_json::Number>,
+    /// Null if the command was stopped, or could not start.
+    pub benchmark_exit_code: Option<i32>,
+}
+
+impl MetricFields {
+    pub(super) fn new(measurement: &Measurement, claim: &Value) -> Self {
+        let divergence = |(name, measured): (&'static str, i64)| {
+            let claimed =
+                claim.get(name).filter(|claimed| !claimed.is_null() && claimed.as_f64() != Some(measured as f64))?;
+            Some((name, Divergence { claimed: claimed.clone(), measured }))
+        };
+        let claim_divergence = measurement.delta.named().into_iter().filter_map(divergence).collect();
+        MetricFields {
+            simplify_baseline: measurement.before,
+            simplify_after: measurement.after,
+            delta: measurement.delta,
+            claim_divergence,
+        }
+    }
+}
+
+impl Report {
+    pub fn refused(refusal: Refusal) -> Report {
+        let mut report = Report::default();
+        report.failure.set(refusal);
+        report
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        self.failure.exit_status(self.rolled_back)
+    }
+}

@@ -1,0 +1,102 @@
+//! `recover` and `undo`, and the recovery with which every writing command starts.
+
+use serde::Serialize;
+
+use super::Notify;
+use super::report::Failure;
+use crate::config::Root;
+use crate::error::Result;
+use crate::exec::interrupt;
+use crate::txn::{Restored, Store, Undo};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Action {
+    #[default]
+    None,
+    RolledBack,
+    Completed,
+    Undone,
+}
+
+/// What `recover` and `undo` report.
+#[derive(Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settled {
+    pub action: Action,
+    pub transaction: Option<String>,
+    pub files_touched: Vec<String>,
+    #[serde(flatten)]
+    pub failure: Failure,
+    /// The undo was written, and then rolled back.
+    #[serde(skip)]
+    reverted: bool,
+}
+
+impl Settled {
+    pub fn exit_status(&self) -> u8 {
+        self.failure.exit_status(self.reverted)
+    }
+
+    fn of(work: impl FnOnce(&mut Settled) -> Result<()>) -> Settled {
+        let mut settled = Settled::default();
+        if let Err(refusal) = work(&mut settled) {
+            settled.failure.set(refusal);
+        }
+        settled
+    }
+}
+
+/// Becomes the root's writer, and settles what an earlier one left. Trouble with that ends the command.
+pub(super) fn open(
+    root: &Root,
+    wait: bool,
+    notify: Notify,
+    failure: &mut Failure,
+) -> Result<(Store, Option<Restored>)> {
+    interrupt::listen();
+    let store = Store::lock(root, wait)?;
+    let Some(restored) = store.recover()? else { return Ok((store, None)) };
+    if let Some(trouble) = restored.trouble() {
+        failure.rollback_errors = restored.errors;
+        return Err(trouble);
+    }
+    notify(&format!(
+        "{} the interrupted transaction {}",
+        if restored.completed { "completed" } else { "rolled back" },
+        restored.transaction
+    ));
+    Ok((store, Some(restored)))
+}
+
+pub fn recover(root: &Root, wait: bool) -> Settled {
+    Settled::of(|settled| {
+        // With no state there is nothing to settle, and no reason to create any.
+        if !root.state_dir().exists() {
+            return Ok(());
+        }
+        interrupt::listen();
+        let Some(restored) = Store::lock(root, wait)?.recover()? else { return Ok(()) };
+        let trouble = restored.trouble();
+        settled.action = if restored.completed { Action::Completed } else { Action::RolledBack };
+        (settled.transaction, settled.files_touched, settled.failure.rollback_errors) =
+            (Some(restored.transaction), restored.files, restored.errors);
+        trouble.map_or(Ok(()), Err)
+    })
+}
+
+pub fn undo(root: &Root, wait: bool, notify: Notify) -> Settled {
+    Settled::of(|settled| {
+        let (store, _) = open(root, wait, notify, &mut settled.failure)?;
+        let undo = Undo::latest(&store)?;
+        settled.transaction = Some(undo.undone_id().to_owned());
+        let mut transaction = undo.transaction()?;
+        if let Err(cause) = undo.carry_out(&mut transaction) {
+            settled.reverted = transaction.has_written();
+            return Err(settled.failure.after_rollback(cause, transaction.roll_back()));
+        }
+        settled.action = Action::Undone;
+        settled.files_touched = undo.plan.files.iter().map(|file| file.path.clone()).collect();
+        Ok(())
+    })
+}

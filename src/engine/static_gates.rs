@@ -1,0 +1,53 @@
+//! Gathers what the static gates need from outside the plan, and runs them in order.
+
+use std::path::Path;
+
+use super::apply::Job;
+use crate::change::FileChange;
+use crate::config::Root;
+use crate::error::Result;
+use crate::gate::{self, Subject};
+use crate::{analysis, exec, scan};
+
+pub fn check(job: &Job, subjects: &[Subject]) -> Result<()> {
+    let context = gate::tests::Context {
+        configured: &job.settings.test_paths,
+        scripts: job.command.iter().flat_map(|command| exec::scripts_run_by(command, &job.root.path)).collect(),
+        test_modules: subjects
+            .iter()
+            .map(|it| it.file)
+            .filter(|file| is_test_module(job.root, file))
+            .map(|file| file.path.as_str())
+            .collect(),
+    };
+    gate::tests::check(subjects, &context)?;
+    gate::language::check(subjects)?;
+    gate::syntax::check(subjects)?;
+    gate::exports::check(subjects)?;
+    gate::signature::check(subjects)
+}
+
+/// Whether a parent module declares `file`, or a folder above it, as in `#[cfg(test)] mod helpers;`.
+fn is_test_module(root: &Root, file: &FileChange) -> bool {
+    let Some(language) = file.language().filter(|language| !language.table.module_roots.is_empty()) else {
+        return false;
+    };
+    let declares = |parent: &Path, name: &str| {
+        let mut bytes = Vec::new();
+        let declaration = format!("mod {name};");
+        scan::read(parent, analysis::limits::FILE_BYTES + 1, &mut bytes).is_ok()
+            && memchr::memmem::find(&bytes, declaration.as_bytes()).is_some()
+            && analysis::inspect(&root.relative(parent), language, &bytes)
+                .is_ok_and(|facts| facts.outline.tests.iter().any(|test| test.text.contains(&declaration)))
+    };
+    file.real.ancestors().take_while(|module| *module != root.path).any(|module| {
+        let (Some(name), Some(folder)) = (module.file_stem().and_then(|it| it.to_str()), module.parent()) else {
+            return false;
+        };
+        let beside = folder.with_extension(file.real.extension().unwrap_or_default());
+        let parents = language.table.module_roots.iter().map(|name| folder.join(name)).chain([beside]);
+        parents
+            .filter(|parent| parent.starts_with(&root.path) && parent.is_file())
+            .any(|parent| declares(&parent, name))
+    })
+}

@@ -1,0 +1,83 @@
+//! Why a command said no: a stable code, the cause, and what to do about it.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    Usage,
+    CannotSimplify,
+    ProposalInvalid,
+    NoValidation,
+    PathEscapesRoot,
+    PathProtected,
+    PathNotAllowed,
+    PathIgnored,
+    Locked,
+    ManifestDrift,
+    FileNotFound,
+    FileExists,
+    FileNotText,
+    FileUnreadable,
+    FileTooLarge,
+    MatchNotFound,
+    MatchAmbiguous,
+    SimplifyTouchesTests,
+    SimplifyUnknownLanguage,
+    SimplifySyntaxError,
+    SimplifyDeletesExport,
+    SimplifyChangesSignature,
+    SimplifyMetricRegressed,
+    SimplifyMetricNeutral,
+    ValidationFailed,
+    ValidationTimeout,
+    Interrupted,
+    WriteFailed,
+    NothingToUndo,
+    JournalInvalid,
+    RollbackConflict,
+    RollbackFailed,
+    Internal,
+}
+
+impl Code {
+    /// Whether the tree may need a person's attention.
+    pub fn is_fatal(self) -> bool {
+        matches!(self, Code::JournalInvalid | Code::RollbackConflict | Code::RollbackFailed | Code::Internal)
+    }
+}
+
+/// The hint is no option: nothing is refused without a way forward.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refusal {
+    pub code: Code,
+    pub message: String,
+    pub hint: String,
+}
+
+pub type Result<T, E = Refusal> = std::result::Result<T, E>;
+
+impl Refusal {
+    pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Refusal { code, message: message.into(), hint: hint.into() }
+    }
+}
+
+/// The start of `text`, so that a huge line cannot flood a message.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// The first few of `items`, comma-separated, and how many more there are.
+pub fn listing<T: AsRef<str>>(items: &[T]) -> String {
+    const SHOWN: usize = 8;
+    let shown: Vec<_> = items.iter().take(SHOWN).map(|item| excerpt(item.as_ref(), 200)).collect();
+    match items.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

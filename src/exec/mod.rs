@@ -1,0 +1,95 @@
+//! Other people's commands: in a process group of their own, with a time limit, and with bounded output.
+
+mod capture;
+pub mod interrupt;
+mod mask;
+mod scripts;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant, SystemTime};
+
+use crate::platform::{self, Group};
+use capture::Capture;
+pub use mask::mask;
+pub use scripts::scripts_run_by;
+
+/// How long a command has to clean up after SIGTERM.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long a daemon may hold the pipes after the command has ended.
+const DRAIN: Duration = Duration::from_millis(500);
+const POLL: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    TimedOut,
+    Interrupted,
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    pub elapsed: Duration,
+    /// The ends of its output, masked.
+    pub stdout_tail: String,
+    pub stderr_tail: String,
+    /// From the `METRIC name=value` lines of stdout.
+    pub metrics: BTreeMap<String, f64>,
+}
+
+/// Sixteen hexadecimal digits that no other call, in any process, yields.
+pub fn unique_id() -> String {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    let seed = format!("{:?} {} {}", SystemTime::now(), std::process::id(), CALLS.fetch_add(1, Ordering::Relaxed));
+    crate::text::sha256(seed.as_bytes())[..16].to_owned()
+}
+
+/// Runs `script` through the shell in `folder`, with no stdin. None of its process group outlives the call.
+pub fn run(script: &str, folder: &Path, limit: Duration) -> io::Result<Outcome> {
+    let group = Group::new(&unique_id())?;
+    let began = Instant::now();
+    let spawned = group
+        .shell(script)
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn();
+    let mut child = match spawned {
+        Ok(child) => child,
+        Err(error) => {
+            group.kill(false);
+            return Err(error);
+        }
+    };
+    let (stdout, stderr) = (Capture::start(child.stdout.take()), Capture::start(child.stderr.take()));
+    let (sender, exited) = mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait().map_or(-1, platform::exit_code)));
+    let ending = loop {
+        let event = exited.recv_timeout(POLL.min(limit.saturating_sub(began.elapsed())));
+        match event {
+            _ if interrupt::requested() => break Ending::Interrupted,
+            Ok(code) => break Ending::Exited(code),
+            Err(RecvTimeoutError::Disconnected) => break Ending::Exited(-1),
+            Err(RecvTimeoutError::Timeout) if began.elapsed() >= limit => break Ending::TimedOut,
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    };
+    let elapsed = began.elapsed();
+    let cut_short = !matches!(ending, Ending::Exited(_));
+    if cut_short {
+        group.ask_to_stop();
+        // The shell dies at once. Its children are done cleaning up when they close the pipes.
+        let deadline = Instant::now() + GRACE;
+        let _ = exited.recv_timeout(GRACE);
+        [&stdout, &stderr].into_iter().for_each(|capture| capture.wait(deadline));
+    }
+    group.kill(cut_short);
+    let deadline = Instant::now() + DRAIN;
+    let ((stdout_tail, metrics), (stderr_tail, _)) = (stdout.finish(deadline), stderr.finish(deadline));
+    Ok(Outcome { ending, elapsed, stdout_tail, stderr_tail, metrics })
+}

@@ -1,0 +1,41 @@
+//! `SIMPLIFY_DELETES_EXPORT`: no public name or member may go, as code that the tests never see may rely on it.
+
+use std::collections::HashSet;
+
+use super::Subject;
+use super::api::{Pair, pairs};
+use crate::analysis::{Shape, Symbol};
+use crate::error::{Code, Refusal, Result, listing};
+
+pub fn check(subjects: &[Subject]) -> Result<()> {
+    let pairs = pairs(subjects);
+    let gone: HashSet<_> =
+        pairs.iter().filter(|pair| is_gone(pair)).map(|pair| (pair.path, pair.before[0].name.as_str())).collect();
+    // A class that goes is named once, without its members.
+    let with_owner = |pair: &Pair| {
+        let name = &pair.before[0].name;
+        name.match_indices(['.', ':']).any(|(at, _)| gone.contains(&(pair.path, &name[..at])))
+    };
+    let lost = |pair: &Pair| match pair.signatures() {
+        _ if is_gone(pair) => (!with_owner(pair)).then(|| pair.describe()),
+        // Fewer overloads, accessors or variants, and nothing new in their place.
+        [old, new]
+            if !new.is_empty() && new.len() < old.len() && new.iter().all(|it| old.binary_search(it).is_ok()) =>
+        {
+            Some(format!("one form of {}", pair.describe()))
+        }
+        _ => None,
+    };
+    let lost: Vec<_> = pairs.iter().filter_map(lost).collect();
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let hint = "Keep each of these public, under the same name and in the same module. Remove only private code, or simplify their bodies. \
+                To change the public API on purpose, apply without --require-simplify.";
+    Err(Refusal::new(Code::SimplifyDeletesExport, format!("the change removes public API: {}", listing(&lost)), hint))
+}
+
+fn is_gone(pair: &Pair) -> bool {
+    let bound = |symbols: &[&Symbol]| symbols.iter().any(|symbol| symbol.shape != Shape::Unbound);
+    pair.after.is_empty() || (bound(&pair.before) && !bound(&pair.after))
+}

@@ -1,0 +1,46 @@
+//! The gates: one file each, and each pure. Facts about a plan go in, a verdict comes out.
+
+mod api;
+pub mod exports;
+pub mod language;
+pub mod metric;
+pub mod signature;
+pub mod syntax;
+pub mod tests;
+
+use crate::analysis::{self, Facts, Unmeasurable};
+use crate::change::FileChange;
+
+/// A touched file, analysed before and after. A version that does not exist, or is in no language, has empty facts.
+pub struct Subject<'a> {
+    pub file: &'a FileChange,
+    pub before: Facts,
+    pub after: Facts,
+    /// Why a version could not be analysed.
+    pub failure: Option<Unmeasurable>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(file: &'a FileChange) -> Self {
+        let mut failure = None;
+        let [before, after] = [&file.before, &file.after].map(|version| {
+            let inspected = file
+                .language()
+                .zip(version.as_ref())
+                .map(|(language, bytes)| analysis::inspect(&file.path, language, bytes));
+            inspected.and_then(|result| result.map_err(|limit| failure = Some(limit)).ok()).unwrap_or_default()
+        });
+        Subject { file, before, after, failure }
+    }
+}
+
+/// The first of `items` that `others` has no partner for, each partner serving once.
+fn unmatched<'a, T, K: Eq + std::hash::Hash>(
+    items: &'a [T],
+    others: &'a [T],
+    key: impl Fn(&'a T) -> K,
+) -> Option<&'a T> {
+    let mut spare = std::collections::HashMap::new();
+    others.iter().for_each(|other| *spare.entry(key(other)).or_insert(0usize) += 1);
+    items.iter().find(|item| spare.get_mut(&key(item)).filter(|count| **count > 0).map(|count| *count -= 1).is_none())
+}

@@ -1,0 +1,101 @@
+//! Which languages there are and how to tell them. All of it is data, from `grammars/` and `queries/`.
+
+pub mod table;
+
+use std::path::Path;
+use std::sync::{LazyLock, OnceLock};
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use table::{Common, Table};
+
+/// A language's table, and the query that finds its inline tests.
+const SOURCES: [(&str, &str); 6] = [
+    (include_str!("../../grammars/python.toml"), ""),
+    (include_str!("../../grammars/javascript.toml"), ""),
+    (include_str!("../../grammars/typescript.toml"), ""),
+    (include_str!("../../grammars/rust.toml"), include_str!("../../queries/rust/tests.scm")),
+    (include_str!("../../grammars/go.toml"), ""),
+    (include_str!("../../grammars/java.toml"), include_str!("../../queries/java/tests.scm")),
+];
+
+pub struct Language {
+    pub table: Table,
+    pub tests_query: &'static str,
+    generated: OnceLock<GlobSet>,
+}
+
+pub static COMMON: LazyLock<Common> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../grammars/common.toml")).expect("grammars/common.toml is valid")
+});
+
+pub static ALL: LazyLock<Vec<Language>> = LazyLock::new(|| {
+    let load = |(table, tests_query)| Language {
+        table: toml::from_str(table).expect("the tables in grammars/ are valid"),
+        tests_query,
+        generated: OnceLock::new(),
+    };
+    SOURCES.into_iter().map(load).collect()
+});
+
+impl Language {
+    pub fn name(&self) -> &str {
+        &self.table.name
+    }
+
+    pub fn named(name: &str) -> Option<&'static Language> {
+        ALL.iter().find(|language| language.name() == name)
+    }
+
+    pub fn by_extension(path: &Path) -> Option<&'static Language> {
+        let extension = path.extension()?.to_str()?;
+        ALL.iter().find(|language| language.table.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
+    }
+
+    /// By extension, or by the shebang in `head`, the file's first bytes, where there is none.
+    pub fn of(path: &Path, head: &[u8]) -> Option<&'static Language> {
+        if path.extension().is_some() {
+            return Self::by_extension(path);
+        }
+        let text = head.iter().take(512).filter(|byte| byte.is_ascii() && **byte != 0).map(|&byte| char::from(byte));
+        let line: String = text.take_while(|c| !matches!(c, '\n' | '\r')).collect();
+        let program = line
+            .strip_prefix("#!")?
+            .split_whitespace()
+            .map(|word| word.rsplit('/').next().unwrap_or(word))
+            .find(|word| !matches!(*word, "env" | "npx") && !word.starts_with('-') && !word.contains('='))?
+            .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        ALL.iter().find(|language| language.table.shebangs.iter().any(|known| known == program))
+    }
+
+    pub fn is_generated_path(&self, path: &str) -> bool {
+        self.generated.get_or_init(|| built_in_globs(&self.table.generated_paths)).is_match(path)
+    }
+}
+
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+/// Whether any language's conventions make `path` a test, a fixture or a test runner's configuration.
+pub fn is_test_path(path: &str) -> bool {
+    static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| {
+        built_in_globs(ALL.iter().flat_map(|language| &language.table.test_paths).chain(&COMMON.test_paths))
+    });
+    path.rsplit('/').skip(1).any(|folder| COMMON.test_folders.iter().any(|known| known == folder))
+        || PATTERNS.is_match(path)
+}
+
+/// The names of all languages, for messages.
+pub fn names() -> String {
+    ALL.iter().map(Language::name).collect::<Vec<_>>().join(", ")
+}
+
+fn built_in_globs<'a>(patterns: impl IntoIterator<Item = &'a String>) -> GlobSet {
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        set.add(GlobBuilder::new(pattern).literal_separator(true).build().expect("the globs in grammars/ are valid"));
+    }
+    set.build().expect("the globs in grammars/ are valid")
+}

@@ -1,0 +1,159 @@
+//! The shape of the files in `grammars/`.
+//!
+//! A *kind* is a tree-sitter node kind, optionally after its ancestors: `binary_expression/&&`.
+//! A *selector* leads from a node to others, by steps of a field name, `*` (named children) or `:kind`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+/// Node kind to selector.
+pub type Selectors = BTreeMap<String, String>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Common {
+    pub test_folders: Vec<String>,
+    pub test_paths: Vec<String>,
+    pub vendored_folders: Vec<String>,
+    pub generated_markers: Vec<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Table {
+    pub name: String,
+    pub extensions: Vec<String>,
+    pub shebangs: Vec<String>,
+    pub parser: String,
+    pub parser_by_extension: BTreeMap<String, String>,
+    pub front_end: Option<FrontEnd>,
+    pub line_comment: String,
+    pub coding_line: bool,
+    /// Whether files with very long lines are taken for minified.
+    pub minified: bool,
+    pub stale_caches: Option<StaleCaches>,
+    pub module_roots: Vec<String>,
+    pub test_paths: Vec<String>,
+    pub generated_paths: Vec<String>,
+    /// The first that matches a folder gives its validation command.
+    pub checks: Vec<Check>,
+    pub checks_of: Option<String>,
+    /// What to run in place of a check's command, if a file is there.
+    pub runners: BTreeMap<String, Vec<Runner>>,
+    pub nodes: Nodes,
+    pub api: Api,
+}
+
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub enum FrontEnd {
+    Python,
+    Ecmascript,
+}
+
+/// Compiled forms of `dir/name.ext`, at `dir/<folder>/name.*<suffix>`, that must go when it is written.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StaleCaches {
+    pub folder: String,
+    pub suffix: String,
+    /// Names a folder that mirrors the file system and holds the caches instead.
+    pub prefix_variable: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Check {
+    pub files: Vec<String>,
+    pub containing: Option<String>,
+    pub lacking: Option<String>,
+    pub if_installed: bool,
+    pub run: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Runner {
+    pub file: String,
+    pub run: String,
+    pub if_installed: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Nodes {
+    pub comments: Vec<String>,
+    /// Comments, where they are their parent's only child.
+    pub docstrings: Vec<String>,
+    /// One token, whatever is inside.
+    pub atoms: Vec<String>,
+    pub functions: Vec<String>,
+    /// Decisions inside belong to no function.
+    pub outside: Vec<String>,
+    pub decisions: Vec<String>,
+    /// Decisions, but for the first in their parent.
+    pub arms: Vec<String>,
+    /// Take back the decision of the case that they make a default.
+    pub defaults: Vec<String>,
+    /// Decisions inside do not count.
+    pub opaque: Vec<String>,
+    pub nesting: Vec<String>,
+    /// A token, and the kind that does not deepen nesting right after it.
+    pub else_if: Option<(String, String)>,
+    /// Nodes that prefix the names of the functions in them.
+    pub owners: Selectors,
+    /// Nodes that name an anonymous function that is their child.
+    pub named_by: Selectors,
+    pub imports: Selectors,
+    /// How to get from a compound node to the names in it.
+    pub names: Selectors,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Api {
+    /// Public means a capital first letter, not a modifier.
+    pub capitalised: bool,
+    pub modifiers: String,
+    pub public_modifiers: Vec<String>,
+    pub private_modifiers: Vec<String>,
+    pub signature_modifiers: Vec<String>,
+    /// The kind of the attributes that stand before a declaration.
+    pub attribute: String,
+    pub exporting_attribute: Option<String>,
+    pub deriving_attribute: Option<String>,
+    /// In an import list, the name that stands for the list's own path.
+    pub self_name: Option<String>,
+    pub folder_is_module: bool,
+    pub count_duplicates: bool,
+    /// Delimited text that may hold further declarations.
+    pub macro_bodies: Selectors,
+    /// Nodes that only group declarations.
+    pub containers: Vec<String>,
+    pub declarations: BTreeMap<String, Declaration>,
+}
+
+/// A declaration's signature is all its tokens but its name, modifiers, members and `except`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Declaration {
+    /// The first selector that finds anything gives the names. The default is `name`.
+    pub name: Option<Vec<String>>,
+    pub except: Vec<String>,
+    pub members: Option<String>,
+    /// Members are public unless marked private.
+    pub open: bool,
+    /// Public whenever its owner is.
+    pub always: bool,
+    /// Its public members are protected even if it is private itself: they may be re-exported.
+    pub namespace: bool,
+    /// A type, though it has no members.
+    pub is_type: bool,
+    /// A re-export of something declared elsewhere.
+    pub alias: bool,
+    /// The type that this belongs to, where it is written outside it.
+    pub owner: Option<String>,
+    pub implements: Option<String>,
+    pub bases: Vec<String>,
+}

@@ -1,0 +1,26 @@
+//! The `bridge` program. Its interface is the command line, which `docs/` describes.
+
+mod analysis;
+mod change;
+mod cli;
+mod config;
+mod engine;
+mod error;
+mod exec;
+mod gate;
+mod language;
+mod platform;
+mod scan;
+mod text;
+mod txn;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// Runs a `bridge` command line, whose first item is the program's name.
+///
+/// Like the program, it prints to stdout and stderr, and commands that write take over the termination signals.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let arguments: Vec<_> = arguments.into_iter().collect();
+    ExitCode::from(cli::run(&arguments))
+}

@@ -1,0 +1,19 @@
+//! Transactions: the only code that writes source files.
+//!
+//! While `journal` exists in the state folder, its transaction is undecided and recovery takes it back. It is durable
+//! before the first file changes, and one rename, into `history/`, decides it.
+
+mod caches;
+mod disk;
+mod fault;
+mod history;
+mod journal;
+mod restore;
+mod store;
+mod undo;
+mod write;
+
+pub use restore::{Restored, RollbackError};
+pub use store::{Store, pending_warning, read_lock};
+pub use undo::Undo;
+pub use write::{Transaction, check_writable};
