@@ -1,1 +1,47 @@
+//! The two engines check each other, and no input brings either down.
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+
+const CASES: &str = include_str!("../../fixtures/cases/metrics.txt");
+
+/// The path and text of each file in the metric cases.
+fn samples() -> Vec<(&'static str, &'static Language, &'static str)> {
+    let sample = |case: &'static str| {
+        let (path, text) = case.split_once("\n--- ")?.1.split_once('\n')?;
+        Some((path, Language::of(path.as_ref(), text.as_bytes())?, text))
+    };
+    CASES.split("\n=== ").filter_map(sample).collect()
+}
+
+#[test]
+fn tree_sitter_agrees_with_the_native_front_ends() {
+    let numbers = |metrics: &Metrics| {
+        let functions = metrics.functions.iter().map(|it| (it.line, it.end_line, it.sloc, it.cyclomatic, it.nesting));
+        (metrics.sloc, metrics.cyclomatic, functions.collect::<Vec<_>>())
+    };
+    let native: Vec<_> = samples().into_iter().filter(|(_, language, _)| language.table.front_end.is_some()).collect();
+    assert!(native.len() > 10);
+    let typescript = Language::named("typescript").unwrap();
+    let as_typescript = native.iter().filter(|(path, ..)| path.ends_with(".js")).map(|&(_, _, text)| ("m.tsx", typescript, text));
+    for (path, language, text) in native.iter().copied().chain(as_typescript) {
+        let second = treesitter::salvage(Source { path, language, text, outline: false }).unwrap().metrics;
+        assert_eq!(numbers(&measure(path, language, text.as_bytes()).unwrap()), numbers(&second), "{path}:\n{text}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_damage_is_analysed(sample: prop::sample::Index, at: prop::sample::Index, length in 0..40usize, insert in "[ -~é\n\r]{0,3}") {
+        let (path, language, text) = *sample.get(&samples());
+        let mut bytes = text.as_bytes().to_vec();
+        let start = at.index(bytes.len());
+        bytes.splice(start..(start + length).min(bytes.len()), insert.bytes());
+        let (measured, inspected) = (measure(path, language, &bytes).unwrap(), inspect(path, language, &bytes).unwrap().metrics);
+        prop_assert_eq!((measured.sloc, measured.cyclomatic, measured.export_names), (inspected.sloc, inspected.cyclomatic, inspected.export_names));
+    }
+}

@@ -1,0 +1,16 @@
+//! Drives the real executable, on real git repositories, with real test runners.
+
+mod cases;
+mod children;
+mod edits;
+mod faults;
+mod formats;
+mod identity;
+mod measure;
+mod project;
+mod proposals;
+mod runners;
+mod scope;
+mod settings;
+mod transactions;
+mod undo;

@@ -1,0 +1,223 @@
+//! A throwaway project, and the means to run `bridge` in it.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const BRIDGE: &str = env!("CARGO_BIN_EXE_bridge");
+/// A validation command that says when it has started, and ends when it is told to.
+pub const PAUSE: &str = "touch ../started; while [ ! -e ../go ] && [ -e ../started ]; do sleep 0.02; done";
+
+/// Every path with its mode, and a file's bytes or a link's target.
+pub type Tree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
+
+pub struct Project {
+    /// Holds the root, and what must stay out of it.
+    pub outside: TempDir,
+    pub root: PathBuf,
+    pub env: Vec<(&'static str, OsString)>,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub json: Value,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Run { status: output.status.code().unwrap_or(-1), json: serde_json::from_str(&stdout).unwrap_or_default(), stdout, stderr }
+    }
+}
+
+impl Run {
+    pub fn of(child: Child) -> Run {
+        child.wait_with_output().unwrap().into()
+    }
+
+    /// Checks the status and the code, `""` for none, and that a refusal explains itself.
+    #[track_caller]
+    pub fn ends(self, status: i32, code: &str) -> Run {
+        assert_eq!((self.status, self.text("errorCode")), (status, code), "{}{}", self.stdout, self.stderr);
+        assert_eq!(self.stdout.lines().count(), 1);
+        assert_eq!(code.is_empty(), self.text("hint").is_empty() || self.text("error").is_empty(), "{}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, field: &str, part: &str) -> Run {
+        assert!(self.text(field).contains(part), "no {part:?} in {field} of {}", self.stdout);
+        self
+    }
+
+    pub fn text(&self, field: &str) -> &str {
+        self.json[field].as_str().unwrap_or_default()
+    }
+
+    /// `applied`, `validated` and `rolledBack`.
+    pub fn flags(&self) -> Value {
+        json!([self.json["applied"], self.json["validated"], self.json["rolledBack"]])
+    }
+}
+
+pub fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures")
+}
+
+pub fn replace(path: &str, old: &str, new: &str) -> Value {
+    json!({"kind": "replace_once", "path": path, "match": old, "replace": new})
+}
+
+pub fn create(path: &str, content: &str) -> Value {
+    json!({"kind": "create_file", "path": path, "content": content})
+}
+
+pub fn delete(path: &str) -> Value {
+    json!({"kind": "delete_file", "path": path})
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+impl Project {
+    pub fn without_git(files: &[(&str, &str)]) -> Project {
+        let outside = TempDir::new().unwrap();
+        let root = outside.path().canonicalize().unwrap().join("root");
+        fs::create_dir(&root).unwrap();
+        let passed_on = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+        let mut env: Vec<_> = passed_on.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))).collect();
+        env.extend([("GIT_CONFIG_GLOBAL", "/dev/null".into()), ("XDG_CACHE_HOME", outside.path().join("cache").into())]);
+        let project = Project { outside, root, env };
+        files.iter().for_each(|(path, content)| project.write(path, content));
+        project
+    }
+
+    pub fn new(files: &[(&str, &str)]) -> Project {
+        Project::without_git(files).committed()
+    }
+
+    /// A copy of a sample project in `fixtures/`.
+    pub fn sample(name: &str) -> Project {
+        let project = Project::without_git(&[(".gitignore", "__pycache__/\n.pytest_cache/\ntarget/\nCargo.lock\n")]);
+        assert!(project.command("cp").arg("-R").arg(fixtures().join(name).join(".")).arg(".").status().unwrap().success());
+        project.committed()
+    }
+
+    pub fn committed(self) -> Project {
+        self.shell("git init -q --template= && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm start --allow-empty");
+        self
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
+        fs::write(self.path(path), content).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap()
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.root).env_clear().envs(self.env.iter().cloned());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Runs a script that must succeed. `$BRIDGE` is the executable.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        let run = self.try_shell(script);
+        assert_eq!(run.status, 0, "{script}: {}{}", run.stdout, run.stderr);
+        run.stdout
+    }
+
+    pub fn try_shell(&self, script: &str) -> Run {
+        self.command("sh").args(["-ec", script]).env("BRIDGE", BRIDGE).output().unwrap().into()
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        self.command(BRIDGE).args(arguments).output().unwrap().into()
+    }
+
+    /// Saves a proposal as `../proposal.json`.
+    pub fn propose(&self, operations: &[Value]) {
+        self.write("../proposal.json", json!({"changeSet": operations}).to_string());
+    }
+
+    /// Starts `apply` on the saved proposal.
+    pub fn start(&self, flags: &[&str]) -> Child {
+        self.command(BRIDGE).args(["apply", "--proposal-file", "../proposal.json"]).args(flags).spawn().unwrap()
+    }
+
+    pub fn apply(&self, operations: &[Value], flags: &[&str]) -> Run {
+        self.propose(operations);
+        Run::of(self.start(flags))
+    }
+
+    pub fn apply_raw(&self, proposal: impl AsRef<[u8]>, flags: &[&str]) -> Run {
+        self.write("../proposal.json", proposal);
+        Run::of(self.start(flags))
+    }
+
+    /// Starts `apply`, and returns once `command`, which includes `PAUSE`, is waiting.
+    pub fn pause(&self, operations: &[Value], command: &str) -> Child {
+        self.propose(operations);
+        let child = self.start(&["--validate", command]);
+        wait_until("the validation starts", || self.path("../started").exists());
+        child
+    }
+
+    /// Leaves `operations` written and undecided, as a kill does.
+    pub fn crash(&self, operations: &[Value]) {
+        let mut child = self.pause(operations, PAUSE);
+        child.kill().unwrap();
+        child.wait().unwrap();
+        fs::remove_file(self.path("../started")).unwrap();
+    }
+
+    pub fn tree(&self) -> Tree {
+        let (mut tree, mut folders) = (Tree::new(), vec![self.root.clone()]);
+        while let Some(folder) = folders.pop() {
+            for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+                if path.ends_with(".git") || path.ends_with(".bridge") {
+                    continue;
+                }
+                let metadata = path.symlink_metadata().unwrap();
+                let content = match fs::read_link(&path) {
+                    Ok(target) => target.into_os_string().into_encoded_bytes(),
+                    Err(_) if metadata.is_file() => fs::read(&path).unwrap(),
+                    Err(_) => Vec::new(),
+                };
+                tree.insert(path.strip_prefix(&self.root).unwrap().to_owned(), (metadata.permissions().mode(), content));
+                folders.extend(metadata.is_dir().then_some(path));
+            }
+        }
+        tree
+    }
+
+    #[track_caller]
+    pub fn assert_clean(&self) {
+        assert_eq!(self.shell("git status --porcelain"), "");
+    }
+}
