@@ -25,7 +25,8 @@ fn tree_sitter_agrees_with_the_native_front_ends() {
     let native: Vec<_> = samples().into_iter().filter(|(_, language, _)| language.table.front_end.is_some()).collect();
     assert!(native.len() > 10);
     let typescript = Language::named("typescript").unwrap();
-    let as_typescript = native.iter().filter(|(path, ..)| path.ends_with(".js")).map(|&(_, _, text)| ("m.tsx", typescript, text));
+    let as_typescript =
+        native.iter().filter(|(path, ..)| path.ends_with(".js")).map(|&(_, _, text)| ("m.tsx", typescript, text));
     for (path, language, text) in native.iter().copied().chain(as_typescript) {
         let second = treesitter::salvage(Source { path, language, text, outline: false }).unwrap().metrics;
         assert_eq!(numbers(&measure(path, language, text.as_bytes()).unwrap()), numbers(&second), "{path}:\n{text}");

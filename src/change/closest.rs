@@ -27,7 +27,7 @@ fn pairs(line: &str) -> HashSet<[u8; 2]> {
 
 /// From 0 to 1: the share of letter pairs that two lines have in common.
 fn likeness(a: &HashSet<[u8; 2]>, b: &HashSet<[u8; 2]>) -> f32 {
-    (2 * a.intersection(b).count() + 1) as f32 / (a.len() + b.len() + 1) as f32
+    if a == b { 1.0 } else { (2 * a.intersection(b).count()) as f32 / (a.len() + b.len()) as f32 }
 }
 
 pub fn hint(text: &str, needle: &str) -> String {

@@ -1,8 +1,11 @@
 //! `SIMPLIFY_TOUCHES_TESTS`: a change may not edit what judges it.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::{Subject, unmatched};
+use crate::analysis::Facts;
+use crate::change::FileChange;
 use crate::config::PathSet;
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::language;
@@ -52,9 +55,9 @@ pub fn check(subjects: &[Subject], context: &Context) -> Result<()> {
 }
 
 /// Whether every line of the old tests is still in the new text.
-fn tests_survive(file: &crate::change::FileChange, before: &crate::analysis::Facts) -> bool {
+fn tests_survive(file: &FileChange, before: &Facts) -> bool {
     let text = file.text_of(&file.after).unwrap_or_default();
-    let whole: std::collections::HashSet<_> = text.lines().map(str::trim).collect();
+    let whole: HashSet<_> = text.lines().map(str::trim).collect();
     let mut lines = before.outline.tests.iter().flat_map(|test| test.text.lines()).map(str::trim);
     lines.all(|line| whole.contains(line) || text.contains(line))
 }

@@ -44,7 +44,8 @@ fn side(marked: &str, side: usize) -> String {
 
 /// Runs all cases of a file, and reports all that fail.
 fn check_all(name: &str, check: fn(&Case) -> Result<(), String>) {
-    let failures: Vec<_> = load(name).iter().filter_map(|case| Some(format!("{}\n    {}", case.title, check(case).err()?))).collect();
+    let failures: Vec<_> =
+        load(name).iter().filter_map(|case| Some(format!("{}\n    {}", case.title, check(case).err()?))).collect();
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
@@ -68,7 +69,9 @@ fn check_apply(case: &Case) -> Result<(), String> {
     }
     let project = project.committed();
     let code = case.title.split(':').next().unwrap();
-    let files = |project: &Project| project.tree().into_iter().filter(|(path, _)| project.root.join(path).is_file()).collect::<Vec<_>>();
+    let files = |project: &Project| {
+        project.tree().into_iter().filter(|(path, _)| project.root.join(path).is_file()).collect::<Vec<_>>()
+    };
     let wanted_files = files(if code == "KEPT" { &expected } else { &project });
     let mut flags: Vec<_> = case.flags.iter().map(String::as_str).chain(["--require-simplify"]).collect();
     if !flags.contains(&"--validate") {
@@ -82,19 +85,33 @@ fn check_apply(case: &Case) -> Result<(), String> {
     };
     let got = run.json["errorCode"].as_str().map_or("KEPT", |code| code.trim_start_matches("SIMPLIFY_"));
     let told = |part: &String| run.stdout.contains(part.as_str());
-    let holds = (got, run.status) == (code, status) && case.wanted.iter().all(told) && (status == 0) == run.text("hint").is_empty();
-    if holds && files(&project) == wanted_files { Ok(()) } else { Err(format!("{got} {} {}", run.text("error"), run.json["evidence"])) }
+    let holds = (got, run.status) == (code, status)
+        && case.wanted.iter().all(told)
+        && (status == 0) == run.text("hint").is_empty();
+    if holds && files(&project) == wanted_files {
+        Ok(())
+    } else {
+        Err(format!("{got} {} {}", run.text("error"), run.json["evidence"]))
+    }
 }
 
 fn check_measure(case: &Case) -> Result<(), String> {
     let (path, text) = &case.files[0];
     let run = Project::without_git(&[(path, text)]).run(&["measure", path, "--functions", "--exports"]);
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let item = |it: &Value| if it.is_object() { format!("{}:{}:{}", plain(&it["name"]), it["cyclomatic"], it["nesting"]) } else { plain(it) };
+    let item = |it: &Value| {
+        if it.is_object() {
+            format!("{}:{}:{}", plain(&it["name"]), it["cyclomatic"], it["nesting"])
+        } else {
+            plain(it)
+        }
+    };
     for wanted in &case.wanted {
         let (field, value) = wanted.split_once('=').unwrap();
         let found = &run.json["perFile"][path][field];
-        let got = found.as_array().map_or_else(|| plain(found), |items| items.iter().map(item).collect::<Vec<_>>().join(", "));
+        let got = found
+            .as_array()
+            .map_or_else(|| plain(found), |items| items.iter().map(item).collect::<Vec<_>>().join(", "));
         if got != value {
             return Err(format!("{field} is {got}, not {value} {}", run.stderr));
         }

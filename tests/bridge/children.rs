@@ -23,7 +23,9 @@ fn assert_brood_ends(project: &Project) {
 #[test]
 fn a_time_out_ends_all_children() {
     let project = Project::new(&[]);
-    validate(&project, &format!("{BROOD}; echo so far; wait"), &["--validate-timeout-ms", "3000"]).ends(2, "VALIDATION_TIMEOUT").says("validationStdoutTail", "so far");
+    validate(&project, &format!("{BROOD}; echo so far; wait"), &["--validate-timeout-ms", "3000"])
+        .ends(2, "VALIDATION_TIMEOUT")
+        .says("validationStdoutTail", "so far");
     assert_brood_ends(&project);
     project.assert_clean();
 }
@@ -54,12 +56,19 @@ fn a_daemon_that_holds_the_pipes_delays_nothing() {
     let project = Project::new(&[]);
     // It lives until the project is removed, so a wait for it would never end.
     let daemon = "$(command -v setsid) sh -c 'touch ../up; while [ -e \"$0\" ]; do sleep 0.1; done' \"$PWD\" &";
-    validate(&project, &format!("{daemon} until [ -e ../up ]; do sleep 0.02; done; echo done"), &[]).ends(0, "").says("validationStdoutTail", "done");
+    validate(&project, &format!("{daemon} until [ -e ../up ]; do sleep 0.02; done; echo done"), &[])
+        .ends(0, "")
+        .says("validationStdoutTail", "done");
 }
 
 #[test]
 fn floods_bad_bytes_and_reads_of_stdin_are_harmless() {
-    let run = validate(&Project::new(&[]), "cat; head -c 100000000 /dev/zero; yes | head -c 5000000 >&2; printf '\\377 end'", &[]).ends(0, "");
+    let run = validate(
+        &Project::new(&[]),
+        "cat; head -c 100000000 /dev/zero; yes | head -c 5000000 >&2; printf '\\377 end'",
+        &[],
+    )
+    .ends(0, "");
     assert!(run.text("validationStdoutTail").ends_with("\u{FFFD} end"));
     assert!(run.stdout.len() < 100_000);
 }
@@ -83,11 +92,18 @@ fn secrets_are_masked_in_output_but_not_in_files() {
         "0f".repeat(20),
         "plain words of mine".to_owned(),
     ];
-    let log = format!("{}\npostgres://app:p@ss@db.invalid/x\naws_secret_access_key = {}\ntoken = next_token()\n", tokens.join("\n"), "k3/".repeat(13));
+    let log = format!(
+        "{}\npostgres://app:p@ss@db.invalid/x\naws_secret_access_key = {}\ntoken = next_token()\n",
+        tokens.join("\n"),
+        "k3/".repeat(13)
+    );
     let mut project = Project::new(&[]);
     project.env.push(("DEPLOY_TOKEN", tokens[5].clone().into()));
-    let run = project.apply(&[create("log", &log)], &["--validate", "cat log; cat log >&2 # https://me:mine@host.invalid"]).ends(0, "");
-    let masked = "<REDACTED_TOKEN>\n".repeat(6) + "postgres://app:<REDACTED_PASSWORD>@db.invalid/x\naws_secret_access_key = <REDACTED_TOKEN>\ntoken = next_token()\n";
+    let run = project
+        .apply(&[create("log", &log)], &["--validate", "cat log; cat log >&2 # https://me:mine@host.invalid"])
+        .ends(0, "");
+    let masked = "<REDACTED_TOKEN>\n".repeat(6)
+        + "postgres://app:<REDACTED_PASSWORD>@db.invalid/x\naws_secret_access_key = <REDACTED_TOKEN>\ntoken = next_token()\n";
     assert_eq!([run.text("validationStdoutTail"), run.text("validationStderrTail")], [&masked, &masked]);
     assert!(!run.stdout.contains(":mine@") && !run.stderr.contains(":mine@"));
     assert_eq!(project.read("log"), log);

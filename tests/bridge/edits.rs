@@ -22,7 +22,10 @@ fn operations_build_on_each_other() {
     assert_eq!((project.read("new/deep/n.txt"), project.read("b.txt")), ("one\ntwo\n$1 \\0\n".into(), "again".into()));
     let tree = project.tree();
     let mode = |path: &str| tree.get(std::path::Path::new(path)).map(|(mode, _)| mode & 0o777);
-    assert_eq!([mode("new"), mode("new/deep/n.txt"), mode("old/a.txt"), mode("brief")], [Some(0o750), Some(0o640), None, None]);
+    assert_eq!(
+        [mode("new"), mode("new/deep/n.txt"), mode("old/a.txt"), mode("brief")],
+        [Some(0o750), Some(0o640), None, None]
+    );
     assert!(project.path("old").is_dir());
 }
 
@@ -50,7 +53,12 @@ fn an_edit_keeps_every_other_byte() {
 
 #[test]
 fn what_cannot_be_edited_is_refused_whole() {
-    let project = Project::without_git(&[("a.txt", "a"), ("blob", "\0\0\0a"), ("folder/b.txt", ""), ("l.py", "# coding: latin-1\nb")]);
+    let project = Project::without_git(&[
+        ("a.txt", "a"),
+        ("blob", "\0\0\0a"),
+        ("folder/b.txt", ""),
+        ("l.py", "# coding: latin-1\nb"),
+    ]);
     project.shell("ln -s a.txt link; ln -s nowhere dangling; ln -s loop loop; mkfifo pipe");
     let before = project.tree();
     let refusals = [
@@ -78,7 +86,8 @@ fn what_cannot_be_edited_is_refused_whole() {
 fn a_failed_match_is_shown_text_that_works() {
     let project = Project::new(&[("m.py", "def a():\n    return total\n\ndef b():\n\tif ready:\n\t\treturn total\n")]);
     let hint = |old: &str, code: &str| project.apply(&[replace("m.py", old, "")], &[]).ends(1, code);
-    hint("    if ready:\n        return total\n", "MATCH_NOT_FOUND").says("hint", r#"line 5, and differs only in white space: "\tif ready:\n\t\treturn total\n""#);
+    hint("    if ready:\n        return total\n", "MATCH_NOT_FOUND")
+        .says("hint", r#"line 5, and differs only in white space: "\tif ready:\n\t\treturn total\n""#);
     hint("def a():\n    return totals", "MATCH_NOT_FOUND").says("hint", r#"line 1: "def a():\n    return total""#);
     hint("zzzz", "MATCH_NOT_FOUND").says("hint", "Nothing in the file is like it");
     hint("return total", "MATCH_AMBIGUOUS").says("error", "lines 2, 6").says("hint", r#""    return total\n""#);
@@ -88,6 +97,7 @@ fn a_failed_match_is_shown_text_that_works() {
 fn a_coding_line_that_is_needed_cannot_go() {
     let project = Project::new(&[]);
     project.write("m.py", b"# coding: latin-1\nimport os\nx = '\xE9'\n");
-    let run = project.apply(&[replace("m.py", "# coding: latin-1\nimport os\n", "")], &["--require-simplify", "--no-validate"]);
+    let run = project
+        .apply(&[replace("m.py", "# coding: latin-1\nimport os\n", "")], &["--require-simplify", "--no-validate"]);
     run.ends(1, "SIMPLIFY_SYNTAX_ERROR").says("error", "coding line");
 }

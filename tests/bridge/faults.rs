@@ -27,7 +27,9 @@ fn at_each_step(kind: &str, arguments: &[&str], prepare: fn(&Project), judge: im
     for step in 1.. {
         let project = project();
         prepare(&project);
-        let run = Run::from(project.command(BRIDGE).args(arguments).env("BRIDGE_FAULT", format!("{kind}:{step}")).output().unwrap());
+        let run = Run::from(
+            project.command(BRIDGE).args(arguments).env("BRIDGE_FAULT", format!("{kind}:{step}")).output().unwrap(),
+        );
         if !run.stderr.contains("injected fault") {
             return assert!(step > 20, "only {step} steps");
         }
@@ -51,15 +53,20 @@ fn check_claim(run: &Run, left: &Tree, recovered: &Tree, from: &Tree, to: &Tree)
 
 fn keeping(kind: &str) {
     let (old, new) = old_and_new();
-    at_each_step(kind, &KEEP, |_| {}, |project, run, left, recovered| {
-        check_claim(run, left, recovered, &old, &new);
-        assert!(kind != "fail" || run.status != 3, "one failed step leaves a rollback possible");
-        if *recovered == new {
-            assert!(project.path("../passed").exists());
-            project.run(&["undo"]).ends(0, "");
-            assert_eq!(project.tree(), old);
-        }
-    });
+    at_each_step(
+        kind,
+        &KEEP,
+        |_| {},
+        |project, run, left, recovered| {
+            check_claim(run, left, recovered, &old, &new);
+            assert!(kind != "fail" || run.status != 3, "one failed step leaves a rollback possible");
+            if *recovered == new {
+                assert!(project.path("../passed").exists());
+                project.run(&["undo"]).ends(0, "");
+                assert_eq!(project.tree(), old);
+            }
+        },
+    );
 }
 
 fn rolling_back(kind: &str) {
@@ -79,12 +86,17 @@ fn recovering(kind: &str) {
 
 fn undoing(kind: &str) {
     let (old, new) = old_and_new();
-    at_each_step(kind, &["undo"], |project| drop(project.run(&KEEP).ends(0, "")), |project, run, left, recovered| {
-        check_claim(run, left, recovered, &new, &old);
-        let (status, code) = if *recovered == new { (0, "") } else { (1, "NOTHING_TO_UNDO") };
-        project.run(&["undo"]).ends(status, code);
-        assert_eq!(project.tree(), old);
-    });
+    at_each_step(
+        kind,
+        &["undo"],
+        |project| drop(project.run(&KEEP).ends(0, "")),
+        |project, run, left, recovered| {
+            check_claim(run, left, recovered, &new, &old);
+            let (status, code) = if *recovered == new { (0, "") } else { (1, "NOTHING_TO_UNDO") };
+            project.run(&["undo"]).ends(status, code);
+            assert_eq!(project.tree(), old);
+        },
+    );
 }
 
 macro_rules! with_each_fault {

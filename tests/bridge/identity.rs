@@ -29,7 +29,8 @@ impl File {
     fn bytes(&self, text: &str) -> Vec<u8> {
         // The last line has no end, and makes Latin-1 recognisable.
         let text = format!("{text}é.").replace('\n', self.line_end);
-        let utf16 = |bytes: fn(u16) -> [u8; 2]| [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(bytes).collect();
+        let utf16 =
+            |bytes: fn(u16) -> [u8; 2]| [0xFEFF].into_iter().chain(text.encode_utf16()).flat_map(bytes).collect();
         match self.encoding {
             "utf-16le" => utf16(u16::to_le_bytes),
             "utf-16be" => utf16(u16::to_be_bytes),
@@ -46,7 +47,8 @@ fn file() -> impl Strategy<Value = File> {
         3 => (any::<Index>(), lines(0)).prop_map(|(at, lines)| Fate::Edited(at, lines)),
         2 => select(vec![Fate::Deleted, Fate::Replaced, Fate::GetsNeighbour]),
     ];
-    let (ends, encodings) = (select(vec!["\n", "\r\n", "\r"]), select(vec!["utf-8", "bom", "latin-1", "utf-16le", "utf-16be"]));
+    let (ends, encodings) =
+        (select(vec!["\n", "\r\n", "\r"]), select(vec!["utf-8", "bom", "latin-1", "utf-16le", "utf-16be"]));
     (lines(1), ends, encodings, select(vec![0o644, 0o600, 0o755, 0o664]), fate)
         .prop_map(|(lines, line_end, encoding, mode, fate)| File { lines, line_end, encoding, mode, fate })
 }

@@ -25,7 +25,10 @@ fn the_report_has_the_documented_shape() {
     ]);
     let file = json!({"language": "python", "sloc": 9, "cyclomatic": 4, "exports": 2, "nesting": 1, "longestFunction": 6,
         "parseErrors": 0, "functions": functions, "exportNames": ["RATE", "postage"]});
-    assert_eq!(run.json, json!({"total": {"sloc": 9, "cyclomatic": 4, "exports": 2}, "perFile": {"parcels.py": file}, "skipped": []}));
+    assert_eq!(
+        run.json,
+        json!({"total": {"sloc": 9, "cyclomatic": 4, "exports": 2}, "perFile": {"parcels.py": file}, "skipped": []})
+    );
 }
 
 #[test]
@@ -87,7 +90,10 @@ fn a_walk_leaves_out_what_nobody_wrote_unless_told() {
     ]);
     let run = project.run(&["measure"]);
     assert_eq!(paths(&run), [".github/b.py", "src/a.py"]);
-    assert_eq!(skipped(&run), ["gen.go generated", "lib.min.js generated", "node_modules vendored", "packed.js generated"]);
+    assert_eq!(
+        skipped(&run),
+        ["gen.go generated", "lib.min.js generated", "node_modules vendored", "packed.js generated"]
+    );
     assert_eq!(paths(&project.run(&["measure", "src"])), ["src/a.py"]);
     assert_eq!(paths(&project.run(&["measure", "--all"])).len(), 8);
     assert_eq!(paths(&project.run(&["measure", "--files", "gen.go,src/built.py"])), ["gen.go", "src/built.py"]);
@@ -103,7 +109,10 @@ fn odd_files_do_not_stop_a_walk() {
     let run = project.run(&["measure"]);
     assert_eq!(run.status, 0);
     assert_eq!(paths(&run), ["caf\\xE9.py", "good.py"][usize::from(!odd_name)..]);
-    assert_eq!(skipped(&run), ["blob.py binary", "huge.js too-large", "loop symlink", "pipe.py not-a-file", "self.py symlink"]);
+    assert_eq!(
+        skipped(&run),
+        ["blob.py binary", "huge.js too-large", "loop symlink", "pipe.py not-a-file", "self.py symlink"]
+    );
 }
 
 #[test]
@@ -141,7 +150,9 @@ fn arguments_start_here_and_results_at_the_root() {
 #[test]
 fn the_output_does_not_depend_on_threads() {
     let project = Project::without_git(&[]);
-    (0..200).for_each(|n| project.write(&format!("d{}/f{n}.js", n % 7), "export function f(a) { return a?.b; }\n".repeat(n % 13)));
+    (0..200).for_each(|n| {
+        project.write(&format!("d{}/f{n}.js", n % 7), "export function f(a) { return a?.b; }\n".repeat(n % 13))
+    });
     let [one, many] = ["1", "8"].map(|threads| project.run(&["measure", "--functions", "--threads", threads]));
     assert_eq!(paths(&one).len(), 200);
     assert_eq!(one.stdout, many.stdout);
@@ -169,11 +180,18 @@ fn no_nesting_overflows_the_stack() {
     let project = Project::without_git(&[("string.js", &format!("x = '{}';", "(".repeat(100_000)))]);
     for (index, (extension, start, open, middle, close)) in shapes.iter().enumerate() {
         for depth in [50, 20_000] {
-            project.write(&format!("{depth}-{index}.{extension}"), format!("{start}{}{middle}{}", open.repeat(depth), close.repeat(depth)));
+            project.write(
+                &format!("{depth}-{index}.{extension}"),
+                format!("{start}{}{middle}{}", open.repeat(depth), close.repeat(depth)),
+            );
         }
     }
     let run = project.run(&["measure", "--all"]);
     assert_eq!(run.status, 0, "{}", run.stderr);
-    assert!(skipped(&run).iter().all(|line| line.starts_with("20000-") && line.ends_with("too-deep")), "{:?}", skipped(&run));
+    assert!(
+        skipped(&run).iter().all(|line| line.starts_with("20000-") && line.ends_with("too-deep")),
+        "{:?}",
+        skipped(&run)
+    );
     assert_eq!(paths(&run).len() + skipped(&run).len(), 2 * shapes.len() + 1);
 }

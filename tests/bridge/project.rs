@@ -20,7 +20,7 @@ pub type Tree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
 pub struct Project {
     /// Holds the root, and what must stay out of it.
-    pub outside: TempDir,
+    _outside: TempDir,
     pub root: PathBuf,
     pub env: Vec<(&'static str, OsString)>,
 }
@@ -36,7 +36,12 @@ pub struct Run {
 impl From<Output> for Run {
     fn from(output: Output) -> Run {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Run { status: output.status.code().unwrap_or(-1), json: serde_json::from_str(&stdout).unwrap_or_default(), stdout, stderr }
+        Run {
+            status: output.status.code().unwrap_or(-1),
+            json: serde_json::from_str(&stdout).unwrap_or_default(),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -102,8 +107,11 @@ impl Project {
         fs::create_dir(&root).unwrap();
         let passed_on = ["PATH", "HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
         let mut env: Vec<_> = passed_on.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?))).collect();
-        env.extend([("GIT_CONFIG_GLOBAL", "/dev/null".into()), ("XDG_CACHE_HOME", outside.path().join("cache").into())]);
-        let project = Project { outside, root, env };
+        env.extend([
+            ("GIT_CONFIG_GLOBAL", "/dev/null".into()),
+            ("XDG_CACHE_HOME", outside.path().join("cache").into()),
+        ]);
+        let project = Project { _outside: outside, root, env };
         files.iter().for_each(|(path, content)| project.write(path, content));
         project
     }
@@ -115,7 +123,9 @@ impl Project {
     /// A copy of a sample project in `fixtures/`.
     pub fn sample(name: &str) -> Project {
         let project = Project::without_git(&[(".gitignore", "__pycache__/\n.pytest_cache/\ntarget/\nCargo.lock\n")]);
-        assert!(project.command("cp").arg("-R").arg(fixtures().join(name).join(".")).arg(".").status().unwrap().success());
+        assert!(
+            project.command("cp").arg("-R").arg(fixtures().join(name).join(".")).arg(".").status().unwrap().success()
+        );
         project.committed()
     }
 
@@ -209,7 +219,10 @@ impl Project {
                     Err(_) if metadata.is_file() => fs::read(&path).unwrap(),
                     Err(_) => Vec::new(),
                 };
-                tree.insert(path.strip_prefix(&self.root).unwrap().to_owned(), (metadata.permissions().mode(), content));
+                tree.insert(
+                    path.strip_prefix(&self.root).unwrap().to_owned(),
+                    (metadata.permissions().mode(), content),
+                );
                 folders.extend(metadata.is_dir().then_some(path));
             }
         }

@@ -12,8 +12,14 @@ fn pytest_folder() -> PathBuf {
     lock.lock().unwrap();
     let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
     if !succeeds(Command::new(venv.join("bin/pytest")).arg("--version")) {
-        assert!(succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv)), "the tests need python3 with venv");
-        assert!(succeeds(Command::new(venv.join("bin/pip")).args(["install", "pytest==8.4.2"])), "pip cannot install pytest");
+        assert!(
+            succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv)),
+            "the tests need python3 with venv"
+        );
+        assert!(
+            succeeds(Command::new(venv.join("bin/pip")).args(["install", "pytest==8.4.2"])),
+            "pip cannot install pytest"
+        );
     }
     venv.join("bin")
 }
@@ -21,7 +27,10 @@ fn pytest_folder() -> PathBuf {
 pub fn python() -> Project {
     let mut project = Project::sample("python");
     let path = std::env::var_os("PATH").unwrap();
-    project.env.push(("PATH", std::env::join_paths([pytest_folder()].into_iter().chain(std::env::split_paths(&path))).unwrap()));
+    project.env.push((
+        "PATH",
+        std::env::join_paths([pytest_folder()].into_iter().chain(std::env::split_paths(&path))).unwrap(),
+    ));
     project
 }
 
@@ -47,13 +56,25 @@ fn pytest() {
 #[test]
 fn node_test() {
     let tested = "  if (kilos <= 0) throw new RangeError(\"a parcel has a weight\");\n";
-    check(&Project::sample("javascript"), "parcels.js", "npm test", tested, "function oldRate(kilos) {\n  return kilos * 3;\n}\n\n");
+    check(
+        &Project::sample("javascript"),
+        "parcels.js",
+        "npm test",
+        tested,
+        "function oldRate(kilos) {\n  return kilos * 3;\n}\n\n",
+    );
 }
 
 #[test]
 fn cargo_test() {
     let tested = "    if kilos == 0 {\n        return None;\n    }\n";
-    check(&Project::sample("rust"), "src/lib.rs", "cargo test", tested, "fn old_rate(kilos: u32) -> u32 {\n    kilos * 3\n}\n\n");
+    check(
+        &Project::sample("rust"),
+        "src/lib.rs",
+        "cargo test",
+        tested,
+        "fn old_rate(kilos: u32) -> u32 {\n    kilos * 3\n}\n\n",
+    );
 }
 
 #[test]
@@ -64,7 +85,9 @@ fn no_pyc_outlives_its_source() {
     let project = Project::new(&[("m.py", "X = 1\n"), (".gitignore", "__pycache__\n")]);
     project.shell(compile);
     project.apply(&[replace("m.py", "1", "2")], &["--validate", check]).ends(2, "VALIDATION_FAILED");
-    project.apply(&[replace("m.py", "1", "2"), create("new/n.py", "")], &["--validate", &format!("{compile}; false")]).ends(2, "VALIDATION_FAILED");
+    project
+        .apply(&[replace("m.py", "1", "2"), create("new/n.py", "")], &["--validate", &format!("{compile}; false")])
+        .ends(2, "VALIDATION_FAILED");
     project.shell(check);
     assert!(!project.path("new").exists());
 }
@@ -74,7 +97,9 @@ fn a_file_of_the_same_size_never_gets_the_same_second() {
     let project = Project::new(&[("m.txt", "1")]);
     let seconds = "date -r m.txt +%s >>../seconds";
     project.shell(&format!("touch m.txt; {seconds}"));
-    project.apply(&[replace("m.txt", "1", "2")], &["--validate", &format!("{seconds}; false")]).ends(2, "VALIDATION_FAILED");
+    project
+        .apply(&[replace("m.txt", "1", "2")], &["--validate", &format!("{seconds}; false")])
+        .ends(2, "VALIDATION_FAILED");
     project.shell(seconds);
     let seconds: Vec<u64> = project.read("../seconds").lines().map(|line| line.parse().unwrap()).collect();
     assert!(seconds.len() == 3 && seconds.is_sorted_by(|a, b| a < b), "{seconds:?}");

@@ -23,8 +23,24 @@ fn each_rule_judges_the_real_path() {
     let project = project();
     let absolute = project.path("../outside/y.py").display().to_string();
     let refused = [
-        ("PATH_ESCAPES_ROOT", &["../y.py", "src/../../y.py", &absolute, "out/y.py", "dangling.py", "out/../y.py", "../root2/y.py"][..]),
-        ("PATH_PROTECTED", &[".git/hooks/x", "meta/x", "sub/.git/x", ".GIT/x", ".bridge/x", "bridge.toml", "settings/real.toml", "overnight.yaml", "new/.gitignore"]),
+        (
+            "PATH_ESCAPES_ROOT",
+            &["../y.py", "src/../../y.py", &absolute, "out/y.py", "dangling.py", "out/../y.py", "../root2/y.py"][..],
+        ),
+        (
+            "PATH_PROTECTED",
+            &[
+                ".git/hooks/x",
+                "meta/x",
+                "sub/.git/x",
+                ".GIT/x",
+                ".bridge/x",
+                "bridge.toml",
+                "settings/real.toml",
+                "overnight.yaml",
+                "new/.gitignore",
+            ],
+        ),
         ("PATH_IGNORED", &["build/x.py", "build/back.py", "src/deep/x.log", "src/frozen.py", "src/legacy/x.py"]),
     ];
     for (code, paths) in refused {
@@ -41,7 +57,9 @@ fn each_rule_judges_the_real_path() {
 #[test]
 fn the_gravest_fault_of_any_operation_comes_first() {
     let operations = [replace("gone.py", "a", ""), create("build/x", ""), create(".git/x", ""), create("../x", "")];
-    for (count, code) in ["FILE_NOT_FOUND", "PATH_IGNORED", "PATH_PROTECTED", "PATH_ESCAPES_ROOT"].into_iter().enumerate() {
+    for (count, code) in
+        ["FILE_NOT_FOUND", "PATH_IGNORED", "PATH_PROTECTED", "PATH_ESCAPES_ROOT"].into_iter().enumerate()
+    {
         project().apply(&operations[..=count], &[]).ends(1, code);
     }
 }

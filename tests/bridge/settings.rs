@@ -20,7 +20,11 @@ fn each_ecosystem_is_detected() {
     check(&[NPM], &["a.ts"], "npm test");
     check(&[NPM, ("pnpm-lock.yaml", "")], &["a.js"], "pnpm test");
     check(&[NPM, ("yarn.lock", "")], &["a.js"], "yarn test");
-    check(&[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)], &["a.js"], "");
+    check(
+        &[("package.json", r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#)],
+        &["a.js"],
+        "",
+    );
     check(&[("pytest.ini", "")], &["a.py"], "pytest");
     check(&[("pyproject.toml", "[tool.pytest.ini_options]"), (".venv/bin/pytest", "")], &["a.py"], ".venv/bin/pytest");
     check(&[("test_a.py", "")], &["a.py"], "");
@@ -43,7 +47,10 @@ fn a_mixed_repository_runs_the_checks_of_the_touched_files() {
 #[test]
 fn flags_beat_bridge_toml_beats_overnight_yaml_beats_detection() {
     let toml = ("bridge.toml", "\u{FEFF}validate = 'make check'\r\n");
-    let yaml = ("overnight.yaml", "model: any\nrepo:\n  baseline_validation: [a]\n  final_validation: b\nsurfaces:\n  - paths: [web/**]\n    quick_validation: [quick]\n");
+    let yaml = (
+        "overnight.yaml",
+        "model: any\nrepo:\n  baseline_validation: [a]\n  final_validation: b\nsurfaces:\n  - paths: [web/**]\n    quick_validation: [quick]\n",
+    );
     check(&[NPM, yaml], &["a.js"], "( a ) && ( b )");
     check(&[NPM, yaml], &["web/a.js"], "quick");
     check(&[NPM, yaml, toml], &["a.js"], "make check");
@@ -54,7 +61,8 @@ fn flags_beat_bridge_toml_beats_overnight_yaml_beats_detection() {
 
 #[test]
 fn a_list_of_commands_stops_at_the_first_failure() {
-    let project = Project::new(&[("bridge.toml", "validate = ['cd / # away', 'test -e a.js; false', 'touch ../reached']")]);
+    let project =
+        Project::new(&[("bridge.toml", "validate = ['cd / # away', 'test -e a.js; false', 'touch ../reached']")]);
     project.apply(&[create("a.js", "")], &[]).ends(2, "VALIDATION_FAILED");
     assert!(!project.path("../reached").exists());
 }

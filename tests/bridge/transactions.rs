@@ -10,7 +10,12 @@ pub const FILES: [(&str, &str); 3] = [("a.txt", "old a"), ("sub/b.txt", "old b")
 
 /// Edits, deletes and creates.
 pub fn change() -> Vec<Value> {
-    vec![replace("a.txt", "old", "newer"), replace("sub/b.txt", "old", "new"), delete("c.txt"), create("fresh/deep/d.txt", "new d")]
+    vec![
+        replace("a.txt", "old", "newer"),
+        replace("sub/b.txt", "old", "new"),
+        delete("c.txt"),
+        create("fresh/deep/d.txt", "new d"),
+    ]
 }
 
 #[test]
@@ -46,7 +51,9 @@ fn a_linked_work_tree_has_its_own_journal() {
     project.shell("git worktree add -q ../linked");
     project.crash(&change());
     project.try_shell("cd ../linked; \"$BRIDGE\" apply --proposal-file ../proposal.json").ends(0, "");
-    assert!(project.path(".git/worktrees/linked/bridge/history").is_dir() && project.path(".git/bridge/journal").exists());
+    assert!(
+        project.path(".git/worktrees/linked/bridge/history").is_dir() && project.path(".git/bridge/journal").exists()
+    );
 }
 
 #[test]
@@ -71,8 +78,15 @@ fn an_edit_during_the_tests_wins_whether_they_pass_or_fail() {
         let command = format!("echo mine >a.txt; echo mine >c.txt; echo mine >fresh/deep/d.txt; {ending}");
         let run = project.apply(&change(), &["--validate", &command]).ends(3, "ROLLBACK_CONFLICT");
         assert_eq!(run.flags(), json!([true, validated, false]));
-        assert_eq!(["a.txt", "c.txt", "fresh/deep/d.txt", "sub/b.txt"].map(|path| project.read(path)), ["mine\n", "mine\n", "mine\n", "old b"]);
-        let saved = run.json["rollbackErrors"].as_array().unwrap().iter().map(|it| it["savedAt"].as_str().map(|path| project.read(path)));
+        assert_eq!(
+            ["a.txt", "c.txt", "fresh/deep/d.txt", "sub/b.txt"].map(|path| project.read(path)),
+            ["mine\n", "mine\n", "mine\n", "old b"]
+        );
+        let saved = run.json["rollbackErrors"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["savedAt"].as_str().map(|path| project.read(path)));
         assert_eq!(saved.collect::<Vec<_>>(), [Some("old a".into()), Some("old c".into()), None]);
         project.run(&["recover"]).ends(0, "").says("action", "none");
     }
@@ -100,7 +114,9 @@ fn a_change_that_the_tests_reverted_is_not_kept() {
 #[test]
 fn a_rollback_does_not_follow_a_new_symlink() {
     let project = Project::new(&FILES);
-    project.apply(&change(), &["--validate", "mv sub ../moved; ln -s ../moved sub; false"]).ends(3, "ROLLBACK_CONFLICT");
+    project
+        .apply(&change(), &["--validate", "mv sub ../moved; ln -s ../moved sub; false"])
+        .ends(3, "ROLLBACK_CONFLICT");
     assert_eq!(project.read("../moved/b.txt"), "new b");
 }
 
@@ -135,6 +151,9 @@ fn a_write_that_does_not_fit_changes_nothing() {
     let project = Project::new(&FILES);
     let before = project.tree();
     project.propose(&[change(), vec![create("more/big.txt", &"x".repeat(100_000))]].concat());
-    project.try_shell("ulimit -f 16; \"$BRIDGE\" apply --proposal-file ../proposal.json").ends(1, "WRITE_FAILED").says("error", "more/big.txt");
+    project
+        .try_shell("ulimit -f 16; \"$BRIDGE\" apply --proposal-file ../proposal.json")
+        .ends(1, "WRITE_FAILED")
+        .says("error", "more/big.txt");
     assert_eq!(project.tree(), before);
 }
