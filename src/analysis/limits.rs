@@ -13,8 +13,11 @@ pub const PARSE_TIME: Duration = Duration::from_secs(10);
 /// The stack that lets a thread parse most files without mapping another.
 pub const THREAD_STACK: usize = 64 << 20;
 
-/// Tokens on one line with no separator between them.
+/// Tokens with no separator between them, nor a line end that could close a statement.
 const CHAIN: usize = 100_000;
+/// Open levels that cost nothing, and how many bytes the others may have the parser read again.
+const FREE_LEVELS: usize = 100;
+const REREAD_BYTES: usize = 4 << 20;
 /// Smaller files cannot cost much, however they nest.
 const SCREEN_FROM_BYTES: usize = 64 << 10;
 /// Stack for each token: over twice the largest frame cycle that the parsers have.
@@ -31,6 +34,8 @@ pub enum Unmeasurable {
     TooDeep,
     #[error("parsing it takes longer than {} s", PARSE_TIME.as_secs())]
     TooSlow,
+    #[error("it nests arrows, brackets or `<` so deeply that the parser would backtrack for too long")]
+    Backtracks,
     #[error("the parser failed on it")]
     ParserFailed,
 }
@@ -76,7 +81,8 @@ fn nests_deeply(bytes: &[u8], line_comment: Option<&[u8]>) -> bool {
             b'(' | b'[' | b'{' => brackets += 1,
             b')' | b']' => brackets = brackets.saturating_sub(1),
             b'}' => (brackets, chain) = (brackets.saturating_sub(1), 0),
-            b',' | b';' | b'\n' => chain = 0,
+            b',' | b';' => chain = 0,
+            b'\n' if !bytes[..at].last().is_some_and(|last| b"-+~!<:?=>.*&|".contains(last)) => chain = 0,
             b' ' | b'\t' => {}
             _ => chain += usize::from(!(word && in_word)),
         }
@@ -86,6 +92,40 @@ fn nests_deeply(bytes: &[u8], line_comment: Option<&[u8]>) -> bool {
         (at, in_word) = (at + 1, word);
     }
     false
+}
+
+/// Refuses JavaScript on which oxc would take quadratic time and memory, as it cannot be cancelled. It reads
+/// `a<b<c<…`, `(a = (b = …` and `a ? (b) : c => …` again for each level that is open.
+pub(super) fn screen_backtracking(text: &str) -> Result<(), Unmeasurable> {
+    let code = || {
+        let (mut rest, mut code) = (text.as_bytes(), Vec::new());
+        while let Some(&byte) = rest.first() {
+            let inert = inert_length(rest, b"//");
+            code.extend(inert.is_none().then_some(byte));
+            rest = rest.get(inert.unwrap_or(1)..).unwrap_or_default();
+        }
+        code
+    };
+    if backtracks(text.as_bytes()) && backtracks(&code()) { Err(Unmeasurable::Backtracks) } else { Ok(()) }
+}
+
+/// Counts by the block, which vectorises.
+fn backtracks(bytes: &[u8]) -> bool {
+    const BLOCK: usize = 128;
+    let (mut round, mut angle, mut conditions, mut cost) = (0usize, 0usize, 0, 0);
+    for block in bytes.as_chunks::<BLOCK>().0 {
+        let count = |wanted: u8| usize::from(block.iter().map(|&byte| u8::from(byte == wanted)).sum::<u8>());
+        round = (round + count(b'(')).saturating_sub(count(b')'));
+        (angle, conditions) = match count(b';') + count(b'}') {
+            0 => {
+                let closers = count(b'>');
+                ((angle + count(b'<')).saturating_sub(closers), conditions + count(b'?').min(closers))
+            }
+            _ => (0, 0),
+        };
+        cost += BLOCK * (round + angle + conditions).saturating_sub(FREE_LEVELS);
+    }
+    cost > REREAD_BYTES
 }
 
 /// The length of the comment, string or escape that `rest` starts with.

@@ -120,7 +120,7 @@ fn measure_file(
         let reason = match limit {
             Unmeasurable::TooLarge => Reason::TooLarge,
             Unmeasurable::Binary => Reason::Binary,
-            Unmeasurable::TooDeep => Reason::TooDeep,
+            Unmeasurable::TooDeep | Unmeasurable::Backtracks => Reason::TooDeep,
             Unmeasurable::TooSlow => Reason::TooSlow,
             Unmeasurable::ParserFailed => Reason::ParserFailed,
         };

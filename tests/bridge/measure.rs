@@ -195,3 +195,15 @@ fn no_nesting_overflows_the_stack() {
     );
     assert_eq!(paths(&run).len() + skipped(&run).len(), 2 * shapes.len() + 1);
 }
+
+#[test]
+fn endless_backtracking_hits_a_limit() {
+    let project = Project::without_git(&[
+        ("generics.ts", &format!("x = {}1", "a<\n".repeat(9000))),
+        ("arrows.js", &format!("x = {}1{}", "(a=\n".repeat(3000), ")".repeat(3000))),
+        ("dense.js", &format!("x = [{}]", "a,".repeat(200_000))),
+    ]);
+    let run = project.run(&["measure", "--all"]);
+    assert_eq!((paths(&run), run.stderr.as_str()), (vec!["dense.js"], ""));
+    assert_eq!(skipped(&run), ["arrows.js too-deep", "generics.ts too-deep"]);
+}

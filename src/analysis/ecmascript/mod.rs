@@ -34,6 +34,7 @@ fn span(node: &impl GetSpan) -> Range<usize> {
 
 pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
     thread_local!(static ARENA: RefCell<Allocator> = RefCell::default());
+    limits::screen_backtracking(source.text)?;
     limits::with_stack(source.text, || {
         ARENA.with_borrow_mut(|arena| {
             arena.reset();

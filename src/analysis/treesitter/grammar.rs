@@ -65,7 +65,7 @@ impl Grammar {
     pub fn of(source: Source) -> &'static Grammar {
         static GRAMMARS: [OnceLock<Grammar>; PARSERS.len()] = [const { OnceLock::new() }; PARSERS.len()];
         let table = &source.language.table;
-        let name = table.parser_by_extension.get(source.extension()).unwrap_or(&table.parser);
+        let name = table.parser_by_extension.get(&source.extension().to_ascii_lowercase()).unwrap_or(&table.parser);
         let index = PARSERS.iter().position(|(known, _)| known == name).expect("a table names a linked parser");
         GRAMMARS[index].get_or_init(|| Grammar::new(source.language, PARSERS[index].1()))
     }
