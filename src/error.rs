@@ -27,6 +27,8 @@ pub enum Code {
     SimplifySyntaxError,
     SimplifyDeletesExport,
     SimplifyChangesSignature,
+    SimplifyDanglingReference,
+    SimplifyNoEvidence,
     SimplifyMetricRegressed,
     SimplifyMetricNeutral,
     ValidationFailed,

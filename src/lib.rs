@@ -8,11 +8,15 @@ mod engine;
 mod error;
 mod exec;
 mod gate;
+mod index;
 mod language;
+mod ledger;
 mod platform;
+mod reach;
 mod scan;
 mod text;
 mod txn;
+mod verify;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -28,7 +28,8 @@ fn tree_sitter_agrees_with_the_native_front_ends() {
     let as_typescript =
         native.iter().filter(|(path, ..)| path.ends_with(".js")).map(|&(_, _, text)| ("m.tsx", typescript, text));
     for (path, language, text) in native.iter().copied().chain(as_typescript) {
-        let second = treesitter::salvage(Source { path, language, text, outline: false }).unwrap().metrics;
+        let second =
+            treesitter::salvage(Source { path, language, text, outline: false, reexported: &[] }).unwrap().metrics;
         assert_eq!(numbers(&measure(path, language, text.as_bytes()).unwrap()), numbers(&second), "{path}:\n{text}");
     }
 }
@@ -42,7 +43,8 @@ proptest! {
         let mut bytes = text.as_bytes().to_vec();
         let start = at.index(bytes.len());
         bytes.splice(start..(start + length).min(bytes.len()), insert.bytes());
-        let (measured, inspected) = (measure(path, language, &bytes).unwrap(), inspect(path, language, &bytes).unwrap().metrics);
+        let (measured, inspected) = (measure(path, language, &bytes).unwrap(), inspect(path, language, &bytes, &[]).unwrap().metrics);
+        prop_assert!(survey(path, Some(language), &bytes).is_some());
         prop_assert_eq!((measured.sloc, measured.cyclomatic, measured.export_names), (inspected.sloc, inspected.cyclomatic, inspected.export_names));
     }
 }

@@ -42,6 +42,12 @@ impl FileChange {
         self.language().is_some_and(|language| language.table.coding_line)
     }
 
+    /// `text` in the encoding that the file has now.
+    pub fn encoded_as_before(&self, text: &str) -> Result<Vec<u8>> {
+        let decoded = self.before.as_deref().and_then(|bytes| text::decode(bytes, self.has_coding_line()));
+        encode(decoded.map_or(Encoding::for_new(text, false), |it| it.encoding), text, &self.path)
+    }
+
     /// One of this file's versions as text with LF line ends; `None` if it is binary.
     pub fn text_of(&self, version: &Option<Vec<u8>>) -> Option<String> {
         let decoded = text::decode(version.as_deref().unwrap_or_default(), self.has_coding_line())?;

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
-use super::{Global, output};
+use super::{Global, command, output};
 use crate::change::PROPOSAL_BYTES;
 use crate::config::PathSet;
 use crate::engine::{self, Options, Report, Validation};
@@ -32,6 +32,12 @@ pub struct Args {
     /// Keep the change only if it is simpler, and leaves tests and public API alone
     #[arg(long)]
     require_simplify: bool,
+    /// Also require that what changes is provably dead, or is run by the tests. Implies --require-simplify
+    #[arg(long)]
+    require_evidence: bool,
+    /// Take what the tests run from this LCOV file, not from probes. Implies --require-evidence
+    #[arg(long, value_name = "FILE")]
+    coverage: Option<PathBuf>,
     /// Refuse a change that is not simpler without running the tests
     #[arg(long)]
     fail_fast: bool,
@@ -52,13 +58,9 @@ pub struct Args {
     run_id: Option<String>,
 }
 
-/// An empty command always passes, and is most often a shell variable that was not set.
-fn command(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.to_owned()) }
-}
-
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
+    let require_evidence = args.require_evidence || args.coverage.is_some();
     let options = Options {
         allowed_paths: (!args.allowed_paths.is_empty())
             .then(|| PathSet::from_arguments(&root, &args.allowed_paths))
@@ -70,7 +72,10 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         },
         timeout_ms: args.validate_timeout_ms,
         benchmark: args.benchmark,
-        require_simplify: args.require_simplify,
+        require_simplify: args.require_simplify || require_evidence,
+        require_evidence,
+        coverage: args.coverage,
+        threads: global.threads.map(usize::from),
         fail_fast: args.fail_fast,
         dry_run: args.dry_run,
         wait: args.wait,

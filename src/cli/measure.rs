@@ -13,7 +13,7 @@ use super::{Global, output};
 use crate::analysis::Function;
 use crate::error::{Code, Refusal, Result};
 use crate::gate::metric::Totals;
-use crate::scan::{self, Measured, Scan, Skipped, Workers};
+use crate::scan::{self, Measured, Scan, Skipped};
 use crate::txn;
 
 /// Runs that are over sooner show no progress bar.
@@ -51,7 +51,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             "Name some, or leave it out to measure the whole root.",
         ));
     }
-    let workers = Workers::new(global.threads.map(usize::from))?;
+    let workers = global.workers()?;
     let found = scan::find(&root, &paths, args.all, workers.count())?;
     let options = scan::Options { all: args.all, functions: args.functions, export_names: args.exports };
     let progress = Progress::new(found.files.iter().map(|file| file.size).sum());

@@ -3,7 +3,9 @@
 mod apply;
 mod measure;
 mod output;
+mod refs;
 mod settle;
+mod verify;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -13,6 +15,7 @@ use clap::{Parser, Subcommand};
 use crate::config::Root;
 use crate::engine::Report;
 use crate::error::{Code, Refusal, Result};
+use crate::scan::Workers;
 
 /// Make a code base smaller without breaking it.
 #[derive(Parser)]
@@ -46,6 +49,10 @@ impl Global {
     fn root(&self) -> Result<Root> {
         Root::find(self.root.as_deref())
     }
+
+    fn workers(&self) -> Result<Workers> {
+        Workers::new(self.threads.map(usize::from))
+    }
 }
 
 #[derive(Subcommand)]
@@ -54,6 +61,11 @@ enum Command {
     Measure(measure::Args),
     /// Apply a JSON proposal as a transaction, and keep it only if it passes the gates
     Apply(apply::Args),
+    /// List the users of a name or a file
+    Refs(refs::Args),
+    /// Find the project's checks, and say what they show
+    #[command(subcommand)]
+    Verify(verify::Command),
     /// Settle a transaction that was interrupted
     Recover(settle::Args),
     /// Take back the last kept transaction
@@ -70,6 +82,8 @@ pub fn run(arguments: &[OsString]) -> u8 {
     let work = std::panic::AssertUnwindSafe(|| match command {
         Command::Measure(args) => measure::run(args, &global),
         Command::Apply(args) => apply::run(args, &global),
+        Command::Refs(args) => refs::run(args, &global),
+        Command::Verify(command) => verify::run(command, &global),
         Command::Recover(args) => settle::recover(args, &global),
         Command::Undo(args) => settle::undo(args, &global),
     });
@@ -106,4 +120,9 @@ fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
             output::json(&Report::refused(Refusal::new(Code::Usage, cause.trim_start_matches("error: ").trim(), hint)));
     }
     1
+}
+
+/// An empty command always passes, and is most often a shell variable that was not set.
+fn command(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.to_owned()) }
 }

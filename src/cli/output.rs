@@ -29,6 +29,20 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     })
 }
 
+/// JSON, or `text` for a terminal.
+pub fn result(
+    global: &super::Global,
+    value: &impl serde::Serialize,
+    text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    if wants_json(global) { json(value) } else { print(text) }
+}
+
+/// A line that may hold anybody's text.
+pub fn line(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    writeln!(out, "{}", harmless(&text.replace('\t', "    ")))
+}
+
 /// `text` with its control characters spelled out, so that a file name cannot drive the terminal.
 pub fn harmless(text: &str) -> String {
     let steers = |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');

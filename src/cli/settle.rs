@@ -20,8 +20,7 @@ pub fn undo(args: Args, global: &Global) -> Result<u8> {
 }
 
 fn print(settled: &Settled, global: &Global) -> u8 {
-    let printed =
-        if output::wants_json(global) { output::json(settled) } else { output::print(|out| text(settled, out)) };
+    let printed = output::result(global, settled, |out| text(settled, out));
     if let Err(refusal) = printed {
         output::complain(&refusal.message, &refusal.hint);
     }

@@ -16,10 +16,7 @@ use crate::{platform, text};
 pub fn validation(root: &Root, paths: &[String]) -> Vec<String> {
     let places = paths.iter().map(|path| {
         let language = Language::by_extension(Path::new(path));
-        (
-            language.map(|it| it.table.checks_of.as_deref().unwrap_or(it.name())),
-            Path::new(path).parent().unwrap_or(Path::new("")),
-        )
+        (language.map(|it| it.family().name()), Path::new(path).parent().unwrap_or(Path::new("")))
     });
     let mut commands = Vec::new();
     for (language, folder) in places.collect::<BTreeSet<_>>() {

@@ -1,11 +1,11 @@
 //! Where the project is, and how it wants to be checked.
 
-mod detect;
+pub mod detect;
 mod overnight;
 mod path_set;
 mod root;
 mod settings;
 
 pub use path_set::PathSet;
-pub use root::{IGNORE_FILES, Root};
+pub use root::{IGNORE_FILES, Root, normalise};
 pub use settings::{SETTINGS_FILES, Settings};

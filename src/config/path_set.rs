@@ -61,6 +61,22 @@ impl PathSet {
         Ok(PathSet::new(&entries))
     }
 
+    /// From optional arguments that choose a part of the project, where a misspelt one would silently choose nothing.
+    pub fn existing(root: &Root, arguments: &[String]) -> Result<Option<Self>> {
+        if arguments.is_empty() {
+            return Ok(None);
+        }
+        let set = PathSet::from_arguments(root, arguments)?;
+        match set.entries.iter().find(|(text, glob)| glob.is_none() && !root.path.join(text).exists()) {
+            Some((text, _)) => Err(Refusal::new(
+                Code::Usage,
+                format!("{text} does not exist"),
+                "Paths are relative to the current directory.",
+            )),
+            None => Ok(Some(set)),
+        }
+    }
+
     /// Whether an entry names `path` or a folder above it.
     pub fn contains(&self, path: &str) -> bool {
         let path = Path::new(path);

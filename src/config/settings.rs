@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use serde::Deserialize;
 
@@ -12,6 +13,7 @@ use crate::text;
 
 pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
 const VERSION: u32 = 1;
+const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 const FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default, Deserialize)]
@@ -22,6 +24,7 @@ struct BridgeToml {
     validate_timeout_ms: Option<std::num::NonZeroU64>,
     allowed_paths: Option<OneOrMore>,
     test_paths: Option<OneOrMore>,
+    accept_gaps: Option<OneOrMore>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +46,8 @@ impl OneOrMore {
 pub struct Settings {
     validate: Vec<String>,
     overnight: Overnight,
-    pub validate_timeout_ms: Option<u64>,
+    validate_timeout_ms: Option<u64>,
+    pub accept_gaps: Vec<String>,
     pub allowed_paths: Option<PathSet>,
     /// Test code beyond each language's conventions.
     pub test_paths: PathSet,
@@ -59,10 +63,27 @@ impl Settings {
         Ok(Settings {
             validate: own.validate.map(OneOrMore::list).unwrap_or_default(),
             overnight,
+            accept_gaps: own.accept_gaps.map(OneOrMore::list).unwrap_or_default(),
             validate_timeout_ms: own.validate_timeout_ms.map(u64::from),
             allowed_paths: own.allowed_paths.map(|paths| PathSet::new(&paths.list())),
             test_paths: PathSet::new(&test_paths),
         })
+    }
+
+    /// The time limit for a command, unless a flag gives one.
+    pub fn timeout(&self, flag_ms: Option<u64>) -> Duration {
+        Duration::from_millis(flag_ms.or(self.validate_timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS))
+    }
+
+    /// The configured commands that check `paths`, each with the file that it comes from.
+    pub fn checks(&self, paths: &[String]) -> Vec<(String, &'static str)> {
+        let [toml_name, yaml_name] = SETTINGS_FILES;
+        let (commands, name) = if self.validate.is_empty() {
+            (self.overnight.validation(paths), yaml_name)
+        } else {
+            (self.validate.clone(), toml_name)
+        };
+        commands.into_iter().filter(|command| !command.trim().is_empty()).map(|command| (command, name)).collect()
     }
 
     /// The command that checks a change to `paths`.

@@ -1,17 +1,19 @@
 //! `apply`, in the order in which its refusals are reported.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use super::references::References;
 use super::report::{MetricFields, Report};
-use super::{Notify, settle, static_gates, validation};
+use super::{Notify, evidence, settle, static_gates, validation};
 use crate::change::{Plan, Proposal, Scope};
 use crate::config::{PathSet, Root, Settings};
 use crate::error::{Code, Refusal, Result};
 use crate::exec::{self, interrupt};
 use crate::gate::{Subject, metric};
+use crate::reach::Lcov;
+use crate::scan::Workers;
 use crate::txn::{self, Store, Transaction};
-
-const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 
 #[derive(Default)]
 pub enum Validation {
@@ -29,6 +31,10 @@ pub struct Options {
     pub timeout_ms: Option<u64>,
     pub benchmark: Option<String>,
     pub require_simplify: bool,
+    /// Needs `require_simplify`.
+    pub require_evidence: bool,
+    pub coverage: Option<PathBuf>,
+    pub threads: Option<usize>,
     pub fail_fast: bool,
     pub dry_run: bool,
     pub wait: bool,
@@ -41,6 +47,8 @@ pub(super) struct Job<'a> {
     pub options: &'a Options,
     pub settings: Settings,
     pub command: Option<String>,
+    pub coverage: Option<Lcov>,
+    pub workers: &'a Workers,
     pub notify: Notify<'a>,
 }
 
@@ -54,29 +62,38 @@ pub fn apply(root: &Root, proposal: &[u8], options: &Options, notify: Notify) ->
 
 fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, report: &mut Report) -> Result<()> {
     let settings = Settings::load(root)?;
+    let coverage = options.coverage.as_ref().map(|path| Lcov::read(root, path)).transpose()?;
     let proposal = Proposal::parse(proposal)?;
     report.operation_count = proposal.operations.len();
     report.files_touched = Scope::touched(root, &proposal);
     let command = choose_command(root, &settings, options, &report.files_touched)?;
     report.validation_command = command.as_deref().map(exec::mask);
     let scope = Scope::check(root, &proposal, options.allowed_paths.as_ref().or(settings.allowed_paths.as_ref()))?;
-    let job = Job { root, options, settings, command, notify };
+    let workers = &Workers::new(options.threads)?;
+    let job = Job { root, options, settings, command, coverage, workers, notify };
 
+    let (mut store, mut _lock) = (None, None);
     if options.dry_run {
-        let _lock = txn::read_lock(root, options.wait)?;
+        _lock = txn::read_lock(root, options.wait)?;
         txn::pending_warning(root).into_iter().for_each(notify);
-        let plan = Plan::new(&proposal, &scope)?;
-        report.diff = Some(plan.diff());
-        return job.judge(&proposal, &plan, report)?.and_then(|()| txn::check_writable(&plan));
+    } else {
+        let (opened, recovered) = settle::open(root, options.wait, notify, &mut report.failure)?;
+        (store, report.recovered) = (Some(opened), recovered.map(|restored| restored.transaction));
     }
-    let (store, recovered) = settle::open(root, options.wait, notify, &mut report.failure)?;
-    report.recovered = recovered.map(|restored| restored.transaction);
     let plan = Plan::new(&proposal, &scope)?;
-    let verdict = job.judge(&proposal, &plan, report)?;
-    if options.fail_fast {
+    report.diff = options.dry_run.then(|| plan.diff());
+    let references = options.require_simplify.then(|| References::load(root, &plan, workers));
+    let verdict = job.judge(&proposal, &plan, references.as_ref(), report)?;
+    if options.fail_fast || options.dry_run {
         verdict.clone()?;
     }
-    job.transact(&store, &plan, verdict, report)
+    let references = references.filter(|_| options.require_evidence);
+    references.iter().try_for_each(|references| evidence::check(&job, &plan, references, store.as_ref(), report))?;
+    let Some(store) = store else { return txn::check_writable(&plan) };
+    let reach = references.as_ref().and_then(|references| evidence::to_carry(&job, references, report));
+    job.transact(&store, &plan, verdict, report)?;
+    references.zip(reach).into_iter().for_each(|(references, reach)| evidence::carry(&job, &references, reach));
+    Ok(())
 }
 
 fn choose_command(root: &Root, settings: &Settings, options: &Options, paths: &[String]) -> Result<Option<String>> {
@@ -96,20 +113,24 @@ fn choose_command(root: &Root, settings: &Settings, options: &Options, paths: &[
 
 impl Job<'_> {
     pub fn timeout(&self) -> Duration {
-        Duration::from_millis(
-            self.options.timeout_ms.or(self.settings.validate_timeout_ms).unwrap_or(DEFAULT_TIMEOUT_MS),
-        )
+        self.settings.timeout(self.options.timeout_ms)
     }
 
     /// Runs the static gates. The inner result is the metric gate's, which is known now but may fall due later.
-    fn judge(&self, proposal: &Proposal, plan: &Plan, report: &mut Report) -> Result<Result<()>> {
+    fn judge(
+        &self,
+        proposal: &Proposal,
+        plan: &Plan,
+        references: Option<&References>,
+        report: &mut Report,
+    ) -> Result<Result<()>> {
         if !self.options.require_simplify && !proposal.metric_claim.is_object() {
             return Ok(Ok(()));
         }
-        let subjects: Vec<_> = plan.files.iter().map(Subject::new).collect();
-        if self.options.require_simplify {
-            static_gates::check(self, &subjects)?;
-        }
+        let subjects = match references {
+            Some(references) => static_gates::check(self, plan, references)?,
+            None => plan.files.iter().map(|file| Subject::new(file, &[])).collect(),
+        };
         let measurement = metric::measure(&subjects);
         report.metrics = Some(MetricFields::new(&measurement, &proposal.metric_claim));
         report.simplify_verdict = self.options.require_simplify.then_some(measurement.verdict);

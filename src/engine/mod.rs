@@ -1,6 +1,8 @@
 //! The one pipeline: proposal, plan, static gates, transaction, tests, verdict.
 
 mod apply;
+mod evidence;
+mod references;
 mod report;
 mod settle;
 mod static_gates;

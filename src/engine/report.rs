@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::error::{Code, Refusal};
+use crate::gate::evidence::Evidence;
 use crate::gate::metric::{Measurement, Totals, Verdict};
 use crate::txn::{Restored, RollbackError};
 
@@ -57,6 +58,13 @@ pub struct Report {
     #[serde(flatten)]
     pub metrics: Option<MetricFields>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Vec<Evidence>>,
+    /// A dry run left out what only probes could tell.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub evidence_pending: bool,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub probe_runs: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub validation_command: Option<String>,
     #[serde(flatten)]
     pub validation: Option<ValidationFields>,
@@ -105,6 +113,10 @@ pub struct BenchmarkFields {
     pub benchmark_metrics: BTreeMap<String, serde_json::Number>,
     /// Null if the command was stopped, or could not start.
     pub benchmark_exit_code: Option<i32>,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 impl MetricFields {

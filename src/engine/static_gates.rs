@@ -3,13 +3,18 @@
 use std::path::Path;
 
 use super::apply::Job;
-use crate::change::FileChange;
+use super::references::References;
+use crate::change::{FileChange, Plan};
 use crate::config::Root;
 use crate::error::Result;
 use crate::gate::{self, Subject};
 use crate::{analysis, exec, scan};
 
-pub fn check(job: &Job, subjects: &[Subject]) -> Result<()> {
+pub fn check<'a>(job: &Job, plan: &'a Plan, references: &References) -> Result<Vec<Subject<'a>>> {
+    let before = references.before();
+    let analysed: Vec<_> =
+        plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
+    let subjects = &analysed[..];
     let context = gate::tests::Context {
         configured: &job.settings.test_paths,
         scripts: job.command.iter().flat_map(|command| exec::scripts_run_by(command, &job.root.path)).collect(),
@@ -24,7 +29,9 @@ pub fn check(job: &Job, subjects: &[Subject]) -> Result<()> {
     gate::language::check(subjects)?;
     gate::syntax::check(subjects)?;
     gate::exports::check(subjects)?;
-    gate::signature::check(subjects)
+    gate::signature::check(subjects)?;
+    gate::dangling::check(&references.revisions, &before, &references.after())?;
+    Ok(analysed)
 }
 
 /// Whether a parent module declares `file`, or a folder above it, as in `#[cfg(test)] mod helpers;`.
@@ -37,7 +44,7 @@ fn is_test_module(root: &Root, file: &FileChange) -> bool {
         let declaration = format!("mod {name};");
         scan::read(parent, analysis::limits::FILE_BYTES + 1, &mut bytes).is_ok()
             && memchr::memmem::find(&bytes, declaration.as_bytes()).is_some()
-            && analysis::inspect(&root.relative(parent), language, &bytes)
+            && analysis::inspect(&root.relative(parent), language, &bytes, &[])
                 .is_ok_and(|facts| facts.outline.tests.iter().any(|test| test.text.contains(&declaration)))
     };
     file.real.ancestors().take_while(|module| *module != root.path).any(|module| {

@@ -18,6 +18,9 @@ const METRICS: usize = 1000;
 struct Output {
     kept: Vec<u8>,
     cut: bool,
+    /// The start of the output, for those who parse it.
+    head: Vec<u8>,
+    head_limit: usize,
     /// The start of the current line.
     line: Vec<u8>,
     metrics: BTreeMap<String, f64>,
@@ -30,8 +33,9 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn start(pipe: Option<impl Read + Send + 'static>) -> Self {
-        let (output, (alive, reading)) = (Arc::<Mutex<Output>>::default(), mpsc::channel());
+    pub fn start(pipe: Option<impl Read + Send + 'static>, head_limit: usize) -> Self {
+        let (output, (alive, reading)) =
+            (Arc::new(Mutex::new(Output { head_limit, ..Output::default() })), mpsc::channel());
         let shared = Arc::downgrade(&output);
         std::thread::spawn(move || {
             let (_alive, mut buffer) = (alive, vec![0; KEPT_BYTES]);
@@ -54,8 +58,8 @@ impl Capture {
         let _ = self.reading.recv_timeout(deadline.saturating_duration_since(Instant::now()));
     }
 
-    /// The masked tail, and the metrics.
-    pub fn finish(self, deadline: Instant) -> (String, BTreeMap<String, f64>) {
+    /// The masked tail, the metrics, and the unmasked head.
+    pub fn finish(self, deadline: Instant) -> (String, BTreeMap<String, f64>, Vec<u8>) {
         self.wait(deadline);
         let mut output = std::mem::take(&mut *self.output.lock().unwrap_or_else(PoisonError::into_inner));
         output.end_line();
@@ -69,12 +73,13 @@ impl Capture {
             .unwrap_or(0);
         let masked = mask(&String::from_utf8_lossy(&output.kept[start..]));
         let tail = &masked[masked.ceil_char_boundary(masked.len().saturating_sub(TAIL_BYTES))..];
-        (tail.to_owned(), output.metrics.into_iter().map(|(name, value)| (mask(&name), value)).collect())
+        (tail.to_owned(), output.metrics.into_iter().map(|(name, value)| (mask(&name), value)).collect(), output.head)
     }
 }
 
 impl Output {
     fn push(&mut self, bytes: &[u8]) {
+        self.head.extend_from_slice(&bytes[..bytes.len().min(self.head_limit - self.head.len())]);
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', bytes) {
             if !self.line.is_empty() || matches!(bytes[start], b'M' | b' ' | b'\t') {

@@ -6,7 +6,7 @@ mod mask;
 mod scripts;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -39,6 +39,17 @@ pub struct Outcome {
     pub stderr_tail: String,
     /// From the `METRIC name=value` lines of stdout.
     pub metrics: BTreeMap<String, f64>,
+    /// As much of the start of each as was asked for. Unmasked: to be parsed, and never shown.
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// What a command gets, and what is kept of its output, beyond the usual.
+#[derive(Default)]
+pub struct Extras {
+    pub stdin: Option<Vec<u8>>,
+    pub env: Vec<(&'static str, String)>,
+    pub output_bytes: usize,
 }
 
 /// Sixteen hexadecimal digits that no other call, in any process, yields.
@@ -50,12 +61,17 @@ pub fn unique_id() -> String {
 
 /// Runs `script` through the shell in `folder`, with no stdin. None of its process group outlives the call.
 pub fn run(script: &str, folder: &Path, limit: Duration) -> io::Result<Outcome> {
+    run_with(script, folder, limit, Extras::default())
+}
+
+pub fn run_with(script: &str, folder: &Path, limit: Duration, extras: Extras) -> io::Result<Outcome> {
     let group = Group::new(&unique_id())?;
     let began = Instant::now();
     let spawned = group
         .shell(script)
         .current_dir(folder)
-        .stdin(Stdio::null())
+        .envs(extras.env)
+        .stdin(if extras.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn();
@@ -66,7 +82,12 @@ pub fn run(script: &str, folder: &Path, limit: Duration) -> io::Result<Outcome> 
             return Err(error);
         }
     };
-    let (stdout, stderr) = (Capture::start(child.stdout.take()), Capture::start(child.stderr.take()));
+    let stdout = Capture::start(child.stdout.take(), extras.output_bytes);
+    let stderr = Capture::start(child.stderr.take(), extras.output_bytes);
+    if let Some((mut pipe, input)) = child.stdin.take().zip(extras.stdin) {
+        // A command need not read it.
+        std::thread::spawn(move || pipe.write_all(&input));
+    }
     let (sender, exited) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait().map_or(-1, platform::exit_code)));
     let ending = loop {
@@ -90,6 +111,6 @@ pub fn run(script: &str, folder: &Path, limit: Duration) -> io::Result<Outcome> 
     }
     group.kill(cut_short);
     let deadline = Instant::now() + DRAIN;
-    let ((stdout_tail, metrics), (stderr_tail, _)) = (stdout.finish(deadline), stderr.finish(deadline));
-    Ok(Outcome { ending, elapsed, stdout_tail, stderr_tail, metrics })
+    let ((stdout_tail, metrics, stdout), (stderr_tail, _, stderr)) = (stdout.finish(deadline), stderr.finish(deadline));
+    Ok(Outcome { ending, elapsed, stdout_tail, stderr_tail, metrics, stdout, stderr })
 }

@@ -1,9 +1,13 @@
 //! The gates: one file each, and each pure. Facts about a plan go in, a verdict comes out.
 
 mod api;
+pub mod dangling;
+pub mod evidence;
 pub mod exports;
 pub mod language;
 pub mod metric;
+pub mod pieces;
+pub mod revision;
 pub mod signature;
 pub mod syntax;
 pub mod tests;
@@ -21,13 +25,13 @@ pub struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(file: &'a FileChange) -> Self {
+    pub fn new(file: &'a FileChange, reexported: &[String]) -> Self {
         let mut failure = None;
         let [before, after] = [&file.before, &file.after].map(|version| {
             let inspected = file
                 .language()
                 .zip(version.as_ref())
-                .map(|(language, bytes)| analysis::inspect(&file.path, language, bytes));
+                .map(|(language, bytes)| analysis::inspect(&file.path, language, bytes, reexported));
             inspected.and_then(|result| result.map_err(|limit| failure = Some(limit)).ok()).unwrap_or_default()
         });
         Subject { file, before, after, failure }

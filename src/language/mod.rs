@@ -1,5 +1,6 @@
 //! Which languages there are and how to tell them. All of it is data, from `grammars/` and `queries/`.
 
+pub mod references;
 pub mod table;
 
 use std::path::Path;
@@ -44,6 +45,15 @@ impl Language {
 
     pub fn named(name: &str) -> Option<&'static Language> {
         ALL.iter().find(|language| language.name() == name)
+    }
+
+    /// JavaScript for TypeScript, whose files can use each other.
+    pub fn family(&self) -> &Language {
+        self.table.family.as_deref().and_then(Language::named).unwrap_or(self)
+    }
+
+    pub fn references(&self) -> &references::References {
+        &self.family().table.references
     }
 
     pub fn by_extension(path: &Path) -> Option<&'static Language> {

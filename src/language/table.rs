@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::references::{Probes, References, Sites};
+
 /// Node kind to selector.
 pub type Selectors = BTreeMap<String, String>;
 
@@ -16,6 +18,8 @@ pub struct Common {
     pub test_folders: Vec<String>,
     pub test_paths: Vec<String>,
     pub vendored_folders: Vec<String>,
+    pub unsearched: Vec<String>,
+    pub manifests: Vec<String>,
     pub generated_markers: Vec<Vec<String>>,
 }
 
@@ -38,11 +42,15 @@ pub struct Table {
     pub generated_paths: Vec<String>,
     /// The first that matches a folder gives its validation command.
     pub checks: Vec<Check>,
-    pub checks_of: Option<String>,
+    /// The language whose checks, references and probes this one shares.
+    pub family: Option<String>,
     /// What to run in place of a check's command, if a file is there.
     pub runners: BTreeMap<String, Vec<Runner>>,
     pub nodes: Nodes,
     pub api: Api,
+    pub references: References,
+    pub sites: Sites,
+    pub probes: Probes,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]

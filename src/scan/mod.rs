@@ -1,6 +1,7 @@
 //! Finds the source files and measures them on all cores.
 
 mod generated;
+mod list;
 mod walk;
 
 use std::io::{self, Read};
@@ -11,6 +12,8 @@ use crate::analysis::{self, Metrics, Unmeasurable, limits};
 use crate::error::{Code, Refusal, Result};
 use crate::language::Language;
 use crate::{platform, text};
+
+pub use list::{Listed, list};
 pub use walk::{Found, SourceFile, find};
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]

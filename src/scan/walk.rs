@@ -83,7 +83,7 @@ fn locate(root: &Root, argument: &Path) -> std::io::Result<PathBuf> {
     }
 }
 
-fn language_of(path: &Path) -> Option<&'static Language> {
+pub(super) fn language_of(path: &Path) -> Option<&'static Language> {
     let mut head = Vec::new();
     if path.extension().is_none() {
         super::read(path, 512, &mut head).ok()?;
@@ -124,16 +124,26 @@ fn walk(root: &Root, folder: &Path, all: bool, threads: usize, found: &mut Found
     }
 }
 
+pub(super) fn is_own_folder(name: &std::ffi::OsStr) -> bool {
+    [".git", ".hg", ".jj", ".svn", ".bridge"].iter().any(|own| name == *own)
+}
+
+pub(super) fn is_vendored(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    COMMON.vendored_folders.iter().any(|known| *known == name)
+        || (name.contains("env") && folder.join("pyvenv.cfg").exists())
+}
+
 fn visit(root: &Root, entry: &DirEntry, all: bool) -> (WalkState, Option<Result<SourceFile, Skipped>>) {
     let (path, name) = (entry.path(), entry.file_name());
     let skip = |reason, detail| Some(Err(Skipped { path: root.relative(path), reason, detail, named: false }));
     let Some(kind) = entry.file_type().filter(|_| entry.depth() > 0) else { return (WalkState::Continue, None) };
     if kind.is_dir() {
-        if [".git", ".hg", ".jj", ".svn", ".bridge"].iter().any(|own| name == *own) {
+        if is_own_folder(name) {
             return (WalkState::Skip, None);
         }
-        let is_environment = || name.to_string_lossy().contains("env") && path.join("pyvenv.cfg").exists();
-        if !all && (COMMON.vendored_folders.iter().any(|known| name == known.as_str()) || is_environment()) {
+
+        if !all && is_vendored(path) {
             return (WalkState::Skip, skip(Reason::Vendored, None));
         }
         return (WalkState::Continue, None);

@@ -14,12 +14,17 @@ struct Case {
 }
 
 fn load(name: &str) -> Vec<Case> {
-    let mut cases: Vec<Case> = Vec::new();
+    let (mut cases, mut defaults) = (Vec::<Case>::new(), Vec::new());
     for line in std::fs::read_to_string(fixtures().join("cases").join(name)).unwrap().lines() {
-        if let Some(title) = line.strip_prefix("=== ") {
-            cases.push(Case { title: title.to_owned(), ..Case::default() });
+        if let Some(flags) = line.strip_prefix("$$$ ") {
+            defaults = shlex::split(flags).unwrap();
             continue;
         }
+        if let Some(title) = line.strip_prefix("=== ") {
+            cases.push(Case { title: title.to_owned(), flags: defaults.clone(), ..Case::default() });
+            continue;
+        }
+
         let case = cases.last_mut().expect("a file starts with a case");
         match (line.split_once(' '), case.files.last_mut()) {
             (Some(("---", header)), _) => case.files.push((header.to_owned(), String::new())),
@@ -70,7 +75,11 @@ fn check_apply(case: &Case) -> Result<(), String> {
     let project = project.committed();
     let code = case.title.split(':').next().unwrap();
     let files = |project: &Project| {
-        project.tree().into_iter().filter(|(path, _)| project.root.join(path).is_file()).collect::<Vec<_>>()
+        project
+            .tree()
+            .into_iter()
+            .filter(|(path, _)| case.files.iter().any(|(header, _)| header.split(' ').next() == path.to_str()))
+            .collect::<Vec<_>>()
     };
     let wanted_files = files(if code == "KEPT" { &expected } else { &project });
     let mut flags: Vec<_> = case.flags.iter().map(String::as_str).chain(["--require-simplify"]).collect();
@@ -84,14 +93,17 @@ fn check_apply(case: &Case) -> Result<(), String> {
         _ => 1,
     };
     let got = run.json["errorCode"].as_str().map_or("KEPT", |code| code.trim_start_matches("SIMPLIFY_"));
-    let told = |part: &String| run.stdout.contains(part.as_str());
+    let piece = |it: &Value| format!("{} {}-{}", it["class"].as_str().unwrap(), it["line"], it["endLine"]);
+    let evidence = run.json["evidence"].as_array().into_iter().flatten().map(piece).collect::<Vec<_>>().join(", ");
+    let told =
+        |part: &String| part.strip_prefix("evidence=").map_or(run.stdout.contains(part.as_str()), |it| it == evidence);
     let holds = (got, run.status) == (code, status)
         && case.wanted.iter().all(told)
         && (status == 0) == run.text("hint").is_empty();
     if holds && files(&project) == wanted_files {
         Ok(())
     } else {
-        Err(format!("{got} {} {}", run.text("error"), run.json["evidence"]))
+        Err(format!("{got} {} [{evidence}] {}", run.text("error"), run.text("hint")))
     }
 }
 
@@ -133,4 +145,4 @@ macro_rules! apply_cases {
     )*};
 }
 
-apply_cases!(test_code syntax api_python api_ecmascript api_compiled verdicts);
+apply_cases!(test_code syntax api_python api_ecmascript api_compiled verdicts references evidence_python evidence_ecmascript evidence_compiled);

@@ -6,6 +6,8 @@ mod commonjs;
 mod inline_tests;
 mod members;
 mod metrics;
+mod purity;
+mod survey;
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -19,6 +21,8 @@ use oxc_span::{GetSpan, SourceType};
 
 use super::facts::{Facts, Metrics, Shape, Sketch, SyntaxError};
 use super::lines::Lines;
+use super::survey::Survey;
+use super::surveyor::Surveyor;
 use super::tokens::Tokens;
 use super::{Source, Unmeasurable, limits, treesitter};
 use crate::error::excerpt;
@@ -41,6 +45,24 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
             let parsed = parse(arena, source, source.text);
             if parsed.panicked { salvage(arena, source, &parsed) } else { facts(source, &parsed) }
         })
+    })
+}
+
+pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {
+    limits::screen_backtracking(source.text)?;
+    limits::with_stack(source.text, || {
+        let arena = Allocator::default();
+        let parsed = parse(&arena, Source { outline: true, ..source }, source.text);
+        if parsed.panicked {
+            return Err(Unmeasurable::ParserFailed);
+        }
+        // For its limit on depth.
+        metrics::count(&parsed.program, false)?;
+        let mut surveyor = Surveyor::new(source.text, source.language.references());
+        survey::walk(&parsed.program, &mut surveyor);
+        let comments = parsed.program.comments.iter().map(|comment| span(&comment.span));
+        let ignored = parsed.program.hashbang.iter().map(span).chain(comments).collect();
+        Ok(surveyor.finish(parsed.tokens.iter().map(|token| span(&token.span())), ignored))
     })
 }
 

@@ -7,6 +7,7 @@ use ruff_python_ast::{Expr, ExprAttribute, Stmt, StmtClassDef, StmtFunctionDef};
 
 use super::namespace::{Binding, Namespace, targets};
 use super::span;
+use crate::analysis::Source;
 use crate::analysis::facts::{Shape, Sketch};
 
 /// How far `a = b` and private base classes are followed.
@@ -22,7 +23,8 @@ struct Gatherer<'a, 's, 't> {
     sketch: &'s mut Sketch<'t>,
 }
 
-pub fn gather(body: &[Stmt], is_package: bool, sketch: &mut Sketch) {
+pub fn gather(body: &[Stmt], source: Source, sketch: &mut Sketch) {
+    let is_package = source.file_name().starts_with("__init__.");
     let module = &Namespace::of(body);
     let listed: HashSet<&str> = module.all.iter().flat_map(|all| &all.names).map(|(name, _)| *name).collect();
     let by_spelling = module.all.as_ref().is_none_or(|all| all.open);
@@ -35,6 +37,8 @@ pub fn gather(body: &[Stmt], is_package: bool, sketch: &mut Sketch) {
         };
         if listed.contains(name) || bindings.iter().any(public) {
             gatherer.describe(name, true, bindings, module, 0);
+        } else if source.reexported.iter().any(|it| it == name) {
+            gatherer.describe(name, false, bindings, module, 0);
         }
     }
     let mut unbound = false;

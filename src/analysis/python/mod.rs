@@ -5,6 +5,8 @@ mod compile_errors;
 mod inline_tests;
 mod metrics;
 mod namespace;
+mod purity;
+mod survey;
 
 use std::ops::Range;
 
@@ -14,6 +16,8 @@ use ruff_text_size::Ranged;
 
 use super::facts::{Facts, Metrics, Sketch};
 use super::lines::Lines;
+use super::survey::Survey;
+use super::surveyor::Surveyor;
 use super::tokens::Tokens;
 use super::{Source, Unmeasurable, limits, treesitter};
 
@@ -44,7 +48,7 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
             Tokens::new(source.text, code.filter(|token| !in_docstring(token)))
         });
         let mut sketch = Sketch::new(source.text, &lines, tokens);
-        api::gather(parsed.suite(), source.file_name().starts_with("__init__."), &mut sketch);
+        api::gather(parsed.suite(), source, &mut sketch);
         if source.outline {
             sketch.outline.imports = counted.imports;
             inline_tests::gather(parsed.suite(), &counted.docstrings, &mut sketch);
@@ -56,5 +60,28 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
             }
         }
         Ok(sketch.finish(metrics))
+    })
+}
+
+pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {
+    limits::with_stack(source.text, || {
+        let parsed = ruff_python_parser::parse_unchecked_source(source.text, PySourceType::Python);
+        if !parsed.errors().is_empty() {
+            return Err(Unmeasurable::ParserFailed);
+        }
+        let docstrings = metrics::count(parsed.suite(), false)?.docstrings;
+        let lines = Lines::new(source.text, &[]);
+        let mut sketch = Sketch::new(source.text, &lines, None);
+        api::gather(parsed.suite(), source, &mut sketch);
+        let mut surveyor = Surveyor::new(source.text, source.language.references());
+        survey::walk(parsed.suite(), &sketch.finish(Metrics::default()).metrics.export_names, &mut surveyor);
+        let mut ignored: Vec<_> =
+            parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment).map(span).collect();
+        for comment in ignored.iter().filter(|comment| source.text[(*comment).clone()].starts_with("# type: ")) {
+            surveyor.code(comment.clone());
+        }
+        ignored.extend(docstrings);
+        ignored.sort_by_key(|range| range.start);
+        Ok(surveyor.finish(parsed.tokens().iter().map(span), ignored))
     })
 }

@@ -2,8 +2,10 @@
 
 mod api;
 mod grammar;
+mod imports;
 mod inline_tests;
 mod select;
+mod survey;
 mod walk;
 
 use std::ops::Range;
@@ -12,8 +14,10 @@ use tree_sitter::Node;
 
 use super::facts::{Facts, Metrics, Sketch, SyntaxError};
 use super::lines::Lines;
+use super::survey::Survey;
+use super::surveyor::Surveyor;
 use super::tokens::Tokens;
-use super::{Source, Unmeasurable};
+use super::{Source, Unmeasurable, limits};
 use crate::error::excerpt;
 use grammar::Grammar;
 
@@ -31,6 +35,17 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
         errors.iter().for_each(|&node| report(node, &mut sketch));
     }
     Ok(sketch.finish(Metrics { parse_errors: errors.len() as u32, ..walked.tally.finish(&lines) }))
+}
+
+pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {
+    let grammar = Grammar::of(source);
+    let tree = grammar.parse(source.text, None)?;
+    let walked = walk::walk(grammar, Source { outline: true, ..source }, tree.root_node())?;
+    let within = |span: Range<usize>| span.start.min(source.text.len())..span.end.min(source.text.len());
+    let tokens: Vec<_> = walked.tokens.into_iter().map(within).collect();
+    let mut surveyor = Surveyor::new(source.text, source.language.references());
+    limits::with_stack(source.text, || survey::walk(grammar, tree.root_node(), &tokens, &mut surveyor));
+    Ok(surveyor.finish(tokens, walked.ignored.into_iter().map(within).collect()))
 }
 
 /// What the table alone makes of a file that a native parser rejects.

@@ -1,0 +1,210 @@
+//! What a file defines and uses, and which of its parts run apart from each other.
+
+use std::ops::Range;
+
+use super::lines::Lines;
+
+/// Bytes of a survey's `text`.
+pub type Span = Range<usize>;
+
+pub struct Survey {
+    /// With LF line ends and no BOM.
+    pub text: String,
+    pub lines: Lines,
+    /// Without comments and docstrings.
+    pub tokens: Vec<Span>,
+    pub comments: Vec<Span>,
+    pub definitions: Vec<Definition>,
+    pub uses: Vec<Use>,
+    /// The first is the file itself. A site comes after its parent.
+    pub sites: Vec<Site>,
+    pub unreachable: Vec<Unreachable>,
+    /// Where code can go ahead of all other code.
+    pub header: usize,
+    /// False if only its words are known.
+    pub parsed: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Function,
+    Type,
+    #[default]
+    Variable,
+    Parameter,
+    Import,
+    Module,
+    /// Members written outside their type, and named after it: a Rust `impl`, a Go method's receiver.
+    Extension,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Level {
+    #[default]
+    Module,
+    Member,
+    Local,
+}
+
+/// How far away a use can be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+pub enum Visibility {
+    #[default]
+    File,
+    /// The folder, or the module with those below it.
+    Package,
+    Project,
+    /// Outside the project too.
+    Public,
+}
+
+#[derive(Debug, Default)]
+pub struct Definition {
+    /// `*` for a glob import.
+    pub name: String,
+    pub at: usize,
+    /// What goes if it does, with its decorators.
+    pub extent: Span,
+    /// The statement that it may share with others, as in `import a, b`.
+    pub group: Span,
+    pub kind: Kind,
+    pub level: Level,
+    pub visibility: Visibility,
+    /// Other files can use it by its bare name, with no import.
+    pub ambient: bool,
+    pub owner: Option<usize>,
+    /// The first definition of the same variable.
+    pub binding: usize,
+    pub bases: Vec<String>,
+    /// The text of its decorators, attributes or annotations.
+    pub marks: Vec<String>,
+    /// What uses it without naming it.
+    pub called_by: Option<String>,
+    /// Its being there may matter even if nothing uses it.
+    pub effect: bool,
+    pub import: Option<Imported>,
+}
+
+#[derive(Debug)]
+pub struct Imported {
+    pub module: String,
+    /// `None` for the module itself.
+    pub name: Option<String>,
+}
+
+#[derive(Debug)]
+pub struct Use {
+    pub name: String,
+    pub at: usize,
+    pub how: How,
+    /// The innermost definition around it.
+    pub within: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum How {
+    /// A bare name, with the binding that it has in this file.
+    Name(Option<usize>),
+    /// `of.name`, or as a path `of::name`. `of` is empty if it is not a plain name.
+    Member { of: String, path: bool },
+    /// Imported from this module.
+    Import(String),
+    /// The name is a module that is imported.
+    Module,
+    /// In a string, after this qualifier and a dot.
+    Text(String),
+    /// A string that may be a file's path.
+    Path,
+    /// The start of a name that is computed. It may be empty.
+    Prefix(Level),
+    /// In a macro's rules, so it is looked up wherever the macro is used.
+    Macro,
+    /// In a file that does not parse.
+    Unparsed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Part {
+    Statement,
+    Block,
+    Expression,
+    /// A function, a class or a file.
+    Declaration,
+}
+
+/// Code that may not run when the code around it does. It has run if its probe has, or any site within it.
+#[derive(Debug)]
+pub struct Site {
+    pub span: Span,
+    pub part: Part,
+    pub parent: usize,
+    pub probe: Option<Probe>,
+}
+
+#[derive(Debug)]
+pub struct Probe {
+    pub around: Span,
+    /// A key of the language's probe forms.
+    pub form: &'static str,
+}
+
+/// Code that can never run, or a branch on a constant.
+#[derive(Debug)]
+pub struct Unreachable {
+    pub span: Span,
+    /// The statements in it that do run.
+    pub live: Option<Span>,
+}
+
+pub fn covers(outer: &Span, inner: &Span) -> bool {
+    outer.start <= inner.start && inner.end <= outer.end
+}
+
+impl Unreachable {
+    pub fn holds(&self, at: usize) -> bool {
+        self.span.contains(&at) && !self.live.as_ref().is_some_and(|live| live.contains(&at))
+    }
+}
+
+impl Survey {
+    /// The definition and those around it, from the inside out.
+    pub fn lineage(&self, index: Option<usize>) -> impl Iterator<Item = &Definition> {
+        let at = |index: Option<usize>| index.map(|index| &self.definitions[index]);
+        std::iter::successors(at(index), move |definition| at(definition.owner))
+    }
+
+    /// `Cart.total`.
+    pub fn qualified(&self, index: Option<usize>) -> String {
+        let mut names: Vec<_> = self.lineage(index).take(32).map(|definition| definition.name.as_str()).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    /// The indices of the tokens inside `span`.
+    pub fn tokens_in(&self, span: &Span) -> Range<usize> {
+        let first = self.tokens.partition_point(|token| token.start < span.start);
+        first..self.tokens.partition_point(|token| token.start < span.end).max(first)
+    }
+
+    pub fn token(&self, index: usize) -> &str {
+        &self.text[self.tokens[index].clone()]
+    }
+
+    pub fn is_unreachable(&self, at: usize) -> bool {
+        self.unreachable.iter().any(|it| it.holds(at))
+    }
+
+    /// For each token, the innermost site that holds it.
+    pub fn token_sites(&self) -> Vec<usize> {
+        let mut order: Vec<_> = (1..self.sites.len()).collect();
+        order.sort_by_key(|&site| (self.sites[site].span.start, std::cmp::Reverse(self.sites[site].span.end)));
+        let (mut order, mut open) = (order.into_iter().peekable(), Vec::new());
+        let innermost = |token: &Span| {
+            open.extend(std::iter::from_fn(|| order.next_if(|&site| self.sites[site].span.start <= token.start)));
+            while open.pop_if(|site| self.sites[*site].span.end <= token.start).is_some() {}
+            open.last().copied().unwrap_or(0)
+        };
+        self.tokens.iter().map(innermost).collect()
+    }
+}

@@ -1,0 +1,254 @@
+//! Builds a `Survey` while a front end walks its tree, so that scopes and strings mean the same in every language.
+
+use std::collections::{HashMap, HashSet};
+
+use super::lines::Lines;
+use super::survey::{Definition, How, Kind, Level, Part, Probe, Site, Span, Survey, Unreachable, Use};
+use crate::language::references::References;
+
+/// Longer strings are data, not paths.
+const PATH_BYTES: usize = 300;
+
+/// Where the walk is. A front end saves it before a node, and puts it back after.
+#[derive(Clone, Copy, Default)]
+pub struct Context {
+    pub scope: usize,
+    pub owner: Option<usize>,
+    pub site: usize,
+    /// No probe may stand here, as in a constant.
+    pub frozen: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    Value,
+    /// A variable does not hide it.
+    Type,
+}
+
+pub struct Surveyor<'a> {
+    pub text: &'a str,
+    pub table: &'static References,
+    pub context: Context,
+    pub definitions: Vec<Definition>,
+    pub header: usize,
+    uses: Vec<Use>,
+    sites: Vec<Site>,
+    unreachable: Vec<Unreachable>,
+    /// Each scope's parent and level.
+    scopes: Vec<(usize, Level)>,
+    /// By scope and name: from where each definition is visible, and its index.
+    bound: HashMap<(usize, String), Vec<(usize, usize)>>,
+    /// Bare names, which are looked up when all definitions are known.
+    pending: Vec<(Use, usize, Lookup)>,
+}
+
+pub fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// The words of `text` that could be names, with their offsets.
+pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let words = text.split(|c| !is_word(c)).filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+    words.map(move |word| (word.as_ptr() as usize - text.as_ptr() as usize, word))
+}
+
+/// `a.b` for a word that follows `a.b.` or `a.b:`.
+fn qualifier(before: &str) -> &str {
+    let Some(rest) = before.strip_suffix("::").or(before.strip_suffix(['.', ':'])) else { return "" };
+    let rest = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(PATH_BYTES))..];
+    &rest[rest.trim_end_matches(|c| is_word(c) || c == '.').len()..]
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(text: &'a str, table: &'static References) -> Self {
+        Surveyor {
+            text,
+            table,
+            context: Context::default(),
+            definitions: Vec::new(),
+            header: 0,
+            uses: Vec::new(),
+            sites: vec![Site { span: 0..text.len(), part: Part::Declaration, parent: 0, probe: None }],
+            unreachable: Vec::new(),
+            scopes: vec![(0, Level::Module)],
+            bound: HashMap::new(),
+            pending: Vec::new(),
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.scopes[self.context.scope].1
+    }
+
+    pub fn open_scope(&mut self, level: Level) {
+        self.scopes.push((self.context.scope, level));
+        self.context.scope = self.scopes.len() - 1;
+    }
+
+    pub fn open_site(&mut self, span: Span, part: Part, probe: Option<(Span, &'static str)>) {
+        // An arm of a constant expression is as good as the constant.
+        if !(self.context.frozen && part == Part::Expression) {
+            let probe = probe.filter(|_| !self.context.frozen).map(|(around, form)| Probe { around, form });
+            self.sites.push(Site { span, part, parent: self.context.site, probe });
+            self.context.site = self.sites.len() - 1;
+        }
+    }
+
+    pub fn unreachable(&mut self, span: Span, live: Option<Span>) {
+        self.unreachable.push(Unreachable { span, live });
+    }
+
+    /// Defines a name for the whole of the current scope.
+    pub fn define(&mut self, definition: Definition) -> usize {
+        self.define_from(0, definition)
+    }
+
+    /// Defines a name that hides any other from the offset `visible` on.
+    pub fn define_from(&mut self, visible: usize, mut definition: Definition) -> usize {
+        let index = self.definitions.len();
+        (definition.level, definition.owner, definition.binding) = (self.level(), self.context.owner, index);
+        if definition.group.is_empty() {
+            definition.group = definition.extent.clone();
+        }
+        if definition.kind != Kind::Extension {
+            let earlier = self.bound.entry((self.context.scope, definition.name.clone())).or_default();
+            match earlier.last() {
+                Some(&(0, first)) if visible == 0 => definition.binding = first,
+                _ => earlier.insert(earlier.partition_point(|(from, _)| *from <= visible), (visible, index)),
+            }
+        }
+        self.definitions.push(definition);
+        index
+    }
+
+    /// A parameter, or another name that cannot be removed by itself.
+    pub fn bind(&mut self, name: &str, at: usize, visible: usize, kind: Kind) {
+        let extent = at..at + name.len();
+        self.define_from(
+            visible,
+            Definition { name: name.to_owned(), at, extent, kind, effect: true, ..Definition::default() },
+        );
+    }
+
+    pub fn mention(&mut self, name: &str, at: usize, how: How) {
+        self.uses.push(Use { name: name.to_owned(), at, how, within: self.context.owner });
+    }
+
+    pub fn name(&mut self, name: &str, at: usize, lookup: Lookup) {
+        let unresolved = Use { name: name.to_owned(), at, how: How::Name(None), within: self.context.owner };
+        self.pending.push((unresolved, self.context.scope, lookup));
+    }
+
+    /// `of` is the source of the object, which is kept only if it is a plain path.
+    pub fn member(&mut self, name: &str, at: usize, of: &str, path: bool) {
+        let plain = of.len() <= PATH_BYTES && of.chars().all(|c| is_word(c) || matches!(c, '.' | ':' | '$'));
+        self.mention(name, at, How::Member { of: if plain { of.to_owned() } else { String::new() }, path });
+    }
+
+    /// Code that no parser sees, such as a doctest or a quoted type.
+    pub fn code(&mut self, span: Span) {
+        let code = &self.text[span.clone()];
+        for (at, word) in words(code) {
+            self.name(word, span.start + at, Lookup::Type);
+            if code[..at].ends_with(['.', '#', ':']) {
+                self.member(word, span.start + at, qualifier(&code[..at]), false);
+            }
+        }
+    }
+
+    /// A string, or a piece of one. Its words count unless it reads as prose. If `continued`, a value is appended.
+    pub fn string(&mut self, span: Span, continued: bool) {
+        let literal = self.text.get(span.clone()).unwrap_or_default();
+        let opening = literal.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '#');
+        let quoted = if opening.starts_with(['"', '\'', '`']) { opening } else { literal };
+        let content = quoted.trim_matches(['"', '\'', '`']);
+        let start = span.start + (content.as_ptr() as usize - literal.as_ptr() as usize);
+        let terse = !content.contains(char::is_whitespace);
+        for (at, word) in words(content) {
+            let (of, rest) = (qualifier(&content[..at]), &content[at + word.len()..]);
+            if terse || !of.is_empty() || rest.starts_with(['(', '[']) || content[..at].ends_with('{') {
+                self.mention(word, start + at, How::Text(of.to_owned()));
+            }
+            if terse && word.len() > 2 && (rest.starts_with(['{', '%']) || (continued && rest.is_empty())) {
+                self.mention(word, start + at, How::Prefix(Level::Member));
+            }
+        }
+        if terse && !content.is_empty() && content.len() <= PATH_BYTES {
+            self.mention(content, start, How::Path);
+        }
+    }
+
+    /// The bindings that a name may mean, from the inside out. `None` stands for a name from outside the file.
+    fn resolve(&self, name: &str, at: usize, from: usize, lookup: Lookup) -> Vec<Option<usize>> {
+        let (mut found, mut key) = (Vec::new(), (from, name.to_owned()));
+        loop {
+            let (parent, level) = self.scopes[key.0];
+            let hidden = level == Level::Member && key.0 != from && !self.table.members_in_scope;
+            let visible =
+                |list: &Vec<(usize, usize)>| list[..list.partition_point(|(from, _)| *from <= at)].last().copied();
+            if let Some((_, index)) = self.bound.get(&key).filter(|_| !hidden).and_then(visible) {
+                let definition = &self.definitions[index];
+                found.push(Some(definition.binding));
+                let is_variable = matches!(definition.kind, Kind::Variable | Kind::Parameter);
+                // A member may be defined from its namesake outside, as in `json = json`.
+                let passes = level == Level::Member && !self.table.members_in_scope;
+                if !(passes || lookup == Lookup::Type && is_variable && level != Level::Module) {
+                    return found;
+                }
+            }
+            if key.0 == 0 {
+                found.push(None);
+                return found;
+            }
+            key.0 = parent;
+        }
+    }
+
+    /// `ignored` are the comments and docstrings, in order.
+    pub fn finish(mut self, tokens: impl IntoIterator<Item = Span>, ignored: Vec<Span>) -> Survey {
+        for (unresolved, scope, lookup) in std::mem::take(&mut self.pending) {
+            let Use { name, at, within, .. } = unresolved;
+            let bindings = self.resolve(&name, at, scope, lookup);
+            self.uses.extend(bindings.into_iter().map(|it| Use { name: name.clone(), at, how: How::Name(it), within }));
+        }
+        let is_ignored = |token: &Span| {
+            ignored.get(ignored.partition_point(|it| it.end <= token.start)).is_some_and(|it| it.start <= token.start)
+        };
+        let is_code =
+            |token: &Span| self.text.get(token.clone()).is_some_and(|it| !it.trim().is_empty()) && !is_ignored(token);
+        Survey {
+            text: self.text.to_owned(),
+            lines: Lines::new(self.text, &ignored),
+            tokens: tokens.into_iter().filter(is_code).collect(),
+            comments: ignored,
+            definitions: self.definitions,
+            uses: self.uses,
+            sites: self.sites,
+            unreachable: self.unreachable,
+            header: self.header,
+            parsed: true,
+        }
+    }
+}
+
+/// What can be known of a text without its grammar: its words and paths, each once.
+pub fn skim(text: &str, is_source: bool) -> Survey {
+    static NO_LANGUAGE: std::sync::LazyLock<References> = std::sync::LazyLock::new(References::default);
+    let (mut surveyor, mut seen) = (Surveyor::new(text, &NO_LANGUAGE), HashSet::new());
+    for (at, word) in words(text) {
+        let of = qualifier(&text[..at]);
+        if seen.insert((word, of)) {
+            surveyor.mention(word, at, if is_source { How::Unparsed } else { How::Text(of.to_owned()) });
+        }
+    }
+    let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
+    for run in text.split(|c: char| !is_word(c) && !"./-:@~".contains(c)) {
+        if (is_source || run.contains(['.', '/', ':'])) && run.len() <= PATH_BYTES && seen.insert((run, "/")) {
+            surveyor.mention(run, offset(run), How::Path);
+        }
+    }
+    // Whole lines, as indentation may matter.
+    let lines = text.lines().filter(|_| is_source).map(|line| offset(line)..offset(line) + line.len());
+    Survey { parsed: false, ..surveyor.finish(lines, Vec::new()) }
+}

@@ -1,0 +1,43 @@
+//! `bridge refs`.
+
+use std::io::{self, Write};
+
+use super::{Global, output};
+use crate::error::Result;
+use crate::index::Index;
+use crate::index::query::{self, Answer};
+use crate::txn;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  bridge refs _parse_line\n  bridge refs Cart.total\n  bridge refs src/cart.py")]
+pub struct Args {
+    /// A name, or the path of a source file
+    #[arg(value_name = "NAME|FILE")]
+    target: String,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let (root, workers) = (global.root()?, global.workers()?);
+    txn::pending_warning(&root).into_iter().for_each(output::notify);
+    let mut index = Index::new(&root, &workers);
+    let base = if root.current_dir.starts_with(&root.path) { &root.current_dir } else { &root.path };
+    let answer = match base.join(&args.target).canonicalize().ok().filter(|path| path.is_file()) {
+        Some(path) => query::by_file(&mut index, &root.relative(&path))?,
+        None => query::by_name(&mut index, &args.target)?,
+    };
+    output::result(global, &answer, |out| text(&answer, out)).map(|()| 0)
+}
+
+fn text(answer: &Answer, out: &mut dyn Write) -> io::Result<()> {
+    for it in &answer.definitions {
+        let implicit = it.implicit_use.as_ref().map_or(String::new(), |cause| format!(" ({cause})"));
+        output::line(out, &format!("{}:{}: defines {}{implicit}", it.path, it.line, it.name))?;
+    }
+    for it in &answer.users {
+        output::line(
+            out,
+            &format!("{}:{}: {}{}", it.path, it.line, if it.certain { "" } else { "(perhaps) " }, it.text),
+        )?;
+    }
+    writeln!(out, "{} uses in {} files", answer.users.len(), answer.files.len())
+}

@@ -1,0 +1,87 @@
+//! Loads what the reference gates need to know about a plan.
+
+use crate::analysis::survey::{How, Kind, Level, Visibility};
+use crate::change::Plan;
+use crate::config::Root;
+use crate::gate::pieces;
+use crate::gate::revision::Revision;
+use crate::index::{Index, Item, View, Want, module_name};
+use crate::language::references::Modules;
+use crate::scan::Workers;
+
+pub struct References<'a> {
+    /// One for each file of the plan that is in a known language.
+    pub revisions: Vec<Revision>,
+    pub index: Index<'a>,
+}
+
+impl<'a> References<'a> {
+    pub fn load(root: &Root, plan: &Plan, workers: &'a Workers) -> Self {
+        let known: Vec<_> = plan.files.iter().filter(|file| file.language().is_some()).collect();
+        let mut revisions = workers.each(&known, |file, _| Revision::new(file));
+        revisions.sort_by(|a, b| a.old.file.path.cmp(&b.old.file.path));
+        let items: Vec<_> = revisions.iter().flat_map(pieces::touched).collect();
+        // What stays public is judged by other gates, and is never dead.
+        let is_open = |item: &Item| {
+            item.visibility < Visibility::Public
+                || revisions.iter().any(|it| std::ptr::eq(&it.old.file, item.file) && it.old.lone[item.index])
+        };
+        let items: Vec<_> = items.into_iter().filter(is_open).collect();
+        let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(*item)).collect();
+        wants.extend(revisions.iter().filter(|it| !it.new.exists).flat_map(|it| Want::importers(&it.old.file)));
+        let mut index = Index::new(root, workers);
+        index.load_mentions(&wants);
+        index.load_relatives(Want::relatives(items.iter().copied()));
+        let globs: Vec<_> = items
+            .iter()
+            .filter(|it| it.name == "*")
+            .filter_map(|it| it.get().import.as_ref()?.module.rsplit(['.', ':', '/']).next())
+            .collect();
+        index.load_paths(|file| {
+            file.language.is_some()
+                && globs.iter().any(|glob| file.path.rsplit(['/', '.']).take(3).any(|part| part == *glob))
+        });
+        References { revisions, index }
+    }
+
+    fn paths(&self) -> Vec<&str> {
+        self.revisions.iter().map(|it| it.old.file.path.as_str()).collect()
+    }
+
+    pub fn before(&self) -> View<'_> {
+        self.index.view_with(&self.paths(), self.revisions.iter().filter(|it| it.old.exists).map(|it| &it.old.file))
+    }
+
+    pub fn after(&self) -> View<'_> {
+        self.index.view_with(&self.paths(), self.revisions.iter().filter(|it| it.new.exists).map(|it| &it.new.file))
+    }
+
+    /// The internal names of a touched file that another module makes public.
+    pub fn reexported(&self, before: &View, path: &str) -> Vec<String> {
+        // In the other languages only what is public can be re-exported.
+        let revision =
+            self.revisions.iter().find(|it| it.old.file.path == path && it.old.file.table().modules == Modules::Dotted);
+        let internal = revision
+            .into_iter()
+            .flat_map(pieces::touched)
+            .filter(|it| it.level == Level::Module && it.visibility < Visibility::Public);
+        internal.filter(|it| is_reexported(before, *it, 4)).map(|it| it.name.clone()).collect()
+    }
+}
+
+fn is_reexported(view: &View, item: Item, hops: usize) -> bool {
+    view.users(item).filter(|user| user.sure && user.file.path != item.file.path).any(|user| {
+        let binds = |it: &Item| match &user.mention.how {
+            How::Import(_) => it.kind == Kind::Import && it.at == user.mention.at,
+            // `name = module._name`
+            How::Member { of, .. } => {
+                it.kind == Kind::Variable
+                    && it.extent.end == user.mention.at + item.name.len()
+                    && of.ends_with(module_name(item.file))
+            }
+            _ => false,
+        };
+        let mut bound = user.file.items().filter(|it| it.level == Level::Module).filter(binds);
+        bound.any(|it| it.visibility == Visibility::Public || (hops > 0 && is_reexported(view, it, hops - 1)))
+    })
+}

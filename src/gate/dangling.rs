@@ -1,0 +1,105 @@
+//! `SIMPLIFY_DANGLING_REFERENCE`: nothing may go that is still used, whether or not a test would notice.
+
+use std::collections::HashSet;
+
+use super::revision::Revision;
+use crate::analysis::survey::{How, Kind, Level};
+use crate::error::{Code, Refusal, Result, excerpt, listing};
+use crate::index::{Item, User, View};
+
+pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> {
+    for revision in revisions {
+        let Revision { old, new } = revision;
+        if !new.exists {
+            refuse(&old.file.path, after.importers(&old.file))?;
+        }
+        let names: HashSet<_> = new.file.items().filter(|it| it.kind != Kind::Extension).map(Item::qualified).collect();
+        let is_gone = |item: Item| !names.contains(&item.qualified()) && !has_moved(item, revisions);
+        for item in old.lone_items().filter(|it| it.kind != Kind::Extension) {
+            // What goes with its owner is judged with it. A method outside its type stays with the type.
+            let goes_too = |owner: Item| match owner.kind {
+                Kind::Extension if owner.bases.is_empty() => {
+                    old.lone_items().any(|it| it.kind == Kind::Type && it.name == owner.name)
+                }
+                _ => old.lone[owner.index],
+            };
+            if item.owner().is_some_and(goes_too) {
+                continue;
+            }
+            let what = format!("`{}` ({}:{})", item.qualified(), old.file.path, item.line());
+            if item.kind == Kind::Import {
+                refuse(&what, left_by_import(item, revision, after).into_iter())?;
+            }
+            if item.name == "*" || !is_gone(item) {
+                continue;
+            }
+            refuse(&what, after.users(item).filter(|user| user.sure))?;
+            // A method that the project itself called is its own helper, whatever the base class.
+            let inherited = || {
+                before.outside_base(item).filter(|_| item.kind == Kind::Function && before.users(item).next().is_none())
+            };
+            if let Some(caller) = item.called_by.clone().filter(|_| item.level != Level::Local).or_else(inherited) {
+                let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
+                return Err(Refusal::new(
+                    Code::SimplifyDanglingReference,
+                    format!("{what} counts as used: {caller}"),
+                    hint,
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Whether it is now in another file, from which the same places can use it.
+fn has_moved(item: Item, revisions: &[Revision]) -> bool {
+    let is_free = item.ambient || item.owner().is_some_and(|owner| owner.kind == Kind::Extension);
+    let folder = |item: Item| item.file.path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
+    let mut arrived = revisions.iter().flat_map(|it| it.new.lone_items());
+    is_free
+        && arrived.any(|it| {
+            it.kind == item.kind
+                && it.name == item.name
+                && it.qualified() == item.qualified()
+                && (!item.ambient || folder(it) == folder(item))
+        })
+}
+
+/// The uses that relied on a glob import, or on the submodule of `import a.b`.
+fn left_by_import<'a>(item: Item, revision: &'a Revision, after: &View) -> Vec<User<'a>> {
+    let (file, Some(import)) = (&revision.new.file, &item.get().import) else { return Vec::new() };
+    let imports =
+        |module: &str| file.items().filter_map(|it| it.get().import.as_ref()).any(|it| it.module.starts_with(module));
+    let was_free = |name: &str| item.file.uses_of(name).iter().any(|it| it.how == How::Name(None));
+    let is_left = |it: &&crate::analysis::survey::Use| match &it.how {
+        How::Name(None) if item.name == "*" => {
+            was_free(&it.name)
+                && after.definitions(&it.name).iter().any(|it| {
+                    it.level == Level::Module
+                        && it.file.path != file.path
+                        && after.leads_to(file, &import.module, it.file)
+                })
+        }
+        How::Member { of, .. } if item.effect && import.name.is_none() => {
+            import.module.rsplit_once('.') == Some((of, &it.name))
+                && import.module != "os.path"
+                && !imports(&import.module)
+        }
+        _ => false,
+    };
+    file.survey.uses.iter().filter(is_left).map(|mention| User { file, mention, sure: true }).collect()
+}
+
+fn refuse<'a>(what: &str, users: impl Iterator<Item = User<'a>>) -> Result<()> {
+    let mut users: Vec<_> = users.collect();
+    users.sort_by_key(|user| (&user.file.path, user.mention.at));
+    let mut places: Vec<_> = users.iter().map(|user| format!("{}:{}", user.file.path, user.line())).collect();
+    places.dedup();
+    let Some(first) = users.first() else { return Ok(()) };
+    let message = format!("{what} is still used at {}: {}", places[0], excerpt(first.source_line(), 160));
+    let hint = format!(
+        "Keep it, or remove its uses in the same proposal: {}. A use in a test cannot be removed, so then it has to stay.",
+        listing(&places)
+    );
+    Err(Refusal::new(Code::SimplifyDanglingReference, message, hint))
+}

@@ -1,0 +1,70 @@
+//! Which definitions are provably unused, clusters that only use each other included.
+
+use std::collections::HashMap;
+
+use super::{Item, User, View};
+use crate::analysis::survey::{Kind, Visibility};
+
+pub struct Dead<'a> {
+    pub item: Item<'a>,
+    /// The places in the result of those that use it. It can only go with them.
+    pub used_by: Vec<usize>,
+}
+
+impl<'a> View<'a> {
+    /// Whether it could go if nothing named it.
+    pub fn is_inert(&self, item: Item) -> bool {
+        !item.effect
+            && item.visibility < Visibility::Public
+            && item.called_by.is_none()
+            && !(item.kind == Kind::Import && item.is_marked())
+            && self.outside_base(item).is_none()
+    }
+
+    /// The `candidates` that have no use outside unreachable code and each other, but for those that `excused` accepts.
+    pub fn dead<'c>(&self, candidates: &[Item<'c>], excused: impl Fn(Item, &User) -> bool) -> Vec<Dead<'c>> {
+        // What extends a type lives and dies with it.
+        let judged_as = |item: Item<'c>| match item.kind {
+            Kind::Extension => item.file.items().find(|it| it.kind == Kind::Type && it.name == item.name),
+            _ => Some(item),
+        };
+        let candidates: Vec<_> = candidates
+            .iter()
+            .filter_map(|&item| Some((item, judged_as(item).filter(|it| self.is_inert(*it))?)))
+            .collect();
+        let mut by_file: HashMap<&str, Vec<usize>> = HashMap::new();
+        candidates
+            .iter()
+            .enumerate()
+            .for_each(|(index, (item, _))| by_file.entry(&item.file.path).or_default().push(index));
+        // For each use, the candidates around it. `None` once a use stands in live code.
+        let holders = |&(item, judged): &(Item, Item)| -> Option<Vec<Vec<usize>>> {
+            let is_own = |user: &User| user.file.path == item.file.path && item.extent.contains(&user.mention.at);
+            let counts = |user: &User| {
+                !is_own(user) && !user.file.survey.is_unreachable(user.mention.at) && !excused(item, user)
+            };
+            let around = |user: User| {
+                let here = by_file.get(user.file.path.as_str())?.iter().copied();
+                Some(here.filter(|&other| candidates[other].0.extent.contains(&user.mention.at)).collect::<Vec<_>>())
+                    .filter(|it| !it.is_empty())
+            };
+            self.users(judged).filter(counts).map(around).collect()
+        };
+        let mut states: Vec<_> = candidates.iter().map(holders).collect();
+        let mut is_settled = false;
+        while !std::mem::replace(&mut is_settled, true) {
+            for index in 0..states.len() {
+                if states[index].iter().flatten().any(|around| around.iter().all(|&other| states[other].is_none())) {
+                    (states[index], is_settled) = (None, false);
+                }
+            }
+        }
+        let places: HashMap<_, _> = (0..states.len()).filter(|&index| states[index].is_some()).zip(0..).collect();
+        let dead = |(index, state): (usize, &Option<Vec<Vec<usize>>>)| {
+            let used_by =
+                state.as_ref()?.iter().filter_map(|around| around.iter().find_map(|other| places.get(other).copied()));
+            Some(Dead { item: candidates[index].0, used_by: used_by.collect() })
+        };
+        states.iter().enumerate().filter_map(dead).collect()
+    }
+}

@@ -1,0 +1,143 @@
+//! Who uses what, across the project. Files are searched for a name first, and parsed only if they mention it.
+
+mod dead;
+mod holds;
+mod modules;
+pub mod query;
+mod search;
+mod usage;
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::analysis;
+use crate::analysis::survey::{Definition, How, Level, Survey, Use};
+use crate::language::Language;
+use crate::language::references::References;
+use crate::scan::Listed;
+
+pub use modules::module_name;
+pub use search::{Index, Want};
+pub use usage::User;
+
+pub struct File {
+    pub path: String,
+    pub language: Option<&'static Language>,
+    /// Its uses are sorted by name.
+    pub survey: Survey,
+    has_glob: bool,
+}
+
+/// A definition, with its file.
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    pub file: &'a File,
+    pub index: usize,
+}
+
+/// Some of the project's files, in one state. It can answer for the names that they were searched for.
+pub struct View<'a> {
+    pub files: BTreeMap<&'a str, &'a File>,
+    /// The whole project, sorted by path.
+    listed: &'a [Listed],
+    /// By name, the uses that may reach out of their file.
+    outward: HashMap<&'a str, Vec<(&'a File, &'a Use)>>,
+    /// By name, all but local definitions.
+    defined: HashMap<&'a str, Vec<Item<'a>>>,
+    /// By the last part of a base's name, the types that name it.
+    derived: HashMap<&'a str, Vec<Item<'a>>>,
+}
+
+impl File {
+    /// `None` if it is not text.
+    pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> Option<File> {
+        let mut survey = analysis::survey(path, language, bytes)?;
+        survey.uses.sort_unstable_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
+        let has_glob = survey.definitions.iter().any(|it| it.name == "*");
+        Some(File { path: path.to_owned(), language, survey, has_glob })
+    }
+
+    pub fn table(&self) -> &'static References {
+        static NONE: std::sync::LazyLock<References> = std::sync::LazyLock::new(References::default);
+        self.language.map_or(&NONE, Language::references)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
+        (0..self.survey.definitions.len()).map(|index| Item { file: self, index })
+    }
+
+    pub fn uses_of(&self, name: &str) -> &[Use] {
+        let uses = &self.survey.uses;
+        &uses[uses.partition_point(|it| it.name.as_str() < name)..uses.partition_point(|it| it.name.as_str() <= name)]
+    }
+
+    pub fn line(&self, at: usize) -> u32 {
+        self.survey.lines.line(at)
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn get(self) -> &'a Definition {
+        &self.file.survey.definitions[self.index]
+    }
+
+    pub fn owner(self) -> Option<Item<'a>> {
+        self.get().owner.map(|index| Item { index, ..self })
+    }
+
+    pub fn qualified(self) -> String {
+        self.file.survey.qualified(Some(self.index))
+    }
+
+    pub fn line(self) -> u32 {
+        self.file.line(self.get().at)
+    }
+
+    /// What makes it the same definition in another version of its file.
+    pub fn key(self) -> String {
+        let it = self.get();
+        let source = it.import.as_ref().map(|import| (&import.module, &import.name));
+        let implemented = it.bases.first().filter(|_| it.kind == analysis::survey::Kind::Extension);
+        format!("{} {:?} {source:?} {implemented:?}", self.qualified(), it.kind)
+    }
+}
+
+impl std::ops::Deref for Item<'_> {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        self.get()
+    }
+}
+
+impl<'a> View<'a> {
+    /// Of two files with one path, the later counts.
+    fn new(listed: &'a [Listed], files: impl Iterator<Item = &'a File>) -> Self {
+        let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
+        let (mut outward, mut defined, mut derived) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for &file in files.values() {
+            for it in
+                file.survey.uses.iter().filter(|it| !matches!(it.how, How::Name(Some(_)) | How::Module | How::Path))
+            {
+                outward.entry(it.name.as_str()).or_default().push((file, it));
+            }
+            for item in file.items() {
+                if item.level != Level::Local {
+                    defined.entry(item.get().name.as_str()).or_default().push(item);
+                }
+                for base in &item.get().bases {
+                    derived.entry(modules::last_segment(base)).or_default().push(item);
+                }
+            }
+        }
+        View { files, listed, outward, defined, derived }
+    }
+
+    pub fn definitions(&self, name: &str) -> &[Item<'a>] {
+        self.defined.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        self.listed.binary_search_by(|it| it.path.as_str().cmp(path)).is_ok()
+    }
+}

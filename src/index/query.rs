@@ -1,0 +1,114 @@
+//! Who uses a name or a file.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use super::{File, Index, Item, User, Want};
+use crate::analysis::survey::{Kind, Level, Visibility};
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::language;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Defined {
+    pub name: String,
+    pub kind: Kind,
+    pub path: String,
+    pub line: u32,
+    pub public: bool,
+    /// What uses it without naming it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub implicit_use: Option<String>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Place {
+    pub path: String,
+    pub line: u32,
+    /// False where a namesake may be meant.
+    pub certain: bool,
+    pub test: bool,
+    pub text: String,
+}
+
+#[derive(Serialize)]
+pub struct Answer {
+    pub definitions: Vec<Defined>,
+    pub users: Vec<Place>,
+    /// The files of the users.
+    pub files: BTreeSet<String>,
+}
+
+fn is_declared(item: &Item) -> bool {
+    item.level != Level::Local && !matches!(item.kind, Kind::Import | Kind::Extension | Kind::Parameter)
+}
+
+/// `name` may have its owner before it, as in `Cart.total` or `Cart::total`.
+pub fn by_name(index: &mut Index, name: &str) -> Result<Answer> {
+    let name = name.replace("::", ".");
+    let last = name.rsplit('.').next().unwrap_or(&name);
+    index.load_mentions(&[Want::name(last)]);
+    let is_meant = |item: &Item| {
+        item.name == last
+            && is_declared(item)
+            && format!(".{}.{}", super::module_name(item.file), item.qualified()).ends_with(&format!(".{name}"))
+    };
+    let answer = answer(index, is_meant, None);
+    if answer.definitions.is_empty() {
+        let hint = "Give the name of a function, type, variable or member, or the path of a source file.";
+        return Err(Refusal::new(
+            Code::Usage,
+            format!("nothing in the project is called {}", excerpt(&name, 200)),
+            hint,
+        ));
+    }
+    Ok(answer)
+}
+
+/// The other files that import it, or use what it defines.
+pub fn by_file(index: &mut Index, path: &str) -> Result<Answer> {
+    index.load_paths(|file| file.path == path);
+    let Some(file) = index.get(path).filter(|file| file.language.is_some()) else {
+        let hint =
+            format!("Name a file in the root that git does not ignore. The languages are {}.", language::names());
+        return Err(Refusal::new(Code::Usage, format!("{path} is not a source file of this project"), hint));
+    };
+    index.load_mentions(&Want::importers(file));
+    Ok(answer(index, |item| item.file.path == path && item.level == Level::Module && is_declared(item), Some(path)))
+}
+
+fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&str>) -> Answer {
+    let wants: Vec<_> = index.files().flat_map(File::items).filter(&is_meant).flat_map(Want::users).collect();
+    let relatives = Want::relatives(index.files().flat_map(File::items).filter(&is_meant));
+    index.load_mentions(&wants);
+    index.load_relatives(relatives);
+    let view = index.view();
+    let items: Vec<_> = index.files().flat_map(File::items).filter(is_meant).collect();
+    let importers = target.and_then(|path| index.get(path)).into_iter().flat_map(|file| view.importers(file));
+    let place = |user: User| Place {
+        path: user.file.path.clone(),
+        line: user.line(),
+        certain: user.sure,
+        test: language::is_test_path(&user.file.path),
+        text: excerpt(user.source_line(), 200),
+    };
+    let is_listed = |user: &User| target.is_none_or(|path| user.file.path != path && user.sure);
+    let mut users: Vec<_> =
+        items.iter().flat_map(|item| view.users(*item)).filter(is_listed).chain(importers).map(place).collect();
+    users.sort_by(|a, b| (&a.path, a.line, b.certain).cmp(&(&b.path, b.line, a.certain)));
+    users.dedup_by(|a, b| (&a.path, a.line) == (&b.path, b.line));
+    let defined = |item: &Item| Defined {
+        name: item.qualified(),
+        kind: item.kind,
+        path: item.file.path.clone(),
+        line: item.line(),
+        public: item.visibility == Visibility::Public,
+        implicit_use: item.called_by.clone().or_else(|| view.outside_base(*item)),
+    };
+    Answer {
+        definitions: items.iter().map(defined).collect(),
+        files: users.iter().map(|it| it.path.clone()).collect(),
+        users,
+    }
+}

@@ -1,0 +1,208 @@
+//! Finds and parses the files that mention a name.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use aho_corasick::AhoCorasick;
+
+use super::modules::{self, extension, module_name};
+use super::{File, Item, View};
+use crate::analysis::limits;
+use crate::analysis::survey::{Kind, Level, Visibility};
+use crate::config::Root;
+use crate::language::references::Modules;
+use crate::language::{COMMON, Language};
+use crate::scan::{self, Listed, Workers};
+use crate::text;
+
+/// Source files are searched up to this size, though only parsed up to `limits::FILE_BYTES`.
+const SOURCE_BYTES: u64 = 256 << 20;
+/// Levels of base classes that are followed into other files.
+const BASE_HOPS: usize = 8;
+
+/// A reason to parse a file.
+#[derive(Clone, Default)]
+pub struct Want {
+    word: String,
+    /// The file must mention this too.
+    with: Option<String>,
+    /// Its path must start so.
+    under: String,
+    /// `None` for files of any kind.
+    family: Option<&'static Language>,
+}
+
+pub struct Index<'a> {
+    pub listed: Vec<Listed>,
+    workers: &'a Workers,
+    files: BTreeMap<String, File>,
+}
+
+impl Want {
+    pub fn name(name: &str) -> Want {
+        Want { word: name.to_owned(), ..Want::default() }
+    }
+
+    /// For all that may use `item`.
+    pub fn users(item: Item) -> Vec<Want> {
+        let (table, family) = (item.file.table(), item.file.language.map(Language::family));
+        let by_string = table.reflective && item.kind != Kind::Import;
+        if item.level == Level::Local
+            || item.kind == Kind::Parameter
+            || (item.visibility == Visibility::File && !by_string)
+        {
+            return Vec::new();
+        }
+        let mut want = Want { word: item.name.clone(), family, ..Want::default() };
+        if item.visibility == Visibility::Package && !by_string {
+            want.under = modules::package_folder(item.file);
+        }
+        if item.kind == Kind::Import && table.modules == Modules::Dotted {
+            want.with = Some(module_name(item.file).to_owned());
+        }
+        // What a computed name may start with, as in `"_on_" + event`.
+        let name = &item.get().name;
+        let ends = name
+            .char_indices()
+            .filter(|&(at, c)| by_string && at > 2 && (c.is_uppercase() || c == '_' || name[..at].ends_with('_')));
+        let starts = ends.flat_map(|(at, _)| ['"', '\'', '{', '%'].map(|end| format!("{}{end}", &name[..at])));
+        starts.map(|word| Want { word, ..want.clone() }).chain([want.clone()]).collect()
+    }
+
+    /// For all that may import or name `file`.
+    pub fn importers(file: &File) -> Vec<Want> {
+        let mut words = vec![module_name(file), modules::stem(&file.path)];
+        if file.table().modules == Modules::Folders {
+            words.push(modules::last_segment(modules::folder(&file.path)));
+        } else if words[0] != words[1] {
+            words.extend(["'.", "\".", "from ."]);
+        }
+        words.into_iter().map(Want::name).collect()
+    }
+
+    /// For the base classes and subclasses of the owners of `items`.
+    pub fn relatives<'i>(items: impl Iterator<Item = Item<'i>>) -> Vec<Want> {
+        let inherits = |item: &Item| {
+            item.level == Level::Member && item.file.table().unmarked_overrides && item.visibility > Visibility::File
+        };
+        let own = |owner: Item| Want { family: owner.file.language.map(Language::family), ..Want::name(&owner.name) };
+        items
+            .filter(inherits)
+            .filter_map(Item::owner)
+            .flat_map(|owner| Want::bases(owner).chain([own(owner)]))
+            .collect()
+    }
+
+    fn bases(class: Item) -> impl Iterator<Item = Want> {
+        let bases = class.get().bases.iter().filter(move |base| !class.file.table().is_inert_base(base));
+        bases.map(move |base| Want {
+            family: class.file.language.map(Language::family),
+            ..Want::name(modules::last_segment(base))
+        })
+    }
+
+    fn concerns(&self, file: &Listed) -> bool {
+        file.path.starts_with(&self.under)
+            && match (self.family, file.language) {
+                (Some(family), Some(language)) => language.family() == family,
+                (Some(family), None) => family.references().named_in.iter().any(|it| it == extension(&file.path)),
+                (None, _) => true,
+            }
+    }
+}
+
+/// Prose, lock files and the like name code without using it.
+fn is_searched(file: &Listed) -> bool {
+    let name = file.path.rsplit('/').next().unwrap_or_default();
+    file.language.is_some() || !COMMON.unsearched.iter().any(|ending| name.ends_with(ending))
+}
+
+impl<'a> Index<'a> {
+    pub fn new(root: &Root, workers: &'a Workers) -> Self {
+        Index { listed: scan::list(root, workers.count()), workers, files: BTreeMap::new() }
+    }
+
+    pub fn get(&self, path: &str) -> Option<&File> {
+        self.files.get(path)
+    }
+
+    /// Parses the files that `chosen` accepts, first by their entry and then by their text.
+    fn load(&mut self, listed: impl Fn(&Listed) -> bool, chosen: impl Fn(&Listed, &str) -> bool + Sync) {
+        let pending: Vec<_> = self
+            .listed
+            .iter()
+            .filter(|it| !self.files.contains_key(&it.path) && is_searched(it) && listed(it))
+            .collect();
+        let files = self.workers.each(&pending, |file, buffer| {
+            let limit = if file.language.is_some() { SOURCE_BYTES } else { limits::FILE_BYTES };
+            scan::read(&file.location, limit, buffer).ok()?;
+            let coding_line = file.language.is_some_and(|it| it.table.coding_line);
+            chosen(file, &text::decode(buffer, coding_line)?.text)
+                .then(|| File::new(&file.path, file.language, buffer))?
+        });
+        self.files.extend(files.into_iter().map(|file| (file.path.clone(), file)));
+    }
+
+    pub fn load_paths(&mut self, wanted: impl Fn(&Listed) -> bool) {
+        self.load(wanted, |_, _| true);
+    }
+
+    pub fn load_mentions(&mut self, wants: &[Want]) {
+        let mut by_word: HashMap<&str, Vec<&Want>> = HashMap::new();
+        for want in wants.iter().filter(|want| !want.word.is_empty()) {
+            by_word.entry(&want.word).or_default().push(want);
+            if let Some(word) = &want.with {
+                by_word.entry(word).or_default();
+            }
+        }
+        let words: Vec<_> = by_word.keys().copied().collect();
+        let Ok(searcher) = AhoCorasick::new(&words) else { return self.load_paths(|_| true) };
+        let mentions = |file: &Listed, text: &str| {
+            let joins = |at: usize| {
+                [at.wrapping_sub(1), at]
+                    .iter()
+                    .all(|&at| text.as_bytes().get(at).is_some_and(u8::is_ascii_alphanumeric))
+            };
+            let whole =
+                searcher.find_overlapping_iter(text).filter(|found| !joins(found.start()) && !joins(found.end()));
+            let found: HashSet<_> = whole.map(|found| words[found.pattern()]).collect();
+            let mut wants = found.iter().flat_map(|word| &by_word[word]);
+            wants.any(|want| want.concerns(file) && want.with.iter().all(|word| found.contains(word.as_str())))
+        };
+        self.load(|file| wants.iter().any(|want| want.concerns(file)), mentions);
+    }
+
+    /// Parses what `Want::relatives` asks for, and in turn the bases of the classes that this finds.
+    pub fn load_relatives(&mut self, mut wants: Vec<Want>) {
+        let mut known = HashSet::new();
+        for _ in 0..BASE_HOPS {
+            wants.retain(|want| known.insert(want.word.clone()));
+            if wants.is_empty() {
+                return;
+            }
+            self.load_mentions(&wants);
+            let names = |it: &Item| {
+                known.contains(&it.name) || it.bases.iter().any(|base| known.contains(modules::last_segment(base)))
+            };
+            wants = self
+                .files()
+                .flat_map(File::items)
+                .filter(|it| it.kind == Kind::Type)
+                .filter(names)
+                .flat_map(Want::bases)
+                .collect();
+        }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.files.values()
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View::new(&self.listed, self.files.values())
+    }
+
+    /// With `files` in place of whatever is at `paths`.
+    pub fn view_with<'v>(&'v self, paths: &[&str], files: impl Iterator<Item = &'v File>) -> View<'v> {
+        View::new(&self.listed, self.files.values().filter(|file| !paths.contains(&file.path.as_str())).chain(files))
+    }
+}

@@ -1,0 +1,226 @@
+//! Whether a use of a name is a use of this definition of it.
+
+use super::modules::{extension, last_segment, same_package};
+use super::{File, Item, View};
+use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
+use crate::language::references::Modules;
+
+#[derive(Clone, Copy)]
+pub struct User<'a> {
+    pub file: &'a File,
+    pub mention: &'a Use,
+    /// If not, another definition would serve as well. It keeps code from being dead, but does not dangle.
+    pub sure: bool,
+}
+
+const SURE: Option<bool> = Some(true);
+const MAYBE: Option<bool> = Some(false);
+
+impl User<'_> {
+    pub fn line(&self) -> u32 {
+        self.file.line(self.mention.at)
+    }
+
+    pub fn source_line(&self) -> &str {
+        self.file.survey.text[self.file.survey.lines.span(self.line())].trim()
+    }
+}
+
+impl<'a> View<'a> {
+    /// The uses of `item`, which may be from another version of a file of this view.
+    pub fn users<'s>(&'s self, item: Item<'s>) -> impl Iterator<Item = User<'a>> + 's {
+        let (name, home) = (item.get().name.as_str(), self.files.get(item.file.path.as_str()).copied());
+        let reaches_out =
+            item.level != Level::Local && (item.visibility > Visibility::File || item.file.table().reflective);
+        let starts = name.char_indices().map(|(at, _)| &name[..at]);
+        let named = move |word: &'s str| {
+            let own = home.into_iter().flat_map(move |file| file.uses_of(word).iter().map(move |it| (file, it)));
+            let others =
+                self.outward.get(word).filter(|_| reaches_out && !word.is_empty()).into_iter().flatten().copied();
+            own.chain(others.filter(move |(file, _)| file.path != item.file.path))
+        };
+        let is_prefix = |(_, it): &(&File, &Use)| matches!(it.how, How::Prefix(_));
+        let uses = named(name).filter(move |it| !is_prefix(it)).chain(starts.flat_map(named).filter(is_prefix));
+        uses.filter_map(move |(file, mention)| Some(User { file, mention, sure: self.relation(item, file, mention)? }))
+    }
+
+    /// The places that import `target`, or spell its path.
+    pub fn importers<'s>(&'s self, target: &'s File) -> impl Iterator<Item = User<'a>> + 's {
+        let others = self.files.values().filter(|file| file.path != target.path);
+        let uses =
+            others.flat_map(|&file| file.survey.uses.iter().map(move |mention| User { file, mention, sure: true }));
+        uses.filter(|it| self.names_file(it.file, it.mention, target))
+    }
+
+    fn relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
+        let (table, at_home) = (item.file.table(), file.path == item.file.path);
+        let is_kin = file.language.map(|it| it.family()) == item.file.language.map(|it| it.family());
+        let is_foreign = file.language.is_none() && table.named_in.iter().any(|it| it == extension(&file.path));
+        let by_string = matches!(it.how, How::Text(_) | How::Prefix(_));
+        let in_sight = match item.visibility {
+            Visibility::File => false,
+            Visibility::Package => same_package(item.file, &file.path),
+            Visibility::Project if table.modules == Modules::Tree => {
+                self.crate_of(&item.file.path) == self.crate_of(&file.path)
+            }
+            _ => true,
+        };
+        if !(at_home || ((is_kin || is_foreign) && (in_sight || by_string && table.reflective))) {
+            return None;
+        }
+        match (&it.how, item.level) {
+            (How::Name(Some(binding)), _) => {
+                (std::ptr::eq(file, item.file) && *binding == item.binding).then_some(true)
+            }
+            (How::Module | How::Path, _) => None,
+            (How::Unparsed, _) => Some(item.kind != Kind::Import || at_home),
+            (How::Prefix(level), _) if it.name.is_empty() => (*level == item.level).then_some(false),
+            (How::Name(None), Level::Local) => {
+                Some(self.shares_owner(item, file, it) && !std::ptr::eq(file, item.file))
+            }
+            (_, Level::Local) => None,
+            // A plain string reaches only what can be looked up at run time.
+            _ if by_string
+                && !(at_home
+                    || is_foreign
+                    || table.reflective
+                    || item.ambient && table.modules == Modules::Paths
+                    || item.visibility == Visibility::Public) =>
+            {
+                None
+            }
+            (How::Prefix(_), _) => (item.kind != Kind::Import
+                && (table.reflective || item.level == Level::Member && table.unmarked_overrides))
+                .then_some(at_home),
+            (_, Level::Module) => self.module_relation(item, file, it),
+            (_, Level::Member) => self.member_relation(item, file, it),
+        }
+    }
+
+    fn crate_of<'p>(&self, path: &'p str) -> Option<&'p str> {
+        path.rmatch_indices('/').map(|(at, _)| &path[..=at]).find(|folder| self.exists(&format!("{folder}Cargo.toml")))
+    }
+
+    fn shares_owner(&self, item: Item, file: &File, it: &Use) -> bool {
+        let (owner, place) = (item.file.survey.qualified(item.owner), file.survey.qualified(it.within));
+        file.path == item.file.path
+            && (owner.is_empty()
+                || place.strip_prefix(&owner).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
+    }
+
+    fn module_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
+        let (table, at_home) = (item.file.table(), file.path == item.file.path);
+        let (is_import, is_public) = (item.kind == Kind::Import, item.visibility == Visibility::Public);
+        let is_module = |of: &str| {
+            self.names_module(file, of, item.file) || item.owner().is_some_and(|inline| inline.name == last_segment(of))
+        };
+        // Through a re-export, which is not followed.
+        let indirectly = (is_public || table.modules == Modules::Tree && !is_import).then_some(false);
+        let has_namesake = |level| {
+            self.definitions(&item.name).iter().any(|it| {
+                it.level == level && it.file.path != item.file.path || it.level == Level::Member && level == it.level
+            })
+        };
+        match &it.how {
+            How::Name(_) if at_home => SURE,
+            How::Name(_)
+                if item.ambient && (table.modules != Modules::Folders || same_package(item.file, &file.path)) =>
+            {
+                SURE
+            }
+            How::Name(_) if file.has_glob => {
+                let mut globs =
+                    file.survey.definitions.iter().filter(|it| it.name == "*").filter_map(|it| it.import.as_ref());
+                let is_hidden = table.modules == Modules::Dotted && item.name.starts_with('_');
+                Some(globs.any(|glob| self.leads_to(file, &glob.module, item.file))).filter(|_| !is_hidden)
+            }
+            How::Import(module)
+                if self.leads_to(file, module, item.file) || item.owner().is_some() && is_module(module) =>
+            {
+                SURE
+            }
+            How::Import(_) => indirectly,
+            How::Member { of, .. } if table.modules == Modules::Paths && item.ambient => {
+                matches!(of.as_str(), "window" | "globalThis" | "self").then_some(true)
+            }
+            How::Member { .. } if item.visibility == Visibility::File => None,
+            How::Member { of, path } if (*path || table.modules != Modules::Tree) && is_module(of) => SURE,
+            How::Member { path: true, .. } => indirectly,
+            // A module is a value like any other, so this may be ours.
+            How::Member { of, .. }
+                if table.modules == Modules::Dotted
+                    && !is_import
+                    && !table.is_self(of)
+                    && !self.is_import(file, of) =>
+            {
+                Some(item.name.starts_with('_') && !has_namesake(Level::Member))
+            }
+            How::Member { .. } => indirectly.filter(|_| is_public),
+            How::Text(of) if is_module(of) && item.visibility > Visibility::File => SURE,
+            How::Text(of) if of.is_empty() && !is_import => Some(at_home || !has_namesake(Level::Module)),
+            How::Text(_) => indirectly.filter(|_| is_public),
+            How::Macro if at_home => SURE,
+            // It is looked up where the macro is used.
+            How::Macro => file
+                .survey
+                .lineage(it.within)
+                .next()
+                .map(|it| !item.file.uses_of(&it.name).is_empty())
+                .filter(|used| *used || !is_import),
+            _ => None,
+        }
+    }
+
+    fn is_import(&self, file: &File, name: &str) -> bool {
+        self.definitions(name).iter().any(|it| it.file.path == file.path && it.kind == Kind::Import)
+    }
+
+    fn member_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
+        let table = item.file.table();
+        let owner = item.owner().map_or("", |owner| owner.get().name.as_str());
+        let namesakes = || {
+            self.definitions(&item.name).iter().filter(|it| {
+                it.level == Level::Member
+                    && it.owner().is_none_or(|it| it.name != owner || it.file.path != item.file.path)
+            })
+        };
+        let class = || file.survey.lineage(it.within).find(|it| matches!(it.kind, Kind::Type | Kind::Extension));
+        // A method of another type may be overridden by ours, or override it.
+        let may_be_related = || {
+            table.modules != Modules::Tree
+                && item.owner().into_iter().map(Item::get).chain(class()).any(|it| !it.bases.is_empty())
+        };
+        match &it.how {
+            How::Name(_) if table.members_in_scope => Some(file.path == item.file.path || namesakes().next().is_none()),
+            How::Name(_) => (table.modules == Modules::Dotted
+                && file.path == item.file.path
+                && it.within.is_some_and(|within| file.survey.definitions[within].name == owner)
+                && !std::ptr::eq(file, item.file))
+            .then_some(true),
+            How::Import(module) => (last_segment(module) == owner).then_some(true),
+            How::Member { of, .. }
+                if table.is_self(of)
+                    && let Some(class) = class() =>
+            {
+                let has_own = namesakes()
+                    .any(|it| it.file.path == file.path && it.owner().is_some_and(|it| it.name == class.name));
+                match () {
+                    _ if has_own => may_be_related().then_some(false),
+                    _ if class.name == owner => {
+                        Some(file.path == item.file.path && class.bases.is_empty() || namesakes().next().is_none())
+                    }
+                    _ => Some(table.modules != Modules::Tree && namesakes().next().is_none()),
+                }
+            }
+            How::Member { of, .. } if !of.is_empty() && last_segment(of) == owner => {
+                Some(item.owner().is_some_and(|it| it.bases.is_empty()) || namesakes().next().is_none())
+            }
+            // Another type's, unless that is an alias or a parameter.
+            How::Member { of, path: true } if !of.is_empty() => {
+                self.definitions(last_segment(of)).iter().any(|it| it.kind == Kind::Type).then_some(false)
+            }
+            How::Member { .. } | How::Text(_) => Some(namesakes().next().is_none()),
+            _ => MAYBE.filter(|_| it.how == How::Macro),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! `.bridge/`, which keeps itself out of `git status`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::config::Root;
+use crate::error::{Code, Refusal, Result};
+use crate::{scan, text};
+
+const FILE_BYTES: u64 = 256 << 20;
+
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn of(root: &Root) -> Folder {
+        Folder(root.path.join(".bridge"))
+    }
+
+    fn failed(name: &str, action: &str, error: impl std::fmt::Display) -> Refusal {
+        let hint = "Make .bridge a writable folder with some free space. If a later release wrote the file, use that release; otherwise move the file away.";
+        Refusal::new(Code::WriteFailed, format!("cannot {action} .bridge/{name}: {error}"), hint)
+    }
+
+    /// A cloned repository can bring symlinks along, so none is followed.
+    fn locate(&self, name: &str) -> io::Result<PathBuf> {
+        let path = self.0.join(name);
+        if self.0.is_symlink() || path.is_symlink() {
+            Err(io::Error::other("it is a symlink, or in one"))
+        } else {
+            Ok(path)
+        }
+    }
+
+    fn prepare(&self, name: &str) -> io::Result<PathBuf> {
+        let (path, ignore) = (self.locate(name)?, self.locate(".gitignore")?);
+        fs::create_dir_all(&self.0)?;
+        if !ignore.exists() {
+            fs::write(ignore, "*\n")?;
+        }
+        Ok(path)
+    }
+
+    /// Replaces the file whole, or not at all.
+    pub fn write(&self, name: &str, content: &str) -> Result<()> {
+        let write = || {
+            let path = self.prepare(name)?;
+            let mut temp = tempfile::NamedTempFile::new_in(&self.0)?;
+            temp.write_all(content.as_bytes())?;
+            temp.as_file().sync_all()?;
+            temp.persist(path).map(drop).map_err(io::Error::from)
+        };
+        write().map_err(|error| Folder::failed(name, "write", error))
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(&self, name: &str) -> Result<Option<String>> {
+        let mut bytes = Vec::new();
+        match self.locate(name).and_then(|path| scan::read(&path, FILE_BYTES, &mut bytes)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Folder::failed(name, "read", error)),
+            Ok(()) => {
+                Ok(Some(text::decode_plain(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned())))
+            }
+        }
+    }
+
+    pub fn save(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.write(
+            name,
+            &(serde_json::to_string_pretty(value).map_err(|error| Folder::failed(name, "write", error))? + "\n"),
+        )
+    }
+
+    /// Reads a JSON file whose `version` is at most this one.
+    pub fn load<T: DeserializeOwned>(&self, name: &str, version: u64) -> Result<Option<T>> {
+        let Some(content) = self.read(name)? else { return Ok(None) };
+        let unusable = |error: String| Refusal { code: Code::Usage, ..Folder::failed(name, "use", error) };
+        let value: serde_json::Value = serde_json::from_str(&content).map_err(|error| unusable(error.to_string()))?;
+        if let Some(found) = value["version"].as_u64().filter(|found| *found > version) {
+            return Err(unusable(format!("it has version {found}, and this release reads up to {version}")));
+        }
+        serde_json::from_value(value).map_err(|error| unusable(error.to_string()))
+    }
+}

@@ -1,0 +1,5 @@
+//! What bridge records in `.bridge/`.
+
+mod folder;
+
+pub use folder::Folder;

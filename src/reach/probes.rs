@@ -1,0 +1,71 @@
+//! Plants probes in source text. A probe that runs leaves an empty file, so any runner and any process will do.
+
+use std::cmp::Reverse;
+use std::io;
+
+use tempfile::TempDir;
+
+use crate::index::File;
+
+pub struct Probes {
+    folder: TempDir,
+    /// For each probe, its file's number and its site.
+    planted: Vec<(usize, usize)>,
+}
+
+impl Probes {
+    pub fn new() -> io::Result<Probes> {
+        // The path goes into string literals of every language.
+        let is_plain =
+            |path: &str| path.starts_with('/') && path.chars().all(|c| c.is_ascii_alphanumeric() || "/_-.".contains(c));
+        let parent = Some(std::env::temp_dir()).filter(|it| it.to_str().is_some_and(is_plain)).unwrap_or("/tmp".into());
+        Ok(Probes {
+            folder: tempfile::Builder::new().prefix("bridge-probes-").tempdir_in(parent)?,
+            planted: Vec::new(),
+        })
+    }
+
+    /// The text of `file` with a probe at each site that `wanted` accepts; `None` if there is no such site.
+    pub fn plant(&mut self, number: usize, file: &File, wanted: impl Fn(usize) -> bool) -> Option<String> {
+        let (survey, table) = (&file.survey, &file.language?.family().table.probes);
+        let folder = self.folder.path().to_string_lossy();
+        let fill = |text: &str| text.replace("{file}", &number.to_string()).replace("{folder}", &folder);
+        // At one offset, what closes comes first, from the inside out, and then what opens, from the outside in.
+        let mut insertions = Vec::new();
+        for (site, probe) in survey
+            .sites
+            .iter()
+            .enumerate()
+            .filter(|(site, _)| wanted(*site))
+            .filter_map(|(index, it)| Some((index, it.probe.as_ref()?)))
+        {
+            let Some((before, after)) = table.forms.get(probe.form) else { continue };
+            let call = fill(&table.call).replace("{id}", &self.planted.len().to_string());
+            self.planted.push((number, site));
+            let (length, order) = (probe.around.len() as i64, site as i64);
+            insertions.push(((probe.around.start, 2, Reverse(length), order), before.replace("{call}", &call)));
+            insertions.push(((probe.around.end, 0, Reverse(-length), -order), after.replace("{call}", &call)));
+        }
+        if insertions.is_empty() {
+            return None;
+        }
+        insertions.push(((survey.header, 1, Reverse(0), 0), fill(&table.header)));
+        insertions.sort();
+        let (mut text, mut done) = (String::new(), 0);
+        for ((at, ..), insertion) in &insertions {
+            text.extend([&survey.text[done..*at], insertion]);
+            done = *at;
+        }
+        Some(text + &survey.text[done..] + &fill(&table.footer))
+    }
+
+    /// The sites of a file whose probes have run.
+    pub fn hits(&self, number: usize) -> Vec<usize> {
+        let names =
+            std::fs::read_dir(self.folder.path()).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let planted = names.filter_map(|name| self.planted.get(name.to_str()?.parse::<usize>().ok()?));
+        let mut hits: Vec<_> = planted.filter(|(file, _)| *file == number).map(|(_, site)| *site).collect();
+        hits.sort_unstable();
+        hits
+    }
+}
