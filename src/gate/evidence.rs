@@ -115,7 +115,8 @@ fn reappears(old: &Side, unit: &Span, new: &Side, revisions: &[Revision]) -> boo
             (before, after) => is_local(a) && *renamed.entry(before).or_insert(after) == after,
         });
         let at = to.tokens[start].start;
-        same && new.partners[start..start + tokens.len()].iter().filter(|it| it.is_none()).count() >= removed.max(1)
+        // Some of its tokens may have been paired with the call that it replaces.
+        same && new.partners[start..start + tokens.len()].iter().filter(|it| it.is_none()).count() > removed / 2
             && !to.is_unreachable(at)
             && !is_unused(at)
     };

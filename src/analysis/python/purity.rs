@@ -104,9 +104,9 @@ pub fn ends_flow(stmt: &Stmt) -> bool {
         Stmt::Return(_) | Stmt::Raise(_) | Stmt::Break(_) | Stmt::Continue(_) => true,
         Stmt::If(it) => {
             let ends = |body: &[Stmt]| body.iter().any(ends_flow);
-            it.elif_else_clauses.last().is_some_and(|last| last.test.is_none())
-                && ends(&it.body)
-                && it.elif_else_clauses.iter().all(|clause| ends(&clause.body))
+            let clauses = &it.elif_else_clauses;
+            let rest_ends = || clauses.last().is_some_and(|last| last.test.is_none()) && clauses.iter().all(|it| ends(&it.body));
+            (truth(&it.test) == Some(false) || ends(&it.body)) && (truth(&it.test) == Some(true) || rest_ends())
         }
         _ => false,
     }
