@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     Usage,
@@ -35,6 +35,9 @@ pub enum Code {
     ValidationTimeout,
     Interrupted,
     WriteFailed,
+    AgentFailed,
+    BaselineBlocked,
+    CommitFailed,
     NothingToUndo,
     JournalInvalid,
     RollbackConflict,

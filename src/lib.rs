@@ -1,5 +1,6 @@
 //! The `bridge` program. Its interface is the command line, which `docs/` describes.
 
+mod agent;
 mod analysis;
 mod change;
 mod cli;
@@ -8,12 +9,15 @@ mod engine;
 mod error;
 mod exec;
 mod gate;
+mod git;
 mod index;
 mod language;
 mod ledger;
+mod loops;
 mod platform;
 mod reach;
 mod scan;
+mod suggest;
 mod text;
 mod txn;
 mod verify;

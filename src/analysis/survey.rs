@@ -55,6 +55,8 @@ pub enum Visibility {
     /// The folder, or the module with those below it.
     Package,
     Project,
+    /// Exported, but from a path that the settings call internal.
+    Internal,
     /// Outside the project too.
     Public,
 }

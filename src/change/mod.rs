@@ -8,6 +8,8 @@ mod plan;
 mod proposal;
 mod scope;
 
+pub use extract::proposal as extract;
+pub use ignores::Ignores;
 pub use plan::{FileChange, Plan, drifted};
 pub use proposal::{PROPOSAL_BYTES, Proposal};
 pub use scope::{Scope, is_protected_name, real_path};

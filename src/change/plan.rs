@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::edit;
 use super::proposal::{Action, Proposal};
 use super::scope::{Scope, Target};
+use crate::config::Root;
 use crate::error::{Code, Refusal, Result};
 use crate::language::Language;
 use crate::text::{self, Encoding};
@@ -97,6 +98,12 @@ impl Plan {
             file.after = perform(&operation.action, file, target, index)?;
         }
         Ok(Plan { files: files.into_values().collect(), witnesses })
+    }
+
+    /// A plan that leaves one file as it is.
+    pub fn untouched(root: &Root, path: &str) -> Result<Plan> {
+        let target = Target { path: path.to_owned(), real: root.path.join(path), is_link: false };
+        Ok(Plan { files: vec![untouched(&target, read(&target)?)], witnesses: Vec::new() })
     }
 
     /// A unified diff of the text.

@@ -4,7 +4,10 @@ mod apply;
 mod measure;
 mod output;
 mod refs;
+mod session;
 mod settle;
+mod simplify;
+mod suggest;
 mod verify;
 
 use std::ffi::OsString;
@@ -57,15 +60,24 @@ impl Global {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find dead code and remove it through the gates; with an agent, also what takes judgement
+    Simplify(simplify::Args),
+    /// `simplify` for scripts: no preview, and Anthropic's API if ANTHROPIC_API_KEY is set
+    Run(simplify::Args),
     /// Measure size, complexity and exports, per file and per function
     Measure(measure::Args),
     /// Apply a JSON proposal as a transaction, and keep it only if it passes the gates
     Apply(apply::Args),
+    /// Propose the removal of dead code, with no model
+    Suggest(suggest::Args),
     /// List the users of a name or a file
     Refs(refs::Args),
     /// Find the project's checks, and say what they show
     #[command(subcommand)]
     Verify(verify::Command),
+    /// Keep the ledger, for an agent that drives the rounds itself
+    #[command(subcommand)]
+    Session(session::Command),
     /// Settle a transaction that was interrupted
     Recover(settle::Args),
     /// Take back the last kept transaction
@@ -82,6 +94,10 @@ pub fn run(arguments: &[OsString]) -> u8 {
     let work = std::panic::AssertUnwindSafe(|| match command {
         Command::Measure(args) => measure::run(args, &global),
         Command::Apply(args) => apply::run(args, &global),
+        Command::Suggest(args) => suggest::run(args, &global),
+        Command::Simplify(args) => simplify::run(args, &global),
+        Command::Run(args) => simplify::headless(args, &global),
+        Command::Session(command) => session::run(command, &global),
         Command::Refs(args) => refs::run(args, &global),
         Command::Verify(command) => verify::run(command, &global),
         Command::Recover(args) => settle::recover(args, &global),

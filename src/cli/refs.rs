@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Global, output};
+use crate::config::Settings;
 use crate::error::Result;
 use crate::index::Index;
 use crate::index::query::{self, Answer};
@@ -19,7 +20,8 @@ pub struct Args {
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let (root, workers) = (global.root()?, global.workers()?);
     txn::pending_warning(&root).into_iter().for_each(output::notify);
-    let mut index = Index::new(&root, &workers);
+    let settings = Settings::load(&root)?;
+    let mut index = Index::new(&root, &settings, &workers);
     let base = if root.current_dir.starts_with(&root.path) { &root.current_dir } else { &root.path };
     let answer = match base.join(&args.target).canonicalize().ok().filter(|path| path.is_file()) {
         Some(path) => query::by_file(&mut index, &root.relative(&path))?,

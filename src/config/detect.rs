@@ -69,7 +69,7 @@ fn expand(folder: &Path, pattern: &str) -> Vec<PathBuf> {
     matching.map(|entry| entry.path()).collect()
 }
 
-fn is_installed(command: &str) -> bool {
+pub fn is_installed(command: &str) -> bool {
     let program = command.split(' ').next().unwrap_or(command);
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
         .any(|folder| platform::is_executable(&folder.join(program)))

@@ -8,4 +8,4 @@ mod settings;
 
 pub use path_set::PathSet;
 pub use root::{IGNORE_FILES, Root, normalise};
-pub use settings::{SETTINGS_FILES, Settings};
+pub use settings::{SETTINGS_FILES, Settings, all_of};

@@ -28,6 +28,11 @@ impl PathSet {
         PathSet { entries: entries.iter().map(entry).collect() }
     }
 
+    /// These very paths, whatever characters are in them.
+    pub fn exactly(paths: &[String]) -> Self {
+        PathSet { entries: paths.iter().map(|path| (path.clone(), None)).collect() }
+    }
+
     /// From a command line, where entries are relative to the current directory. From outside the root, an entry
     /// that does not lead into it can only mean the root's.
     pub fn from_arguments(root: &Root, arguments: &[String]) -> Result<Self> {

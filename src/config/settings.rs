@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::overnight::Overnight;
 use super::{PathSet, Root, detect};
 use crate::error::{Code, Refusal, Result};
-use crate::text;
+use crate::{language, text};
 
 pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
 const VERSION: u32 = 1;
@@ -25,6 +25,11 @@ struct BridgeToml {
     allowed_paths: Option<OneOrMore>,
     test_paths: Option<OneOrMore>,
     accept_gaps: Option<OneOrMore>,
+    internal: Option<OneOrMore>,
+    entry_points: Option<OneOrMore>,
+    keep_names: Option<OneOrMore>,
+    keep_decorators: Option<OneOrMore>,
+    keep_paths: Option<OneOrMore>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +53,12 @@ pub struct Settings {
     overnight: Overnight,
     validate_timeout_ms: Option<u64>,
     pub accept_gaps: Vec<String>,
+    internal: PathSet,
+    entry_points: PathSet,
+    /// What is never proposed. Names and decorators are globs, like paths.
+    pub keep_names: PathSet,
+    pub keep_decorators: PathSet,
+    pub keep_paths: PathSet,
     pub allowed_paths: Option<PathSet>,
     /// Test code beyond each language's conventions.
     pub test_paths: PathSet,
@@ -60,7 +71,13 @@ impl Settings {
         let overnight = Overnight::parse(&read(root, yaml_name)?).map_err(|cause| invalid(yaml_name, &cause))?;
         let mut test_paths = own.test_paths.map(OneOrMore::list).unwrap_or_default();
         test_paths.extend(overnight.test_paths());
+        let set = |entries: Option<OneOrMore>| PathSet::new(&entries.map(OneOrMore::list).unwrap_or_default());
         Ok(Settings {
+            internal: set(own.internal),
+            entry_points: set(own.entry_points),
+            keep_names: set(own.keep_names),
+            keep_decorators: set(own.keep_decorators),
+            keep_paths: set(own.keep_paths),
             validate: own.validate.map(OneOrMore::list).unwrap_or_default(),
             overnight,
             accept_gaps: own.accept_gaps.map(OneOrMore::list).unwrap_or_default(),
@@ -68,6 +85,11 @@ impl Settings {
             allowed_paths: own.allowed_paths.map(|paths| PathSet::new(&paths.list())),
             test_paths: PathSet::new(&test_paths),
         })
+    }
+
+    /// Whether the exports of `path` serve only the project itself.
+    pub fn is_internal(&self, path: &str) -> bool {
+        self.internal.contains(path) && !self.entry_points.contains(path) && !language::is_conventional_path(path)
     }
 
     /// The time limit for a command, unless a flag gives one.
@@ -128,7 +150,7 @@ fn read(root: &Root, name: &str) -> Result<String> {
 }
 
 /// One shell command that passes only if each of `commands` does, each starting in the root.
-fn all_of(commands: &[String]) -> Option<String> {
+pub fn all_of(commands: &[String]) -> Option<String> {
     let mut distinct: Vec<&str> = Vec::new();
     for command in commands.iter().map(|command| command.trim()) {
         if !command.is_empty() && !distinct.contains(&command) {

@@ -15,7 +15,7 @@ use crate::reach::Lcov;
 use crate::scan::Workers;
 use crate::txn::{self, Store, Transaction};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub enum Validation {
     #[default]
     FromSettings,
@@ -24,7 +24,7 @@ pub enum Validation {
 }
 
 /// What is `None` comes from the settings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub allowed_paths: Option<PathSet>,
     pub validation: Validation,
@@ -45,7 +45,7 @@ pub struct Options {
 pub(super) struct Job<'a> {
     pub root: &'a Root,
     pub options: &'a Options,
-    pub settings: Settings,
+    pub settings: &'a Settings,
     pub command: Option<String>,
     pub coverage: Option<Lcov>,
     pub workers: &'a Workers,
@@ -61,12 +61,12 @@ pub fn apply(root: &Root, proposal: &[u8], options: &Options, notify: Notify) ->
 }
 
 fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, report: &mut Report) -> Result<()> {
-    let settings = Settings::load(root)?;
+    let settings = &Settings::load(root)?;
     let coverage = options.coverage.as_ref().map(|path| Lcov::read(root, path)).transpose()?;
     let proposal = Proposal::parse(proposal)?;
     report.operation_count = proposal.operations.len();
     report.files_touched = Scope::touched(root, &proposal);
-    let command = choose_command(root, &settings, options, &report.files_touched)?;
+    let command = choose_command(root, settings, options, &report.files_touched)?;
     report.validation_command = command.as_deref().map(exec::mask);
     let scope = Scope::check(root, &proposal, options.allowed_paths.as_ref().or(settings.allowed_paths.as_ref()))?;
     let workers = &Workers::new(options.threads)?;
@@ -82,7 +82,7 @@ fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, repo
     }
     let plan = Plan::new(&proposal, &scope)?;
     report.diff = options.dry_run.then(|| plan.diff());
-    let references = options.require_simplify.then(|| References::load(root, &plan, workers));
+    let references = options.require_simplify.then(|| References::load(root, job.settings, &plan, workers));
     let verdict = job.judge(&proposal, &plan, references.as_ref(), report)?;
     if options.fail_fast || options.dry_run {
         verdict.clone()?;
@@ -94,6 +94,31 @@ fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, repo
     job.transact(&store, &plan, verdict, report)?;
     references.zip(reach).into_iter().for_each(|(references, reach)| evidence::carry(&job, &references, reach));
     Ok(())
+}
+
+/// The diff of a proposal that passes the gates which look only at its own files. It runs nothing.
+pub fn screen(root: &Root, settings: &Settings, command: Option<&str>, proposal: &[u8]) -> Result<String> {
+    let proposal = Proposal::parse(proposal)?;
+    let plan = Plan::new(&proposal, &Scope::check(root, &proposal, settings.allowed_paths.as_ref())?)?;
+    let mut subjects: Vec<_> = plan.files.iter().map(|file| Subject::new(file, &[])).collect();
+    static_gates::check_files(root, settings, command, &mut subjects)?;
+    metric::check(&metric::measure(&subjects)).map(|()| plan.diff())
+}
+
+/// The lines of a file that hold code which `command` does not run, as ranges. The reach is remembered for `apply`.
+pub fn unreached_lines(
+    root: &Root,
+    path: &str,
+    command: &str,
+    options: &Options,
+    notify: Notify,
+    report: &mut Report,
+) -> Result<Vec<[u32; 2]>> {
+    let (settings, workers) = (&Settings::load(root)?, &Workers::new(options.threads)?);
+    let job = Job { root, options, settings, command: Some(command.to_owned()), coverage: None, workers, notify };
+    let (store, _) = settle::open(root, options.wait, notify, &mut report.failure)?;
+    let plan = Plan::untouched(root, path)?;
+    evidence::unreached_lines(&job, &plan, &References::load(root, settings, &plan, workers), &store, report)
 }
 
 fn choose_command(root: &Root, settings: &Settings, options: &Options, paths: &[String]) -> Result<Option<String>> {

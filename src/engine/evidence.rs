@@ -51,8 +51,39 @@ pub fn check(
     evidence::check(report.evidence.insert(inquiry.classify()), trouble.as_deref())
 }
 
+pub fn unreached_lines(
+    job: &Job,
+    plan: &Plan,
+    references: &References,
+    store: &Store,
+    report: &mut Report,
+) -> Result<Vec<[u32; 2]>> {
+    let (Some(command), [Revision { old, .. }]) = (&job.command, &references.revisions[..]) else {
+        return Ok(Vec::new());
+    };
+    let mut inquiry = Inquiry { job, plan, references, pieces: vec![Vec::new()], hits: vec![None] };
+    inquiry.run(command, Some(store), report)?;
+    let (survey, hits) = (old.survey(), inquiry.hits.swap_remove(0));
+    let ran = reach::spread(survey, &hits.unwrap_or_default());
+    let outermost = survey
+        .sites
+        .iter()
+        .enumerate()
+        .filter(|(index, it)| !ran[*index] && (*index == 0 || ran[it.parent]) && !it.span.is_empty());
+    let mut lines: Vec<_> =
+        outermost.map(|(_, it)| [old.file.line(it.span.start), old.file.line(it.span.end - 1)]).collect();
+    lines.sort_unstable();
+    lines.dedup_by(|next, last| {
+        next[0] <= last[1] + 1 && {
+            last[1] = last[1].max(next[1]);
+            true
+        }
+    });
+    Ok(lines)
+}
+
 fn inputs<'a>(job: &Job, listed: &'a [Listed]) -> Vec<&'a Listed> {
-    reach::inputs(job.root, &job.settings, job.command.as_deref().as_slice(), listed)
+    reach::inputs(job.root, job.settings, job.command.as_deref().as_slice(), listed)
 }
 
 fn fingerprint(job: &Job, listed: &[Listed]) -> String {

@@ -8,8 +8,8 @@ mod settle;
 mod static_gates;
 mod validation;
 
-pub use apply::{Options, Validation, apply};
-pub use report::Report;
+pub use apply::{Options, Validation, apply, screen, unreached_lines};
+pub use report::{Failure, Report};
 pub use settle::{Action, Settled, recover, undo};
 
 /// Takes prose for the user, such as a warning.

@@ -2,7 +2,7 @@
 
 use crate::analysis::survey::{How, Kind, Level, Visibility};
 use crate::change::Plan;
-use crate::config::Root;
+use crate::config::{Root, Settings};
 use crate::gate::pieces;
 use crate::gate::revision::Revision;
 use crate::index::{Index, Item, View, Want, module_name};
@@ -16,9 +16,9 @@ pub struct References<'a> {
 }
 
 impl<'a> References<'a> {
-    pub fn load(root: &Root, plan: &Plan, workers: &'a Workers) -> Self {
+    pub fn load(root: &Root, settings: &'a Settings, plan: &Plan, workers: &'a Workers) -> Self {
         let known: Vec<_> = plan.files.iter().filter(|file| file.language().is_some()).collect();
-        let mut revisions = workers.each(&known, |file, _| Revision::new(file));
+        let mut revisions = workers.each(&known, |file, _| Revision::new(file, settings));
         revisions.sort_by(|a, b| a.old.file.path.cmp(&b.old.file.path));
         let items: Vec<_> = revisions.iter().flat_map(pieces::touched).collect();
         // What stays public is judged by other gates, and is never dead.
@@ -29,7 +29,7 @@ impl<'a> References<'a> {
         let items: Vec<_> = items.into_iter().filter(is_open).collect();
         let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(*item)).collect();
         wants.extend(revisions.iter().filter(|it| !it.new.exists).flat_map(|it| Want::importers(&it.old.file)));
-        let mut index = Index::new(root, workers);
+        let mut index = Index::new(root, settings, workers);
         index.load_mentions(&wants);
         index.load_relatives(Want::relatives(items.iter().copied()));
         let globs: Vec<_> = items

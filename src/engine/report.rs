@@ -27,6 +27,10 @@ impl Failure {
         (self.error_code, self.error, self.hint) = (Some(code), Some(message), Some(hint));
     }
 
+    pub fn refusal(&self) -> Option<Refusal> {
+        Some(Refusal::new(self.error_code?, self.error.clone()?, self.hint.clone()?))
+    }
+
     /// What to report after a rollback for `cause`: trouble with the rollback comes first.
     pub(super) fn after_rollback(&mut self, cause: Refusal, restored: Restored) -> Refusal {
         let trouble = restored.trouble().map(|trouble| Refusal { message: format!("{cause}; {trouble}"), ..trouble });

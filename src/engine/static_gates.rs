@@ -5,33 +5,36 @@ use std::path::Path;
 use super::apply::Job;
 use super::references::References;
 use crate::change::{FileChange, Plan};
-use crate::config::Root;
+use crate::config::{Root, Settings};
 use crate::error::Result;
 use crate::gate::{self, Subject};
 use crate::{analysis, exec, scan};
 
 pub fn check<'a>(job: &Job, plan: &'a Plan, references: &References) -> Result<Vec<Subject<'a>>> {
     let before = references.before();
-    let analysed: Vec<_> =
+    let mut subjects: Vec<_> =
         plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
-    let subjects = &analysed[..];
+    check_files(job.root, job.settings, job.command.as_deref(), &mut subjects)?;
+    gate::dangling::check(&references.revisions, &before, &references.after())?;
+    Ok(subjects)
+}
+
+/// The gates that need to know nothing of other files' code.
+pub fn check_files(root: &Root, settings: &Settings, command: Option<&str>, subjects: &mut [Subject]) -> Result<()> {
+    for subject in subjects.iter_mut().filter(|it| settings.is_internal(&it.file.path)) {
+        subject.before.outline.api.clear();
+    }
+    let files = subjects.iter().map(|it| it.file);
     let context = gate::tests::Context {
-        configured: &job.settings.test_paths,
-        scripts: job.command.iter().flat_map(|command| exec::scripts_run_by(command, &job.root.path)).collect(),
-        test_modules: subjects
-            .iter()
-            .map(|it| it.file)
-            .filter(|file| is_test_module(job.root, file))
-            .map(|file| file.path.as_str())
-            .collect(),
+        configured: &settings.test_paths,
+        scripts: command.iter().flat_map(|command| exec::scripts_run_by(command, &root.path)).collect(),
+        test_modules: files.filter(|file| is_test_module(root, file)).map(|file| file.path.as_str()).collect(),
     };
     gate::tests::check(subjects, &context)?;
     gate::language::check(subjects)?;
     gate::syntax::check(subjects)?;
     gate::exports::check(subjects)?;
-    gate::signature::check(subjects)?;
-    gate::dangling::check(&references.revisions, &before, &references.after())?;
-    Ok(analysed)
+    gate::signature::check(subjects)
 }
 
 /// Whether a parent module declares `file`, or a folder above it, as in `#[cfg(test)] mod helpers;`.

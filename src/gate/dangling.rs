@@ -11,7 +11,7 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
     for revision in revisions {
         let Revision { old, new } = revision;
         if !new.exists {
-            refuse(&old.file.path, after.importers(&old.file))?;
+            refuse(&old.file.path, after.dependants(&old.file))?;
         }
         let names: HashSet<_> = new.file.items().filter(|it| it.kind != Kind::Extension).map(Item::qualified).collect();
         let is_gone = |item: Item| !names.contains(&item.qualified()) && !has_moved(item, revisions);
@@ -36,7 +36,9 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
             refuse(&what, after.users(item).filter(|user| user.sure))?;
             // A method that the project itself called is its own helper, whatever the base class.
             let inherited = || {
-                before.outside_base(item).filter(|_| item.kind == Kind::Function && before.users(item).next().is_none())
+                before.outside_use(item).filter(|_| {
+                    item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none())
+                })
             };
             if let Some(caller) = item.called_by.clone().filter(|_| item.level != Level::Local).or_else(inherited) {
                 let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";

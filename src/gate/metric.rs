@@ -18,6 +18,15 @@ impl Totals {
         [("sloc", self.sloc), ("cyclomatic", self.cyclomatic), ("exports", self.exports)]
     }
 
+    /// `self + sign * other`.
+    pub fn shifted(self, sign: i64, other: Totals) -> Totals {
+        Totals {
+            sloc: self.sloc + sign * other.sloc,
+            cyclomatic: self.cyclomatic + sign * other.cyclomatic,
+            exports: self.exports + sign * other.exports,
+        }
+    }
+
     pub fn plus(self, file: &Metrics) -> Totals {
         Totals {
             sloc: self.sloc + i64::from(file.sloc),
@@ -45,11 +54,7 @@ pub struct Measurement {
 pub fn measure(subjects: &[Subject]) -> Measurement {
     let before = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.before.metrics));
     let after = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.after.metrics));
-    let delta = Totals {
-        sloc: after.sloc - before.sloc,
-        cyclomatic: after.cyclomatic - before.cyclomatic,
-        exports: after.exports - before.exports,
-    };
+    let delta = after.shifted(-1, before);
     let fewer_tokens =
         subjects.iter().map(|it| it.after.outline.tokens as i64 - it.before.outline.tokens as i64).sum::<i64>() < 0;
     // No new name may come in: trading a list for a `*` is no gain.

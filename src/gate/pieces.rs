@@ -53,9 +53,10 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
             let token = old.survey().tokens.partition_point(|token| token.end <= user.mention.at);
             old.partners.get(token).is_some_and(Option::is_none)
         };
-        side(&item.file.path).is_some_and(|old| old.lone[item.index])
-            && side(&user.file.path).is_some_and(is_removed)
-            && (item.kind == Kind::Import || (matches!(item.kind, Kind::Variable | Kind::Type) && !holds_code()))
+        user.file.survey.is_unreachable(user.mention.at)
+            || side(&item.file.path).is_some_and(|old| old.lone[item.index])
+                && side(&user.file.path).is_some_and(is_removed)
+                && (item.kind == Kind::Import || (matches!(item.kind, Kind::Variable | Kind::Type) && !holds_code()))
     });
     let pieces = |revision: &Revision| {
         let dead: Vec<_> =

@@ -8,6 +8,7 @@ use similar::{Algorithm, DiffTag};
 
 use crate::analysis::survey::{Kind, Level, Survey};
 use crate::change::FileChange;
+use crate::config::Settings;
 use crate::index::{File, Item};
 
 /// After this the pairing is coarser, so more code counts as changed.
@@ -92,9 +93,9 @@ impl Side {
 
 impl Revision {
     /// `None` if a version is not text.
-    pub fn new(change: &FileChange) -> Option<Revision> {
+    pub fn new(change: &FileChange, settings: &Settings) -> Option<Revision> {
         let [old, new] = [&change.before, &change.after]
-            .map(|bytes| File::new(&change.path, change.language(), bytes.as_deref().unwrap_or_default()));
+            .map(|bytes| File::new(&change.path, change.language(), bytes.as_deref().unwrap_or_default(), settings));
         let (old, new) = (old?, new?);
         let [old_keys, new_keys] = [&old, &new].map(|file| file.items().map(Item::key).collect::<Vec<_>>());
         let side = |file: File, exists: bool, own: &[String], others: &[String]| {

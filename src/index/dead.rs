@@ -18,10 +18,10 @@ impl<'a> View<'a> {
             && item.visibility < Visibility::Public
             && item.called_by.is_none()
             && !(item.kind == Kind::Import && item.is_marked())
-            && self.outside_base(item).is_none()
+            && self.outside_use(item).is_none()
     }
 
-    /// The `candidates` that have no use outside unreachable code and each other, but for those that `excused` accepts.
+    /// The `candidates` that have no use outside each other, but for those that `excused` accepts.
     pub fn dead<'c>(&self, candidates: &[Item<'c>], excused: impl Fn(Item, &User) -> bool) -> Vec<Dead<'c>> {
         // What extends a type lives and dies with it.
         let judged_as = |item: Item<'c>| match item.kind {
@@ -40,9 +40,7 @@ impl<'a> View<'a> {
         // For each use, the candidates around it. `None` once a use stands in live code.
         let holders = |&(item, judged): &(Item, Item)| -> Option<Vec<Vec<usize>>> {
             let is_own = |user: &User| user.file.path == item.file.path && item.extent.contains(&user.mention.at);
-            let counts = |user: &User| {
-                !is_own(user) && !user.file.survey.is_unreachable(user.mention.at) && !excused(item, user)
-            };
+            let counts = |user: &User| !is_own(user) && !excused(item, user);
             let around = |user: User| {
                 let here = by_file.get(user.file.path.as_str())?.iter().copied();
                 Some(here.filter(|&other| candidates[other].0.extent.contains(&user.mention.at)).collect::<Vec<_>>())

@@ -5,9 +5,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex::Regex;
 
-use super::modules::{folder, last_segment};
-use super::{Item, View};
-use crate::analysis::survey::{Kind, Level, Visibility};
+use super::modules::{folder, last_segment, module_name};
+use super::{File, Item, User, View};
+use crate::analysis::survey::{How, Kind, Level, Survey, Use, Visibility};
 
 const BASE_HOPS: usize = 16;
 const KEEP: &str = "bridge: keep";
@@ -22,38 +22,97 @@ fn matches(pattern: &'static str, text: &str) -> bool {
             .is_match(text)
 }
 
+impl File {
+    fn says_keep(&self, text: &str) -> bool {
+        text.contains(KEEP) || matches(&self.table().keep, text)
+    }
+
+    /// Whether a comment on this line, or alone on the one above, says to keep it.
+    pub fn is_marked_at(&self, line: u32) -> bool {
+        let survey = &self.survey;
+        let above = Some(line - 1).filter(|&above| above > 0 && survey.lines.sloc_between(above, above) == 0);
+        let span = survey.lines.span(above.unwrap_or(line)).start..survey.lines.span(line).end;
+        let rest = &survey.comments[survey.comments.partition_point(|it| it.end <= span.start)..];
+        self.is_kept()
+            || rest.iter().take_while(|it| it.start < span.end).any(|it| self.says_keep(&survey.text[it.clone()]))
+    }
+
+    /// Whether a comment or an attribute says to keep all of it.
+    fn is_kept(&self) -> bool {
+        *self.is_kept.get_or_init(|| {
+            let Survey { text, comments, header, .. } = &self.survey;
+            let mut texts = comments.iter().map(|it| &text[it.clone()]).chain(text[..*header].lines());
+            texts.any(|it| it.contains("bridge: keep-file") || matches(&self.table().keep_file, it))
+        })
+    }
+}
+
 impl Item<'_> {
     /// Whether a comment or an attribute on it, on what holds it or on its file says to keep it.
     pub fn is_marked(self) -> bool {
-        let (survey, table) = (&self.file.survey, self.file.table());
-        let says_keep = |text: &str| text.contains(KEEP) || matches(&table.keep, text);
-        let comments_on = |line: u32| {
-            let span = survey.lines.span(line);
-            let rest = &survey.comments[survey.comments.partition_point(|it| it.end < span.start)..];
-            rest.iter().take_while(move |it| it.start < span.end).map(|it| &survey.text[it.clone()])
-        };
-        let marked = survey.lineage(Some(self.index)).any(|it| {
-            let [first, own, last] =
-                [it.group.start, it.at, it.group.end.saturating_sub(1)].map(|at| survey.lines.line(at));
-            // A comment after the code of the line above belongs to that code.
-            let above = Some(first - 1).filter(|&line| line > 0 && survey.lines.sloc_between(line, line) == 0);
-            let last = Some(last).filter(|_| it.kind == Kind::Import);
-            it.marks.iter().any(|mark| says_keep(mark))
-                || [first, own].into_iter().chain(above).chain(last).flat_map(comments_on).any(says_keep)
-        });
-        let head = &survey.text[..survey.header.min(survey.text.len())];
-        let for_file =
-            survey.comments.iter().map(|it| &survey.text[it.clone()]).filter(|it| it.len() < 200).chain(head.lines());
-        marked
-            || for_file
-                .filter(|it| it.contains(['!', ':', '-', '=']) || it.contains("exported"))
-                .any(|it| it.contains("bridge: keep-file") || matches(&table.keep_file, it))
+        self.file.survey.lineage(Some(self.index)).any(|it| {
+            let end = (it.kind == Kind::Import).then(|| it.group.end - 1);
+            it.marks.iter().any(|mark| self.file.says_keep(mark))
+                || [it.group.start, it.at].into_iter().chain(end).any(|at| self.file.is_marked_at(self.file.line(at)))
+        })
     }
 }
 
 impl<'a> View<'a> {
+    /// What may use it from outside the project, although it is not public itself.
+    pub fn outside_use(&self, item: Item) -> Option<String> {
+        self.outside_base(item).or_else(|| self.exposure(item))
+    }
+
+    /// A place that hands on the whole of an internal module.
+    fn exposure(&self, item: Item) -> Option<String> {
+        if item.visibility != Visibility::Internal {
+            return None;
+        }
+        let is_glob = |file: &File, at: usize| {
+            let line = &file.survey.text[file.survey.lines.span(file.line(at))];
+            let is_public = |it: Item| {
+                it.name == "*"
+                    && it.at == at
+                    && (it.visibility == Visibility::Public || file.path.ends_with("__init__.py"))
+            };
+            line.trim_start().starts_with("export") || file.items().any(is_public)
+        };
+        let mut globs = self.outward.get("*").into_iter().flatten();
+        let glob = globs.find(|(file, it)| {
+            matches!(&it.how, How::Import(module) if self.leads_to(file, module, item.file)) && is_glob(file, it.at)
+        });
+        let escapes = |user: &User| {
+            let file = user.file;
+            let mut bound =
+                file.items().filter(|it| it.kind == Kind::Import && it.group.contains(&user.mention.at)).peekable();
+            let is_whole = |it: &Item| {
+                it.import
+                    .as_ref()
+                    .is_some_and(|import| import.name.as_ref().is_none_or(|name| name == module_name(item.file)))
+            };
+            let is_value = |it: &Use| {
+                matches!(it.how, How::Name(_)) && !file.survey.text[it.at + it.name.len()..].starts_with(['.', ':'])
+            };
+            match bound.peek() {
+                Some(_) => bound
+                    .filter(is_whole)
+                    .any(|it| it.visibility == Visibility::Public || file.uses_of(&it.name).iter().any(is_value)),
+                // Loaded by a call.
+                None => {
+                    user.mention.how == How::Module
+                        && ["import(", "require("].iter().any(|call| user.source_line().contains(call))
+                }
+            }
+        };
+        let (file, at) = glob
+            .map(|(file, it)| (*file, it.at))
+            .or_else(|| self.importers(item.file).find(escapes).map(|it| (it.file, it.mention.at)))?;
+        Some(format!("{}:{} hands its whole module on", file.path, file.line(at)))
+    }
+
     /// A base class outside the project that may call this member.
-    pub fn outside_base(&self, item: Item) -> Option<String> {
+    fn outside_base(&self, item: Item) -> Option<String> {
         let overrides =
             item.level == Level::Member && item.file.table().unmarked_overrides && item.visibility > Visibility::File;
         let owner = item.owner().filter(|_| overrides && item.name != "constructor" && item.name != "__init__")?;

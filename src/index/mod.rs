@@ -8,14 +8,17 @@ mod search;
 mod usage;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
 use crate::analysis;
-use crate::analysis::survey::{Definition, How, Level, Survey, Use};
+use crate::analysis::survey::{Definition, How, Level, Survey, Use, Visibility};
+use crate::config::Settings;
 use crate::language::Language;
 use crate::language::references::References;
 use crate::scan::Listed;
 
-pub use modules::module_name;
+pub use dead::Dead;
+pub use modules::{folder, module_name};
 pub use search::{Index, Want};
 pub use usage::User;
 
@@ -25,6 +28,7 @@ pub struct File {
     /// Its uses are sorted by name.
     pub survey: Survey,
     has_glob: bool,
+    is_kept: OnceLock<bool>,
 }
 
 /// A definition, with its file.
@@ -49,11 +53,17 @@ pub struct View<'a> {
 
 impl File {
     /// `None` if it is not text.
-    pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> Option<File> {
+    pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8], settings: &Settings) -> Option<File> {
         let mut survey = analysis::survey(path, language, bytes)?;
         survey.uses.sort_unstable_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
+        let is_export = |it: &&mut Definition| {
+            it.level == Level::Module && it.visibility == Visibility::Public && !it.name.starts_with("__")
+        };
+        if settings.is_internal(path) {
+            survey.definitions.iter_mut().filter(is_export).for_each(|it| it.visibility = Visibility::Internal);
+        }
         let has_glob = survey.definitions.iter().any(|it| it.name == "*");
-        Some(File { path: path.to_owned(), language, survey, has_glob })
+        Some(File { path: path.to_owned(), language, survey, has_glob, is_kept: OnceLock::new() })
     }
 
     pub fn table(&self) -> &'static References {
@@ -137,7 +147,7 @@ impl<'a> View<'a> {
         self.defined.get(name).map_or(&[], Vec::as_slice)
     }
 
-    fn exists(&self, path: &str) -> bool {
+    pub fn exists(&self, path: &str) -> bool {
         self.listed.binary_search_by(|it| it.path.as_str().cmp(path)).is_ok()
     }
 }

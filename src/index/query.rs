@@ -104,7 +104,7 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
         path: item.file.path.clone(),
         line: item.line(),
         public: item.visibility == Visibility::Public,
-        implicit_use: item.called_by.clone().or_else(|| view.outside_base(*item)),
+        implicit_use: item.called_by.clone().or_else(|| view.outside_use(*item)),
     };
     Answer {
         definitions: items.iter().map(defined).collect(),

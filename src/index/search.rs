@@ -8,7 +8,7 @@ use super::modules::{self, extension, module_name};
 use super::{File, Item, View};
 use crate::analysis::limits;
 use crate::analysis::survey::{Kind, Level, Visibility};
-use crate::config::Root;
+use crate::config::{Root, Settings};
 use crate::language::references::Modules;
 use crate::language::{COMMON, Language};
 use crate::scan::{self, Listed, Workers};
@@ -33,6 +33,7 @@ pub struct Want {
 
 pub struct Index<'a> {
     pub listed: Vec<Listed>,
+    settings: &'a Settings,
     workers: &'a Workers,
     files: BTreeMap<String, File>,
 }
@@ -59,13 +60,14 @@ impl Want {
         if item.kind == Kind::Import && table.modules == Modules::Dotted {
             want.with = Some(module_name(item.file).to_owned());
         }
+        let importers = if item.visibility == Visibility::Internal { Want::importers(item.file) } else { Vec::new() };
         // What a computed name may start with, as in `"_on_" + event`.
         let name = &item.get().name;
         let ends = name
             .char_indices()
             .filter(|&(at, c)| by_string && at > 2 && (c.is_uppercase() || c == '_' || name[..at].ends_with('_')));
         let starts = ends.flat_map(|(at, _)| ['"', '\'', '{', '%'].map(|end| format!("{}{end}", &name[..at])));
-        starts.map(|word| Want { word, ..want.clone() }).chain([want.clone()]).collect()
+        starts.map(|word| Want { word, ..want.clone() }).chain([want.clone()]).chain(importers).collect()
     }
 
     /// For all that may import or name `file`.
@@ -117,8 +119,8 @@ fn is_searched(file: &Listed) -> bool {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(root: &Root, workers: &'a Workers) -> Self {
-        Index { listed: scan::list(root, workers.count()), workers, files: BTreeMap::new() }
+    pub fn new(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Self {
+        Index { listed: scan::list(root, workers.count()), settings, workers, files: BTreeMap::new() }
     }
 
     pub fn get(&self, path: &str) -> Option<&File> {
@@ -137,7 +139,7 @@ impl<'a> Index<'a> {
             scan::read(&file.location, limit, buffer).ok()?;
             let coding_line = file.language.is_some_and(|it| it.table.coding_line);
             chosen(file, &text::decode(buffer, coding_line)?.text)
-                .then(|| File::new(&file.path, file.language, buffer))?
+                .then(|| File::new(&file.path, file.language, buffer, self.settings))?
         });
         self.files.extend(files.into_iter().map(|file| (file.path.clone(), file)));
     }

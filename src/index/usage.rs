@@ -1,9 +1,11 @@
 //! Whether a use of a name is a use of this definition of it.
 
-use super::modules::{extension, last_segment, same_package};
+use super::modules::{extension, folder, last_segment, same_package};
 use super::{File, Item, View};
 use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
+use crate::language::is_test_path;
 use crate::language::references::Modules;
+use crate::scan::Listed;
 
 #[derive(Clone, Copy)]
 pub struct User<'a> {
@@ -52,6 +54,18 @@ impl<'a> View<'a> {
         uses.filter(|it| self.names_file(it.file, it.mention, target))
     }
 
+    /// The importers that could not do without it: a package lives on in its other files.
+    pub fn dependants<'s>(&'s self, target: &'s File) -> impl Iterator<Item = User<'a>> + 's {
+        let is_sibling = |it: &Listed| {
+            it.path != target.path
+                && it.language == target.language
+                && folder(&it.path) == folder(&target.path)
+                && !is_test_path(&it.path)
+        };
+        let lives_on = target.table().modules == Modules::Folders && self.listed.iter().any(is_sibling);
+        self.importers(target).filter(move |it| !lives_on || it.mention.how != How::Module)
+    }
+
     fn relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
         let (table, at_home) = (item.file.table(), file.path == item.file.path);
         let is_kin = file.language.map(|it| it.family()) == item.file.language.map(|it| it.family());
@@ -85,7 +99,7 @@ impl<'a> View<'a> {
                     || is_foreign
                     || table.reflective
                     || item.ambient && table.modules == Modules::Paths
-                    || item.visibility == Visibility::Public) =>
+                    || item.visibility >= Visibility::Internal) =>
             {
                 None
             }
@@ -110,17 +124,24 @@ impl<'a> View<'a> {
 
     fn module_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
         let (table, at_home) = (item.file.table(), file.path == item.file.path);
-        let (is_import, is_public) = (item.kind == Kind::Import, item.visibility == Visibility::Public);
+        let (is_import, is_public) = (item.kind == Kind::Import, item.visibility >= Visibility::Internal);
         let is_module = |of: &str| {
             self.names_module(file, of, item.file) || item.owner().is_some_and(|inline| inline.name == last_segment(of))
         };
-        // Through a re-export, which is not followed.
-        let indirectly = (is_public || table.modules == Modules::Tree && !is_import).then_some(false);
         let has_namesake = |level| {
             self.definitions(&item.name).iter().any(|it| {
                 it.level == level && it.file.path != item.file.path || it.level == Level::Member && level == it.level
             })
         };
+        // Through a re-export, which is not followed. Where only this index protects a name, it takes no chances.
+        let is_ours = || {
+            item.visibility == Visibility::Internal
+                && self
+                    .definitions(&item.name)
+                    .iter()
+                    .all(|it| it.kind == Kind::Import || it.file.path == item.file.path)
+        };
+        let indirectly = (is_public || table.modules == Modules::Tree && !is_import).then(is_ours);
         match &it.how {
             How::Name(_) if at_home => SURE,
             How::Name(_)

@@ -97,6 +97,13 @@ pub fn is_test_path(path: &str) -> bool {
         || PATTERNS.is_match(path)
 }
 
+/// Whether some tool or framework loads `path` by its name alone.
+pub fn is_conventional_path(path: &str) -> bool {
+    static PATTERNS: LazyLock<GlobSet> =
+        LazyLock::new(|| built_in_globs(ALL.iter().flat_map(|language| &language.table.conventional_paths)));
+    PATTERNS.is_match(path)
+}
+
 /// The names of all languages, for messages.
 pub fn names() -> String {
     ALL.iter().map(Language::name).collect::<Vec<_>>().join(", ")

@@ -27,6 +27,10 @@ pub struct References {
     pub inert_marks: Vec<String>,
     /// Base classes that call no private method, and keep no list of subclasses.
     pub inert_bases: Vec<String>,
+    /// Modules that are imported for what that does.
+    pub effect_modules: Vec<String>,
+    /// Imported names that are surely no trait.
+    pub plain_types: Vec<String>,
     /// Names that the runtime calls.
     pub hooks: Vec<String>,
     /// A pattern for a comment or mark that says to keep something, and one that says so for the whole file.

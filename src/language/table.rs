@@ -20,6 +20,7 @@ pub struct Common {
     pub vendored_folders: Vec<String>,
     pub unsearched: Vec<String>,
     pub manifests: Vec<String>,
+    pub standing_comments: String,
     pub generated_markers: Vec<Vec<String>>,
 }
 
@@ -40,6 +41,8 @@ pub struct Table {
     pub module_roots: Vec<String>,
     pub test_paths: Vec<String>,
     pub generated_paths: Vec<String>,
+    /// Files that tools and frameworks load by name.
+    pub conventional_paths: Vec<String>,
     /// The first that matches a folder gives its validation command.
     pub checks: Vec<Check>,
     /// The language whose checks, references and probes this one shares.

@@ -1,7 +1,7 @@
 //! `.bridge/`, which keeps itself out of `git status`.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -56,12 +56,31 @@ impl Folder {
         write().map_err(|error| Folder::failed(name, "write", error))
     }
 
+    /// Adds a line, after a line end of its own if a crash tore the last one.
+    pub fn append(&self, name: &str, line: &str) -> Result<()> {
+        let append = || {
+            let mut file = fs::File::options().create(true).read(true).append(true).open(self.prepare(name)?)?;
+            file.lock()?;
+            let mut last = [b'\n'];
+            if file.seek(SeekFrom::End(-1)).is_ok() {
+                file.read_exact(&mut last)?;
+            }
+            file.write_all(format!("{}{line}\n", if last == [b'\n'] { "" } else { "\n" }).as_bytes())?;
+            file.sync_all()
+        };
+        append().map_err(|error| Folder::failed(name, "write", error))
+    }
+
     /// `None` if there is no such file.
     pub fn read(&self, name: &str) -> Result<Option<String>> {
         let mut bytes = Vec::new();
         match self.locate(name).and_then(|path| scan::read(&path, FILE_BYTES, &mut bytes)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(Folder::failed(name, "read", error)),
+            // A line that was torn within a character must not make the rest Latin-1.
+            Ok(()) if !bytes.iter().take(4).any(|byte| matches!(byte, 0 | 0xEF | 0xFF)) => {
+                Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
+            }
             Ok(()) => {
                 Ok(Some(text::decode_plain(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned())))
             }

@@ -13,6 +13,7 @@ use crate::error::{Code, Refusal, Result};
 use crate::language::Language;
 use crate::{platform, text};
 
+pub use generated::is_generated;
 pub use list::{Listed, list};
 pub use walk::{Found, SourceFile, find};
 

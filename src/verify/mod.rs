@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::ledger::Folder;
 use crate::scan::{Listed, Workers};
 pub use checks::Check;
-pub use run::{Record, run, status};
+pub use run::{Record, Verdict, run, status};
 use surfaces::Surface;
 
 const VERSION: u64 = 1;

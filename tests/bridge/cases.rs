@@ -131,6 +131,46 @@ fn check_measure(case: &Case) -> Result<(), String> {
     Ok(())
 }
 
+/// `simplify` must make exactly the marked edits, and each proposal must pass the gates by itself.
+fn check_simplify(case: &Case) -> Result<(), String> {
+    let project = Project::without_git(&[]);
+    let files = || {
+        case.files
+            .iter()
+            .map(|(header, marked)| (header.split(' ').next().unwrap(), header.ends_with("(deleted)"), marked))
+    };
+    files().for_each(|(path, _, marked)| project.write(path, side(marked, 0)));
+    let project = project.committed();
+    let suggested = project.run(&["suggest"]);
+    for proposal in suggested.json["proposals"].as_array().ok_or(&suggested.stderr)? {
+        let run = project.apply_raw(proposal.to_string(), &["--require-evidence", "--dry-run", "--validate", "true"]);
+        if run.status != 0 || (run.json["evidencePending"] == true && proposal["reason"] != "wrapper") {
+            return Err(format!("{proposal} gives {}", run.stdout));
+        }
+    }
+    if let Some(missing) = case.wanted.iter().find(|part| !suggested.stdout.contains(part.as_str())) {
+        return Err(format!("no {missing} in {}", suggested.stdout));
+    }
+    let flags = if case.flags.is_empty() {
+        vec!["--validate", "true"]
+    } else {
+        case.flags.iter().map(String::as_str).collect()
+    };
+    let run = project.run(&[&["simplify", "--yes"], &flags[..]].concat());
+    for (path, is_deleted, marked) in files() {
+        let got = std::fs::read_to_string(project.path(path)).ok();
+        if run.status != 0 || got != (!is_deleted).then(|| side(marked, 1)) {
+            return Err(format!("{path} is:\n{}<end>\n{}", got.unwrap_or_default(), run.stderr));
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn suggestions() {
+    check_all("suggestions.txt", check_simplify);
+}
+
 #[test]
 fn metrics() {
     check_all("metrics.txt", check_measure);

@@ -1,5 +1,6 @@
 //! Drives the real executable, on real git repositories, with real test runners.
 
+mod agents;
 mod cases;
 mod children;
 mod edits;
@@ -13,6 +14,7 @@ mod reach;
 mod runners;
 mod scope;
 mod settings;
+mod simplify;
 mod transactions;
 mod undo;
 mod verify;

@@ -105,7 +105,8 @@ pub fn ends_flow(stmt: &Stmt) -> bool {
         Stmt::If(it) => {
             let ends = |body: &[Stmt]| body.iter().any(ends_flow);
             let clauses = &it.elif_else_clauses;
-            let rest_ends = || clauses.last().is_some_and(|last| last.test.is_none()) && clauses.iter().all(|it| ends(&it.body));
+            let rest_ends =
+                || clauses.last().is_some_and(|last| last.test.is_none()) && clauses.iter().all(|it| ends(&it.body));
             (truth(&it.test) == Some(false) || ends(&it.body)) && (truth(&it.test) == Some(true) || rest_ends())
         }
         _ => false,

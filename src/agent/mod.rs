@@ -1,0 +1,159 @@
+//! One interface over agent CLIs, HTTP APIs and shell commands. Every call starts from a fresh context.
+
+mod cli;
+mod http;
+pub mod prompt;
+mod spec;
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::exec::{self, Ending, Extras, interrupt};
+use crate::text;
+pub use spec::Spec;
+
+/// The most that is read of a reply, or of a CLI's stream of events.
+const REPLY_BYTES: usize = 64 << 20;
+
+pub enum Agent {
+    Named {
+        spec: Spec,
+        base_url: Option<String>,
+    },
+    /// A shell command: the request as JSON in, the reply out.
+    Command(String),
+}
+
+pub struct Request {
+    pub kind: &'static str,
+    pub system: &'static str,
+    pub user: String,
+    /// What `user` says, as an object, for scripts.
+    pub fields: Value,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    pub calls: u64,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// Where the backend reports it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+/// Unmasked, as it is to be parsed.
+#[derive(Default)]
+pub struct Reply {
+    pub text: String,
+    /// It ran into the model's limit on output.
+    pub cut_off: bool,
+    pub usage: Usage,
+}
+
+/// Where and how long a call may run.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub folder: &'a Path,
+    pub limit: Duration,
+    pub notify: &'a dyn Fn(&str),
+}
+
+impl Usage {
+    pub fn add(&mut self, other: Usage) {
+        self.calls += other.calls;
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.cost_usd = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
+    }
+
+    /// From a usage object, by the names that the backends give its counts.
+    fn read(usage: &Value, input: &[&str], output: &str) -> Usage {
+        let count = |key: &str| usage[key].as_u64().unwrap_or(0);
+        Usage {
+            input_tokens: input.iter().map(|key| count(key)).fold(0, u64::saturating_add),
+            output_tokens: count(output),
+            ..Usage::default()
+        }
+    }
+}
+
+fn failed(cause: impl AsRef<str>, hint: &str) -> Refusal {
+    Refusal::new(Code::AgentFailed, excerpt(&exec::mask(cause.as_ref()), 1000), hint)
+}
+
+fn timed_out(limit: Duration) -> Refusal {
+    failed(
+        format!("the agent gave no answer within {} ms", limit.as_millis()),
+        "If it needs longer, raise --agent-timeout-ms.",
+    )
+}
+
+/// The stdout of a command, and why it failed if it did.
+fn run(script: &str, extras: Extras, setting: Setting) -> Result<(String, Option<String>)> {
+    let extras = Extras { output_bytes: REPLY_BYTES, ..extras };
+    let outcome = exec::run_with(script, setting.folder, setting.limit, extras)
+        .map_err(|error| failed(format!("cannot start the agent: {error}"), "Check that /bin/sh runs."))?;
+    let stdout =
+        text::decode_plain(&outcome.stdout).unwrap_or_else(|| String::from_utf8_lossy(&outcome.stdout).into_owned());
+    let tail = outcome.stderr_tail.trim();
+    match outcome.ending {
+        Ending::Interrupted => Err(interrupt::refusal()),
+        Ending::TimedOut => Err(timed_out(setting.limit)),
+        Ending::Exited(0) => Ok((stdout, None)),
+        Ending::Exited(code) => {
+            let said = &tail[tail.floor_char_boundary(tail.len().saturating_sub(600))..];
+            Ok((
+                stdout,
+                Some(format!("the agent exited with status {code}: {said}").trim_end_matches([':', ' ']).to_owned()),
+            ))
+        }
+    }
+}
+
+impl Agent {
+    /// Whether it can be called at all, which is worth knowing before any test runs.
+    pub fn check(&self) -> Result<()> {
+        match self {
+            Agent::Named { spec, base_url } if spec.is_http() => {
+                http::Endpoint::new(spec, base_url.as_deref()).map(drop)
+            }
+            Agent::Named { spec, .. } => cli::check(spec),
+            Agent::Command(_) => Ok(()),
+        }
+    }
+
+    /// An agent CLI gets only tools that read.
+    pub fn ask(&self, request: &Request, setting: Setting) -> Result<Reply> {
+        match self {
+            Agent::Named { spec, base_url } if spec.is_http() => {
+                http::Endpoint::new(spec, base_url.as_deref())?.ask(request, setting)
+            }
+            Agent::Named { spec, .. } => cli::ask(spec, request, setting),
+            Agent::Command(script) => {
+                let mut input = request.fields.clone();
+                (input["systemPrompt"], input["userPrompt"], input["requestKind"]) =
+                    (json!(request.system), json!(request.user), json!(request.kind));
+                let (stdout, failure) = run(
+                    script,
+                    Extras { stdin: Some(format!("{input}\n").into_bytes()), ..Extras::default() },
+                    setting,
+                )?;
+                failure.map_or(Ok(()), |cause| {
+                    Err(failed(
+                        cause,
+                        "Run the command by hand: it must read JSON on stdin, print its answer, and exit with 0.",
+                    ))
+                })?;
+                let wrapped = serde_json::from_str::<Value>(&stdout).ok().filter(|it| it.get("changeSet").is_none());
+                let text = wrapped.and_then(|it| Some(it["text"].as_str()?.to_owned())).unwrap_or(stdout);
+                Ok(Reply { text, ..Reply::default() })
+            }
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! `bridge suggest`.
+
+use serde_json::json;
+
+use super::{Global, output};
+use crate::config::{PathSet, Settings};
+use crate::error::Result;
+use crate::suggest::{self, Suggester};
+use crate::txn;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  bridge suggest\n  bridge suggest src/cart.py | jq '.proposals[0]' | bridge apply --require-evidence"
+)]
+pub struct Args {
+    /// Files, folders and globs to look at; their users may be anywhere [default: the root]
+    #[arg(value_name = "PATH")]
+    paths: Vec<String>,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let (root, workers) = (global.root()?, global.workers()?);
+    let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
+    txn::pending_warning(&root).into_iter().for_each(output::notify);
+    let index = suggest::load(&root, &settings, &workers);
+    let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref());
+    let (found, listing) =
+        (suggester.screened(settings.validation(&root, &[String::new()]).as_deref()), suggester.listing());
+    let mut result = json!(listing);
+    result["proposals"] = found.iter().map(|(finding, _)| suggester.proposal(&[finding])).collect();
+    output::result(global, &result, |out| {
+        found.iter().try_for_each(|(finding, _)| output::line(out, &finding.summary))?;
+        writeln!(out, "{} proposals; `bridge simplify` shows their diffs and applies them.", found.len())?;
+        for (title, list) in
+            [("Public, and unused in this project", &listing.unused_public), ("Used only by tests", &listing.test_only)]
+        {
+            if !list.is_empty() {
+                writeln!(out, "\n{title} (never proposed):")?;
+            }
+            let note = |note: Option<&str>| note.map_or(String::new(), |note| format!(" ({note})"));
+            list.iter().try_for_each(|it| {
+                output::line(out, &format!("{}:{}: `{}`{}", it.path, it.line, it.name, note(it.note)))
+            })?;
+        }
+        listing.hint.iter().try_for_each(|hint| writeln!(out, "\n{hint}"))
+    })?;
+    Ok(0)
+}

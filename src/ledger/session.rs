@@ -1,0 +1,190 @@
+//! The ledger: a line of JSON for each round, and a page that is made from it.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Folder;
+use crate::config::Root;
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::exec::mask;
+
+pub const PATH: &str = ".bridge/session.jsonl";
+const LINES: &str = "session.jsonl";
+const HEADER: &str = "session.json";
+const PAGE: &str = "session.md";
+const VERSION: u64 = 1;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    pub version: u64,
+    pub mode: String,
+    pub objective: String,
+    pub files: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Entry {
+    pub version: u64,
+    pub round: u64,
+    pub mode: String,
+    pub outcome: String,
+    pub delta: Value,
+    pub files_touched: Vec<String>,
+    pub asi: Value,
+    pub proposal_summary: String,
+    /// Whatever else the round has to say, such as `errorCode` and `hint`.
+    #[serde(flatten)]
+    pub more: Map<String, Value>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    #[serde(skip)]
+    folder: Folder,
+    #[serde(flatten)]
+    pub header: Header,
+    pub rounds: Vec<Entry>,
+    /// Lines that could not be read, as a crash may leave one. They stay in the file.
+    pub damaged_lines: usize,
+}
+
+/// Our own ids and hashes look like tokens, and stay readable.
+fn mask_all(key: &str, value: &mut Value) {
+    match value {
+        Value::String(text) if !matches!(key, "commit" | "id" | "transaction" | "targetSha256") => *text = mask(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask_all(key, item)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| mask_all(key, value)),
+        _ => {}
+    }
+}
+
+/// Anybody's text, as Markdown that shows just that text on one line.
+fn plain(text: &str) -> String {
+    let escape = |c: char| {
+        if c.is_control() {
+            " ".to_owned()
+        } else if "\\`*_[]<>|&#~".contains(c) {
+            format!("\\{c}")
+        } else {
+            c.to_string()
+        }
+    };
+    excerpt(text, 400).chars().map(escape).collect()
+}
+
+impl Entry {
+    /// What is worth remembering of a report of `apply`, but for the outcome.
+    pub fn from_report(report: &Value) -> Entry {
+        let kept = ["errorCode", "error", "hint", "claimDivergence", "transaction"]
+            .into_iter()
+            .filter(|key| !report[key].is_null());
+        let mut more: Map<_, _> = kept.map(|key| (key.to_owned(), report[key].clone())).collect();
+        if report["validated"] == false {
+            let ending = |key: &str| {
+                report[key].as_str().map(|tail| &tail[tail.floor_char_boundary(tail.len().saturating_sub(1000))..])
+            };
+            more.insert(
+                "testOutput".to_owned(),
+                ["validationStdoutTail", "validationStderrTail"]
+                    .into_iter()
+                    .filter_map(ending)
+                    .collect::<String>()
+                    .into(),
+            );
+        }
+        let files_touched = serde_json::from_value(report["filesTouched"].clone()).unwrap_or_default();
+        Entry { delta: report["delta"].clone(), files_touched, asi: report["asi"].clone(), more, ..Entry::default() }
+    }
+
+    pub fn text(&self, key: &str) -> &str {
+        self.more.get(key).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn is_kept(&self) -> bool {
+        matches!(self.outcome.as_str(), "kept" | "keep")
+    }
+}
+
+impl Session {
+    pub fn open(root: &Root) -> Result<Session> {
+        let folder = Folder::of(root);
+        let (header, content) =
+            (folder.load(HEADER, VERSION)?.unwrap_or_default(), folder.read(LINES)?.unwrap_or_default());
+        let lines: Vec<_> = content
+            .split(['\n', '\r'])
+            .map(|line| line.trim_matches(['\0', ' ']))
+            .filter(|line| !line.is_empty())
+            .collect();
+        let rounds: Vec<Entry> = lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        if let Some(later) = rounds.iter().find(|entry| entry.version > VERSION) {
+            let message = format!("{PATH} has version {}, and this release reads up to {VERSION}", later.version);
+            return Err(Refusal::new(Code::Usage, message, "Upgrade bridge, or move the file away."));
+        }
+        Ok(Session { folder, header, damaged_lines: lines.len() - rounds.len(), rounds })
+    }
+
+    /// Says what the next rounds are for. Earlier ones stay.
+    pub fn begin(&mut self, header: Header) -> Result<()> {
+        self.header = Header { version: VERSION, objective: mask(&header.objective), ..header };
+        self.folder.save(HEADER, &self.header)?;
+        self.folder.write(PAGE, &self.page())
+    }
+
+    /// An entry without a round or a mode gets the next round, and the session's mode.
+    pub fn append(&mut self, mut entry: Entry) -> Result<&Entry> {
+        entry.version = VERSION;
+        if entry.round == 0 {
+            entry.round = self.rounds.iter().map(|it| it.round).max().unwrap_or(0).saturating_add(1);
+        }
+        if entry.mode.is_empty() {
+            entry.mode.clone_from(&self.header.mode);
+        }
+        entry.proposal_summary = mask(&entry.proposal_summary);
+        entry
+            .more
+            .iter_mut()
+            .map(|(key, value)| (key.as_str(), value))
+            .chain([("asi", &mut entry.asi)])
+            .for_each(|(key, value)| mask_all(key, value));
+        self.folder.append(LINES, &serde_json::to_string(&entry).unwrap_or_default())?;
+        self.rounds.push(entry);
+        self.folder.write(PAGE, &self.page())?;
+        Ok(&self.rounds[self.rounds.len() - 1])
+    }
+
+    /// The rounds that were not kept, or not in whole.
+    pub fn tried(&self) -> impl Iterator<Item = &Entry> {
+        self.rounds.iter().filter(|entry| !entry.is_kept() || entry.more.contains_key("rejected"))
+    }
+
+    pub fn page(&self) -> String {
+        let Header { mode, objective, files, .. } = &self.header;
+        let mut page = format!(
+            "# Session\n\n- Mode: {}\n- Objective: {}\n- Files: {}\n",
+            plain(mode),
+            plain(objective),
+            plain(&files.join(", "))
+        );
+        page += "\n| round | outcome | sloc | files | proposal | why not |\n|---|---|---|---|---|---|\n";
+        for it in &self.rounds {
+            let rejected = it
+                .more
+                .get("rejected")
+                .and_then(Value::as_array)
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it["summary"].as_str());
+            let why: Vec<_> = [it.text("error")].into_iter().chain(rejected).filter(|text| !text.is_empty()).collect();
+            let sloc = it.delta["sloc"].as_i64().map_or(String::new(), |sloc| sloc.to_string());
+            let cells = [&it.outcome, &sloc, &it.files_touched.join(", "), &it.proposal_summary, &why.join("; ")]
+                .map(|cell| plain(cell));
+            let _ = writeln!(page, "| {} | {} |", it.round, cells.join(" | "));
+        }
+        page
+    }
+}

@@ -1,0 +1,3 @@
+//! The unattended loops: state machines over the engine.
+
+pub mod simplify;

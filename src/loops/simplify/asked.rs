@@ -1,0 +1,206 @@
+//! A round with an agent: choose a target, brief the agent, and judge its one deletion.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::summary::Preview;
+use super::{Outcome, Round, Run, abort_of, measure};
+use crate::agent::{Agent, Request, Setting, prompt};
+use crate::change::{self, Ignores, Proposal};
+use crate::config::PathSet;
+use crate::engine::{self, Report};
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::index::{File, Index, query};
+use crate::ledger::session::Entry;
+use crate::suggest::{self, Suggester};
+use crate::text::sha256;
+
+/// Larger files are no target, and callers are shown whole only while the request stays below it.
+const PROMPT_BYTES: usize = 300_000;
+const CALLER_LINES: usize = 100;
+const HISTORY_ROUNDS: usize = 12;
+
+struct Target {
+    path: String,
+    sha256: String,
+    allowed: Vec<String>,
+    /// The target first.
+    files: Vec<(String, String)>,
+    callers: Vec<query::Place>,
+}
+
+/// The file with the most known dead code, or else the most branches, of those that no agent has given up on.
+fn choose(run: &Run, index: &Index) -> Option<String> {
+    let (surface, mut ignores) = (run.options.surface.as_ref(), Ignores::new(run.root));
+    let findings = Suggester::new(run.root, run.settings, run.workers, index, surface).findings();
+    let is_done = |file: &File| {
+        let mut given_up = run
+            .session
+            .rounds
+            .iter()
+            .filter(|it| it.outcome == Outcome::CannotSimplify.name() && it.text("target") == file.path);
+        let is_named = surface.is_some_and(|it| it.entries() == [file.path.as_str()]);
+        !is_named && given_up.any(|it| it.text("targetSha256") == sha256(file.survey.text.as_bytes()))
+    };
+    let is_open = |file: &&File| {
+        surface.is_none_or(|it| it.contains(&file.path))
+            && !file.survey.tokens.is_empty()
+            && file.survey.text.len() <= PROMPT_BYTES
+            && suggest::is_open(file, run.settings, &mut ignores, run.root)
+            && !run.unsaved.contains(&file.path)
+            && !is_done(file)
+    };
+    let score = |file: &&File| {
+        (findings.iter().filter(|it| it.paths().any(|path| path == file.path)).count(), file.survey.sites.len())
+    };
+    let open: Vec<_> = index.files().filter(is_open).collect();
+    open.into_iter().rev().max_by_key(score).map(|file| file.path.clone())
+}
+
+fn target(run: &Run) -> Result<Option<Target>> {
+    let mut index = suggest::load(run.root, run.settings, run.workers);
+    let Some(path) = choose(run, &index) else { return Ok(None) };
+    let answer = query::by_file(&mut index, &path)?;
+    let mut ignores = Ignores::new(run.root);
+    let callers = answer.files.iter().filter_map(|path| index.get(path));
+    let callers = callers.filter(|file| {
+        suggest::is_open(file, run.settings, &mut ignores, run.root) && !run.unsaved.contains(&file.path)
+    });
+    let open: Vec<_> = index.get(&path).into_iter().chain(callers).collect();
+    let mut room = PROMPT_BYTES;
+    let fits = |file: &&&File| room.checked_sub(file.survey.text.len()).inspect(|left| room = *left).is_some();
+    Ok(Some(Target {
+        sha256: sha256(open[0].survey.text.as_bytes()),
+        allowed: open.iter().map(|file| file.path.clone()).collect(),
+        files: open.iter().filter(fits).map(|file| (file.path.clone(), file.survey.text.clone())).collect(),
+        callers: answer.users.into_iter().take(CALLER_LINES).collect(),
+        path,
+    }))
+}
+
+fn request(run: &Run, target: &Target, unreached: Option<Vec<[u32; 2]>>) -> Request {
+    let rounds = &run.session.rounds;
+    let recall = |it: &Entry| {
+        let said = |key| it.more.get(key).cloned().unwrap_or_default();
+        json!({"round": it.round, "outcome": it.outcome, "filesTouched": it.files_touched, "proposalSummary": it.proposal_summary, "errorCode": said("errorCode"), "error": said("error"), "hint": said("hint"), "testOutput": said("testOutput")})
+    };
+    let relevant: Vec<_> = rounds
+        .iter()
+        .filter(|it| it.text("target") == target.path || it.files_touched.contains(&target.path))
+        .collect();
+    let history: Vec<_> =
+        relevant[relevant.len().saturating_sub(HISTORY_ROUNDS)..].iter().map(|it| recall(it)).collect();
+    let metrics = json!(measure(run.root, &target.path));
+    let lines = |lines: Vec<String>| if lines.is_empty() { "none".to_owned() } else { lines.join("\n") };
+    let fenced = |(path, text): &(String, String)| {
+        let fence = "`".repeat(3.max(1 + text.split(|c| c != '`').map(str::len).max().unwrap_or(0)));
+        format!("{path}:\n{fence}\n{}\n{fence}\n", text.strip_suffix('\n').unwrap_or(text))
+    };
+    // With their text, as the files are shown without line numbers.
+    let quoted = |[first, last]: &[u32; 2]| {
+        format!(
+            "\n{first}-{last}: {}",
+            excerpt(target.files[0].1.lines().nth(*first as usize - 1).unwrap_or_default().trim(), 100)
+        )
+    };
+    let values = [
+        ("objective", run.options.objective.clone()),
+        ("surface", target.path.clone()),
+        ("allowedPaths", target.allowed.join(", ")),
+        ("metrics", metrics.to_string()),
+        (
+            "unreachedLines",
+            unreached.as_ref().map_or("not measured".to_owned(), |all| {
+                if all.is_empty() { "none".to_owned() } else { all.iter().map(quoted).collect() }
+            }),
+        ),
+        ("callers", lines(target.callers.iter().map(|it| format!("{}:{}: {}", it.path, it.line, it.text)).collect())),
+        ("history", lines(history.iter().map(Value::to_string).collect())),
+        ("files", lines(target.files.iter().map(fenced).collect())),
+    ];
+    let files: Vec<_> = target.files.iter().map(|(path, content)| json!({"path": path, "content": content})).collect();
+    Request {
+        kind: "proposal",
+        system: prompt::SIMPLIFY_SYSTEM,
+        user: prompt::fill(prompt::SIMPLIFY_REQUEST, &values.each_ref().map(|(name, value)| (*name, value.as_str()))),
+        fields: json!({"surface": target.path, "objective": run.options.objective, "allowedPaths": target.allowed, "files": files, "callers": target.callers, "metrics": metrics, "unreachedLines": unreached, "history": history}),
+    }
+}
+
+/// A reply that is no proposal gets one request to repair it.
+fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value> {
+    let setting = Setting { folder: &run.root.path, limit: run.options.agent_limit, notify: run.notify };
+    loop {
+        run.summary.usage.calls += 1;
+        let reply = agent.ask(&request, setting)?;
+        run.summary.usage.add(reply.usage);
+        let problem = match Proposal::parse(reply.text.as_bytes()) {
+            _ if reply.cut_off => "it was cut off at the limit on output; make a smaller change".to_owned(),
+            Err(refusal) if refusal.code == Code::ProposalInvalid => refusal.message,
+            _ => {
+                return change::extract(&reply.text)
+                    .map_err(|cause| Refusal::new(Code::AgentFailed, cause, "Answer with one JSON object."));
+            }
+        };
+        if request.kind == "repair" {
+            return Err(Refusal::new(
+                Code::AgentFailed,
+                format!("the agent's reply cannot be used, even after a repair: {problem}"),
+                "It must answer with one JSON proposal, or {\"cannotSimplify\": true}.",
+            ));
+        }
+        (run.notify)(&format!("asking for a repair: {}", crate::exec::mask(&problem)));
+        let said = excerpt(&reply.text, 8000);
+        request.user =
+            prompt::fill(prompt::REPAIR, &[("request", &request.user), ("problem", &problem), ("reply", &said)]);
+        (request.kind, request.fields["problem"], request.fields["previousReply"]) =
+            ("repair", json!(problem), json!(said));
+    }
+}
+
+/// `None` if no target is left.
+pub fn round(run: &mut Run, agent: &Agent) -> Result<Option<Round>> {
+    let Some(target) = target(run)? else { return Ok(None) };
+    let mut unreached = None;
+    if run.options.evidence && !run.gates.dry_run {
+        let mut report = Report::default();
+        let lines = engine::unreached_lines(run.root, &target.path, &run.command, &run.gates, run.notify, &mut report);
+        run.summary.test_runs += report.probe_runs;
+        run.summary.failure.rollback_errors.append(&mut report.failure.rollback_errors);
+        unreached = Some(lines?);
+    }
+    (run.notify)(&format!("asking for a deletion in {}", target.path));
+    let request = request(run, &target, unreached);
+    let (proposal, report) = match proposal(run, agent, request) {
+        Ok(proposal) => {
+            let report = run.apply(&proposal, Some(PathSet::exactly(&target.allowed)));
+            (proposal, report)
+        }
+        Err(refusal) => (Value::Null, Report::refused(refusal)),
+    };
+    let outcome = Outcome::of(report.failure.error_code, report.rolled_back);
+    let removed: BTreeSet<_> = proposal["changeSet"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|it| it["match"].as_str().or(it["path"].as_str()))
+        .collect();
+    let summary = proposal["rationale"]
+        .as_str()
+        .map_or_else(|| crate::error::listing(&Vec::from_iter(removed)), |text| excerpt(text, 500));
+    let mut abort = abort_of(&report);
+    if run.gates.dry_run {
+        abort = abort.or(report.failure.refusal().filter(|it| it.code == Code::AgentFailed));
+        let verdict =
+            report.failure.error.as_ref().map_or(String::new(), |error| format!(" (would not be kept: {error})"));
+        run.summary.preview.push(Preview {
+            summary: crate::exec::mask(&format!("{summary}{verdict}")),
+            diff: report.diff.clone().unwrap_or_default(),
+        });
+    }
+    let mut entry = Entry::from_report(&json!(report));
+    (entry.proposal_summary, entry.asi) = (summary, proposal.get("asi").cloned().unwrap_or_default());
+    entry.more.extend([("target".to_owned(), json!(target.path)), ("targetSha256".to_owned(), json!(target.sha256))]);
+    Ok(Some(Round { outcome, entry, abort }))
+}

@@ -1,0 +1,107 @@
+//! What a run of the loop reports.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::agent::Usage;
+use crate::engine::Failure;
+use crate::error::{Code, Refusal};
+use crate::gate::metric::Totals;
+use crate::ledger::session::Entry;
+use crate::verify::Verdict;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Kept,
+    Refused,
+    RolledBack,
+    Neutral,
+    CannotSimplify,
+    /// The agent gave no usable answer.
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stop {
+    /// See the error.
+    #[default]
+    Error,
+    Preview,
+    NothingLeft,
+    Rounds,
+    Failures,
+    Neutral,
+    CannotSimplify,
+}
+
+#[derive(Serialize)]
+pub struct Preview {
+    pub summary: String,
+    pub diff: String,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub stopped: Stop,
+    pub baseline: Option<Verdict>,
+    pub validation_command: Option<String>,
+    pub rounds: u32,
+    /// Deletions, of which a round of the built-in proposer has many.
+    pub kept: usize,
+    pub rejected: usize,
+    pub rollbacks: u32,
+    pub test_runs: u32,
+    /// Measured anew, over the files that were changed.
+    pub delta: Totals,
+    pub files_touched: BTreeSet<String>,
+    pub commits: Vec<String>,
+    pub usage: Usage,
+    pub ledger: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub preview: Vec<Preview>,
+    #[serde(flatten)]
+    pub failure: Failure,
+}
+
+impl Outcome {
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
+    pub fn of(code: Option<Code>, rolled_back: bool) -> Outcome {
+        match code {
+            None => Outcome::Kept,
+            Some(Code::CannotSimplify) => Outcome::CannotSimplify,
+            Some(Code::SimplifyMetricNeutral) => Outcome::Neutral,
+            Some(Code::AgentFailed) => Outcome::Error,
+            Some(_) if rolled_back => Outcome::RolledBack,
+            Some(_) => Outcome::Refused,
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn fail(&mut self, refusal: Refusal) {
+        self.failure.set(refusal);
+    }
+
+    pub(super) fn count(&mut self, outcome: Outcome, entry: &Entry) {
+        let listed = |key| entry.more.get(key).and_then(Value::as_array).map(Vec::len);
+        self.rounds += 1;
+        self.rejected += listed("rejected")
+            .unwrap_or(usize::from(matches!(outcome, Outcome::Refused | Outcome::RolledBack | Outcome::Neutral)));
+        if outcome == Outcome::Kept {
+            self.kept += listed("removed").unwrap_or(1);
+            self.files_touched.extend(entry.files_touched.iter().cloned());
+        }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        self.failure.exit_status(self.failure.error_code == Some(Code::Interrupted) && self.ledger.is_some())
+    }
+}

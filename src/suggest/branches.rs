@@ -1,0 +1,73 @@
+//! Statements that cannot be reached, and branches on a constant.
+
+use super::{Cut, Finding, Reason};
+use crate::analysis::survey::{Level, Part, Span, Survey, Unreachable, covers};
+use crate::index::File;
+
+pub fn find(file: &File) -> Vec<Finding<'_>> {
+    let survey = &file.survey;
+    let mut spans: Vec<(Span, Option<Span>)> = Vec::new();
+    for Unreachable { span, live } in &survey.unreachable {
+        match spans.last_mut() {
+            Some((last, _)) if covers(last, span) => {}
+            // One may declare what the next uses.
+            Some((last, None)) if live.is_none() && survey.tokens_in(last).end == survey.tokens_in(span).start => {
+                last.end = span.end
+            }
+            _ => spans.push((span.clone(), live.clone())),
+        }
+    }
+    spans.into_iter().filter_map(|(span, live)| finding(file, span, live)).collect()
+}
+
+/// The white space before `at`, if nothing else stands before it on its line.
+fn indent(survey: &Survey, at: usize) -> Option<&str> {
+    Some(&survey.text[survey.lines.span(survey.lines.line(at)).start..at]).filter(|it| it.trim().is_empty())
+}
+
+fn finding(file: &File, span: Span, live: Option<Span>) -> Option<Finding<'_>> {
+    let (survey, line) = (&file.survey, file.line(span.start));
+    let is_dead = |at: usize| span.contains(&at) && !live.as_ref().is_some_and(|live| live.contains(&at));
+    // In a list of statements, so that no `else` or loop is left without a body.
+    let site = survey.sites.iter().find(|it| it.span.start == span.start && it.part == Part::Statement)?;
+    let is_listed = site.probe.as_ref().is_none_or(|probe| probe.form != "body");
+    let gives_value = file.table().modules == crate::language::references::Modules::Tree
+        && survey.text[span.end..].starts_with(['.', '?']);
+    let mut declared = survey.definitions.iter().filter(|it| is_dead(it.at));
+    let is_needed = declared.any(|it| {
+        it.level != Level::Local
+            || file.uses_of(&it.name).iter().any(|mention| !is_dead(mention.at) && mention.within == it.owner)
+    });
+    if !is_listed || gives_value || is_needed || file.is_marked_at(line) {
+        return None;
+    }
+    let is_branch = matches!(survey.token(survey.tokens_in(&span).start), "if" | "while");
+    let (reason, what) = if is_branch {
+        (Reason::ConstantBranch, "a branch that is never taken")
+    } else {
+        (Reason::Unreachable, "unreachable code")
+    };
+    let cut = match live.filter(|live| !live.is_empty()) {
+        None => Cut::Statements(file, span),
+        Some(live) => Cut::Rewrite(file, span.clone(), unwrapped(survey, &span, live)?),
+    };
+    Some(Finding { reason, summary: format!("{}:{line}: {what}", file.path), cuts: vec![cut] })
+}
+
+/// The text of `live` with its comments, at the indentation of `span`.
+fn unwrapped(survey: &Survey, span: &Span, mut live: Span) -> Option<String> {
+    let tokens = survey.tokens_in(&live);
+    let gap = survey.tokens[tokens.start.checked_sub(1)?].end
+        ..survey.tokens.get(tokens.end).map_or(span.end, |it| it.start.min(span.end));
+    for comment in survey.comments.iter().filter(|it| covers(&gap, it)) {
+        live = live.start.min(comment.start)..live.end.max(comment.end);
+    }
+    let text = &survey.text[live.clone()];
+    if !text.contains('\n') {
+        return Some(text.to_owned());
+    }
+    // The lines of a string cannot move.
+    tokens.clone().all(|token| !survey.token(token).contains('\n')).then_some(())?;
+    let outer = indent(survey, span.start)?;
+    Some(text.replace(&format!("\n{}", indent(survey, live.start).unwrap_or(outer)), &format!("\n{outer}")))
+}

@@ -1,0 +1,83 @@
+//! What is worth a person's look, but is never proposed: unused public names, and code that only tests use.
+
+use serde::Serialize;
+
+use super::{Suggester, is_test_code};
+use crate::analysis::survey::{Kind, Level, Visibility};
+use crate::index::Item;
+use crate::language::is_conventional_path;
+use crate::language::references::Modules;
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub path: String,
+    pub line: u32,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<&'static str>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listing {
+    pub unused_public: Vec<Listed>,
+    pub test_only: Vec<Listed>,
+    /// How to have unused exports proposed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<&'static str>,
+}
+
+const INTERNAL_HINT: &str = "If nothing outside the project imports these, as in an application, list their folders under `internal` in bridge.toml, and the files that are run or imported from outside under `entry_points`.";
+const PRIVATE_MODULE: &str = "its module's name is private; if the module is, list it under `internal` in bridge.toml";
+
+impl Suggester<'_> {
+    pub fn listing(&self) -> Listing {
+        let mut listing = Listing::default();
+        let is_named = |it: &Item| {
+            matches!(it.kind, Kind::Function | Kind::Type | Kind::Variable)
+                && it.level != Level::Local
+                && it.binding == it.index
+                && !it.name.starts_with("__")
+        };
+        for item in self
+            .files
+            .iter()
+            .flat_map(|file| file.items())
+            .filter(is_named)
+            .filter(|it| it.called_by.is_none() && !is_test_code(it.file, Some(it.index)))
+        {
+            let is_python = item.file.table().modules == Modules::Dotted;
+            let is_public = item.visibility == Visibility::Public
+                || (is_python && !item.name.starts_with('_') && item.visibility != Visibility::Internal);
+            let is_default = item.file.survey.text[item.extent.clone()].starts_with("export default");
+            if is_public
+                && (item.level == Level::Member || is_default || is_conventional_path(&item.file.path) && is_python)
+            {
+                continue;
+            }
+            let mut users = self
+                .view
+                .users(item)
+                .filter(|it| it.file.path != item.file.path || !item.extent.contains(&it.mention.at))
+                .peekable();
+            let list = match users.peek().copied() {
+                None if is_public => &mut listing.unused_public,
+                Some(_) if users.all(|it| is_test_code(it.file, it.mention.within)) => &mut listing.test_only,
+                _ => continue,
+            };
+            if !self.is_kept(item) {
+                let is_hidden = is_python
+                    && is_public
+                    && item.file.path.split('/').any(|part| part.starts_with('_') && !part.starts_with("__"));
+                list.push(Listed {
+                    path: item.file.path.clone(),
+                    line: item.line(),
+                    name: item.qualified(),
+                    note: is_hidden.then_some(PRIVATE_MODULE),
+                });
+            }
+        }
+        listing.hint = (!listing.unused_public.is_empty()).then_some(INTERNAL_HINT);
+        listing
+    }
+}

@@ -1,0 +1,192 @@
+//! The built-in proposer: what the reference index shows can go. Precision comes before recall.
+
+mod branches;
+mod layout;
+mod listed;
+mod render;
+mod unused;
+mod wrappers;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::analysis::survey::Span;
+use crate::change::Ignores;
+use crate::config::{PathSet, Root, Settings};
+use crate::index::{File, Index, Item, View};
+use crate::scan::{self, Workers};
+use crate::{engine, language, text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    UnusedImport,
+    UnusedDefinition,
+    UnusedFile,
+    Unreachable,
+    ConstantBranch,
+    Wrapper,
+}
+
+enum Cut<'a> {
+    Definition(Item<'a>),
+    Statements(&'a File, Span),
+    Rewrite(&'a File, Span, String),
+}
+
+/// Something that can go, with all that must go with it.
+pub struct Finding<'a> {
+    pub reason: Reason,
+    pub summary: String,
+    cuts: Vec<Cut<'a>>,
+}
+
+pub struct Suggester<'a> {
+    root: &'a Root,
+    settings: &'a Settings,
+    workers: &'a Workers,
+    view: View<'a>,
+    /// The files that may be changed.
+    files: Vec<&'a File>,
+}
+
+impl<'a> Cut<'a> {
+    fn place(&self) -> (&'a File, &Span) {
+        match self {
+            Cut::Definition(item) => (item.file, &item.get().extent),
+            Cut::Statements(file, span) | Cut::Rewrite(file, span, _) => (file, span),
+        }
+    }
+}
+
+impl Finding<'_> {
+    /// The same for as long as its code is, wherever that moves in its file.
+    pub fn id(&self) -> String {
+        let code = self.cuts.iter().map(Cut::place).map(|(file, span)| {
+            let within =
+                file.items().filter(|it| it.extent.contains(&span.start)).map(Item::qualified).collect::<Vec<_>>();
+            format!("{} {within:?} {}", file.path, &file.survey.text[span.clone()])
+        });
+        text::sha256(code.collect::<String>().as_bytes())[..16].to_owned()
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.cuts.iter().map(|cut| cut.place().0.path.as_str())
+    }
+
+    /// Whether it needs no test to have run it.
+    pub fn is_dead(&self) -> bool {
+        self.reason != Reason::Wrapper
+    }
+}
+
+/// An index of the whole project.
+pub fn load<'a>(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Index<'a> {
+    let mut index = Index::new(root, settings, workers);
+    index.load_paths(|_| true);
+    index
+}
+
+/// Whether a proposer may be pointed at `file`.
+pub fn is_open(file: &File, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    let path = file.path.as_str();
+    file.language.is_some_and(|it| !it.is_generated_path(path) && !scan::is_generated(it, &file.survey.text))
+        && file.survey.parsed
+        && !language::is_test_path(path)
+        && !settings.test_paths.contains(path)
+        && !settings.keep_paths.contains(path)
+        && settings.allowed_paths.as_ref().is_none_or(|allowed| allowed.contains(path))
+        && ignores.rule_for(&root.path.join(path)).is_none()
+}
+
+impl<'a> Suggester<'a> {
+    pub fn new(
+        root: &'a Root,
+        settings: &'a Settings,
+        workers: &'a Workers,
+        index: &'a Index,
+        scope: Option<&PathSet>,
+    ) -> Self {
+        let mut ignores = Ignores::new(root);
+        let files = index.files().filter(|file| {
+            scope.is_none_or(|it| it.contains(&file.path)) && is_open(file, settings, &mut ignores, root)
+        });
+        Suggester { root, settings, workers, view: index.view(), files: files.collect() }
+    }
+
+    /// In the order of their files and lines. They do not overlap.
+    pub fn findings(&self) -> Vec<Finding<'a>> {
+        let mut findings = unused::find(self);
+        for &file in &self.files {
+            let mut taken: Vec<_> = findings
+                .iter()
+                .flat_map(|it| &it.cuts)
+                .map(Cut::place)
+                .filter(|(it, _)| it.path == file.path)
+                .map(|(_, span)| span.clone())
+                .collect();
+            for finding in branches::find(file).into_iter().chain(wrappers::find(self, file)) {
+                let spans: Vec<_> = finding.cuts.iter().map(|cut| cut.place().1.clone()).collect();
+                if !spans.iter().any(|span| taken.iter().any(|it| it.start < span.end && span.start < it.end)) {
+                    taken.extend(spans);
+                    findings.push(finding);
+                }
+            }
+        }
+        findings.sort_by_key(|it| (&it.cuts[0].place().0.path, it.cuts[0].place().1.start));
+        findings
+    }
+
+    /// The findings that the gates accept each by itself, with their diffs.
+    pub fn screened(&self, command: Option<&str>) -> Vec<(Finding<'a>, String)> {
+        let findings = self.findings();
+        let numbered: Vec<_> = findings.iter().enumerate().collect();
+        let mut diffs: std::collections::HashMap<_, _> = self
+            .workers
+            .each(&numbered, |&(index, finding), _| {
+                Some((
+                    index,
+                    engine::screen(self.root, self.settings, command, self.proposal(&[finding]).to_string().as_bytes())
+                        .ok()?,
+                ))
+            })
+            .into_iter()
+            .collect();
+        findings.into_iter().enumerate().filter_map(|(index, finding)| Some((finding, diffs.remove(&index)?))).collect()
+    }
+
+    /// One proposal that carries out all of `findings`.
+    pub fn proposal(&self, findings: &[&Finding]) -> Value {
+        let summaries: Vec<_> = findings.iter().map(|it| &it.summary).collect();
+        let change_set = render::operations(self, findings.iter().flat_map(|it| &it.cuts));
+        match findings {
+            [one] => {
+                let deletes_file = change_set.iter().any(|it| it["kind"] == "delete_file");
+                json!({"rationale": one.summary, "reason": if deletes_file { Reason::UnusedFile } else { one.reason }, "changeSet": change_set})
+            }
+            _ => json!({"rationale": crate::error::listing(&summaries), "changeSet": change_set}),
+        }
+    }
+
+    fn is_kept(&self, item: Item) -> bool {
+        let is_listed = |name: &str, list: &PathSet| {
+            list.contains(name) || name.rsplit(['.', ':']).next().is_some_and(|last| list.contains(last))
+        };
+        let is_kept_mark = |mark: &String| {
+            let name = mark.trim_start_matches(['@', '#', '[']).split(['(', ']']).next().unwrap_or_default();
+            matches!(name, "cfg" | "cfg_attr") || is_listed(name, &self.settings.keep_decorators)
+        };
+        is_listed(&item.qualified(), &self.settings.keep_names)
+            || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_kept_mark)
+            || item.is_marked()
+    }
+}
+
+/// Whether it is, or is inside, a test in a source file.
+fn is_test_code(file: &File, definition: Option<usize>) -> bool {
+    let is_test = |mark: &String| {
+        mark.split(|c: char| !c.is_alphanumeric()).any(|word| word.eq_ignore_ascii_case("test"))
+            && !mark.contains("not(")
+    };
+    language::is_test_path(&file.path) || file.survey.lineage(definition).flat_map(|it| &it.marks).any(is_test)
+}

@@ -1,0 +1,189 @@
+//! Turns cuts into a proposal's operations, with the commas, braces and empty blocks that they leave seen to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::layout::{self, Edit};
+use super::{Cut, Suggester};
+use crate::analysis::survey::{Kind, Part, Span, covers};
+use crate::index::{File, Item};
+use crate::language::is_conventional_path;
+use crate::language::references::Modules;
+
+pub fn operations<'c>(suggester: &Suggester, cuts: impl Iterator<Item = &'c Cut<'c>>) -> Vec<Value> {
+    let mut by_file: BTreeMap<&str, Vec<&Cut>> = BTreeMap::new();
+    cuts.for_each(|cut| by_file.entry(&cut.place().0.path).or_default().push(cut));
+    let of_file = |cuts: Vec<&Cut>| {
+        let file = cuts[0].place().0;
+        let mut removal = Removal { file, spans: Vec::new(), gone: BTreeSet::new() };
+        let items: Vec<_> =
+            cuts.iter().filter_map(|cut| if let Cut::Definition(item) = cut { Some(*item) } else { None }).collect();
+        removal.definitions(&items);
+        let mut rewrites = Vec::new();
+        for cut in cuts {
+            match cut {
+                Cut::Statements(_, span) => removal.take(span.clone()),
+                Cut::Rewrite(_, span, text) => rewrites.push((span.clone(), text.clone())),
+                Cut::Definition(_) => {}
+            }
+        }
+        if rewrites.is_empty() && removal.empties_file() && suggester.view.dependants(file).next().is_none() {
+            return vec![json!({"kind": "delete_file", "path": file.path})];
+        }
+        rewrites.extend(removal.fillers());
+        replacements(file, layout::edits(file, removal.spans, rewrites))
+    };
+    by_file.into_values().flat_map(of_file).collect()
+}
+
+struct Removal<'a> {
+    file: &'a File,
+    spans: Vec<Span>,
+    /// The tokens in `spans`.
+    gone: BTreeSet<usize>,
+}
+
+impl<'a> Removal<'a> {
+    fn take(&mut self, span: Span) {
+        self.gone.extend(self.file.survey.tokens_in(&span));
+        self.spans.push(span);
+    }
+
+    fn take_token(&mut self, token: usize) {
+        self.take(self.file.survey.tokens[token].clone());
+    }
+
+    /// The nearest token that stays, before `token` or from it on, with its text.
+    fn staying(&self, token: usize, forward: bool) -> Option<(usize, &'a str)> {
+        let stays = |token: &usize| !self.gone.contains(token);
+        let found = if forward { (token..self.file.survey.tokens.len()).find(stays) } else { (0..token).rfind(stays) };
+        found.map(|token| (token, self.file.survey.token(token)))
+    }
+
+    /// Takes an entry of a list, with one comma.
+    fn entry(&mut self, span: Span) {
+        let tokens = self.file.survey.tokens_in(&span);
+        self.take(span);
+        if let Some((comma, _)) = [self.staying(tokens.end, true), self.staying(tokens.start, false)]
+            .into_iter()
+            .flatten()
+            .find(|(_, text)| *text == ",")
+        {
+            self.take_token(comma);
+        }
+    }
+
+    fn definitions(&mut self, items: &[Item]) {
+        let (file, survey) = (self.file, &self.file.survey);
+        let goes = |other: &Item| items.iter().any(|it| it.index == other.index || covers(&it.extent, &other.extent));
+        let mut lists = BTreeSet::new();
+        for item in items {
+            let emptied = item.owner().filter(|owner| {
+                owner.kind == Kind::Extension && file.items().filter(|it| it.owner == item.owner).all(|it| goes(&it))
+            });
+            if let Some(owner) = emptied.filter(|it| {
+                !survey.text[it.extent.start..item.extent.start].contains('!')
+                    && !survey.text[item.extent.end..it.extent.end].contains('!')
+            }) {
+                self.take(owner.extent.clone());
+            } else if file.items().filter(|it| it.group == item.group).all(|it| goes(&it)) {
+                self.take(item.group.clone());
+                let next = survey.tokens_in(&item.group).end;
+                if survey.text[item.group.end..].starts_with(';') && next < survey.tokens.len() {
+                    self.take_token(next);
+                }
+            } else {
+                self.entry(item.extent.clone());
+                lists.extend((item.kind == Kind::Import).then_some((item.group.start, item.group.end)));
+            }
+        }
+        for (start, end) in lists {
+            // From the inside out.
+            survey
+                .tokens_in(&(start..end))
+                .rev()
+                .filter(|&token| survey.token(token) == "{")
+                .for_each(|open| self.braces(open));
+        }
+    }
+
+    /// Drops an import's braces if nothing is left in them; and in Rust, as rustfmt would, if one name is.
+    fn braces(&mut self, open: usize) {
+        let survey = &self.file.survey;
+        let inside: Vec<_> = (open + 1..survey.tokens.len())
+            .filter(|token| !self.gone.contains(token))
+            .take_while(|&token| survey.token(token) != "}")
+            .collect();
+        let Some((close, _)) = self.staying(inside.last().map_or(open, |last| *last) + 1, true) else { return };
+        let words: Vec<_> = inside.iter().map(|&token| survey.token(token)).collect();
+        let is_rust = self.file.table().modules == Modules::Tree;
+        if words.is_empty() {
+            let path = (0..open)
+                .rev()
+                .take_while(|&token| is_rust && !matches!(survey.token(token), "{" | "," | "use"))
+                .last();
+            self.entry(survey.tokens[path.unwrap_or(open)].start..survey.tokens[close].end);
+        } else if is_rust && words == ["self"] {
+            self.take(survey.tokens[open - 1].start..survey.tokens[close].end);
+        } else if is_rust && !words.iter().any(|word| matches!(*word, "," | "{" | "self")) {
+            self.take(survey.tokens[open].start..survey.tokens[inside[0]].start);
+            self.take(survey.tokens[inside[inside.len() - 1]].end..survey.tokens[close].end);
+        }
+    }
+
+    /// Whether no more than a package clause would be left, in a file that nothing loads by its name.
+    fn empties_file(&self) -> bool {
+        let survey = &self.file.survey;
+        let has_docs =
+            self.file.table().modules == Modules::Folders && survey.text[..survey.header].contains("// Package ");
+        (survey.tokens_in(&(survey.header..survey.text.len()))).all(|token| self.gone.contains(&token))
+            && !has_docs
+            && !survey.text.starts_with("#!")
+            && !survey.text.contains("//go:generate")
+            && !is_conventional_path(&self.file.path)
+    }
+
+    /// `pass` for each Python block that would be left empty.
+    fn fillers(&mut self) -> Vec<Edit> {
+        let survey = &self.file.survey;
+        let is_emptied = |span: &Span| {
+            let tokens = survey.tokens_in(span);
+            let has_docstring = survey.text[span.clone()].trim_start_matches(['r', 'u']).starts_with(['"', '\'']);
+            !tokens.is_empty()
+                && !has_docstring
+                && tokens.clone().all(|it| self.gone.contains(&it))
+                && !self.gone.contains(&tokens.start.wrapping_sub(1))
+        };
+        let blocks = survey.sites.iter().filter(|it| {
+            self.file.table().modules == Modules::Dotted && it.part == Part::Block && is_emptied(&it.span)
+        });
+        let fillers: Vec<_> = blocks.map(|it| (it.span.clone(), "pass".to_owned())).collect();
+        self.spans.retain(|span| !fillers.iter().any(|(block, _)| covers(block, span)));
+        fillers
+    }
+}
+
+/// From the last edit to the first, each with as many whole lines as make its match unique.
+fn replacements(file: &File, edits: Vec<Edit>) -> Vec<Value> {
+    let mut text = file.survey.text.clone();
+    let operation = |(span, replacement): Edit| {
+        let (mut start, mut end) = (span.start, span.end);
+        let is_unique = |text: &str, part: &str| {
+            memchr::memmem::find(text.as_bytes(), part.as_bytes())
+                == memchr::memmem::rfind(text.as_bytes(), part.as_bytes())
+        };
+        let mut lines = 1;
+        while start == end || !is_unique(&text, &text[start..end]) {
+            start = text[..start].rmatch_indices('\n').nth(lines).map_or(0, |(at, _)| at + 1);
+            end = text[end..].match_indices('\n').nth(lines - 1).map_or(text.len(), |(at, _)| end + at + 1);
+            lines *= 2;
+        }
+        let replace = [&text[start..span.start], &replacement, &text[span.end..end]].concat();
+        let operation =
+            json!({"kind": "replace_once", "path": file.path, "match": text[start..end], "replace": replace});
+        text.replace_range(span, &replacement);
+        operation
+    };
+    edits.into_iter().rev().filter(|(span, _)| !span.is_empty()).map(operation).collect()
+}

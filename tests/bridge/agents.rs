@@ -1,0 +1,237 @@
+//! Each backend, and each way that it fails. A local server or a script stands in for the model.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, Run};
+use crate::simplify::{DONE, VALIDATE, good, outcomes, project};
+
+/// A status with more header lines, and a body. Status 0 never answers.
+type Answer = (u16, &'static str, String);
+
+struct Server {
+    url: String,
+    /// The head, in lower case, and the body of each request.
+    requests: Arc<Mutex<Vec<(String, Value)>>>,
+}
+
+/// Gives `answers` in order, and then the last again.
+fn serve(answers: Vec<Answer>) -> Server {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let server = Server { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
+    let requests = Arc::clone(&server.requests);
+    std::thread::spawn(move || {
+        let mut held = Vec::new();
+        for (index, stream) in listener.incoming().enumerate() {
+            let mut reader = BufReader::new(stream.unwrap());
+            let head: Vec<_> =
+                reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head = head.join("\n").to_lowercase();
+            let mut body =
+                vec![0; head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok()).unwrap_or(0)];
+            reader.read_exact(&mut body).unwrap();
+            requests.lock().unwrap().push((head, serde_json::from_slice(&body).unwrap_or_default()));
+            match &answers[index.min(answers.len() - 1)] {
+                (0, ..) => held.push(reader),
+                (status, headers, body) => {
+                    write!(
+                        reader.get_mut(),
+                        "HTTP/1.1 {status} X\r\n{headers}connection: close\r\ncontent-length: {}\r\n\r\n{body}",
+                        body.len()
+                    )
+                    .unwrap();
+                }
+            }
+        }
+    });
+    server
+}
+
+fn said(api: &str, text: &str, cut_off: bool) -> Answer {
+    let body = match api {
+        "anthropic" => json!({
+            "content": [{"type": "thinking", "thinking": DONE}, {"type": "text", "text": text}],
+            "stop_reason": if cut_off { "max_tokens" } else { "end_turn" },
+            "usage": {"input_tokens": 90, "cache_read_input_tokens": 10, "output_tokens": 7},
+        }),
+        _ => json!({
+            "choices": [{"message": {"content": Some(text).filter(|it| !it.is_empty())}, "finish_reason": if cut_off { "length" } else { "stop" }}],
+            "usage": {"prompt_tokens": 100, "completion_tokens": 7},
+        }),
+    };
+    (200, "", body.to_string())
+}
+
+fn with_agent(project: &Project, spec: &str, flags: &[&str]) -> Run {
+    project.run(&[&["simplify", "--yes", "--surface", "m.py", "--validate", VALIDATE, "--agent", spec], flags].concat())
+}
+
+const NOW: &str = "retry-after: 0\r\n";
+const KEY: &str = "key-of-this-test";
+
+#[test]
+fn an_api_is_retried_repaired_and_counted() {
+    for api in ["anthropic", "openai"] {
+        let overloaded = json!({"error": {"type": "overloaded_error", "message": "busy"}}).to_string();
+        let past = "retry-after: Thu, 01 Jan 2015 00:00:00 GMT\r\n";
+        let passing =
+            [(429, "retry-after: 0.2\r\n", String::new()), (529, past, overloaded), (502, "", "<html>".to_owned())];
+        let server = serve(
+            [
+                &passing[..],
+                &[said(api, DONE, true), said(api, &good(), false), said(api, "", false), said(api, DONE, false)],
+            ]
+            .concat(),
+        );
+        let mut project = project();
+        project.env.extend([("ANTHROPIC_API_KEY", KEY.into()), ("OPENAI_API_KEY", KEY.into())]);
+        let run = with_agent(&project, &format!("{api}/org/qwen:7b:high"), &["--base-url", &server.url]).ends(0, "");
+        assert_eq!(
+            (outcomes(&project).as_str(), &run.json["usage"]),
+            ("kept cannot-simplify", &json!({"calls": 4, "inputTokens": 400, "outputTokens": 28}))
+        );
+        assert!(
+            ["again in 0.2 s", "busy; trying again in 0.0 s", "again in 2.0 s", "cut off"]
+                .iter()
+                .all(|it| run.stderr.contains(it)),
+            "{}",
+            run.stderr
+        );
+        let (head, body) = &server.requests.lock().unwrap()[0];
+        let (path, effort) = if api == "anthropic" {
+            ("/v1/messages", &body["output_config"]["effort"])
+        } else {
+            ("/v1/chat/completions", &body["reasoning_effort"])
+        };
+        assert!(head.starts_with(&format!("post {path} ")) && head.contains(KEY));
+        assert_eq!([&body["model"], effort], ["org/qwen:7b", "high"]);
+    }
+}
+
+#[test]
+fn an_api_that_keeps_failing_stops_the_run() {
+    for api in ["anthropic", "openai"] {
+        let cases = [
+            ((0, "", String::new()), "no answer within", 2),
+            ((200, "", "<html>".to_owned()), "answered 200: <html>", 2),
+            (said(api, "Sorry.", false), "even after a repair", 4),
+            (
+                (401, "", json!({"error": {"message": format!("bad key {KEY}")}}).to_string()),
+                "401: bad key <REDACTED_TOKEN>",
+                2,
+            ),
+            ((429, NOW, String::new()), "attempt 6", 12),
+            ((429, "retry-after: 86400\r\n", String::new()), "would wait 86400 s", 2),
+            ((307, "location: /elsewhere\r\n", String::new()), "answered 307", 2),
+        ];
+        for (answer, wanted, requests) in cases {
+            let limit = if answer.0 == 0 { "1000" } else { "60000" };
+            let (server, mut project) = (serve(vec![answer]), project());
+            project.env.push(("SOME_API_KEY", KEY.into()));
+            let flags = ["--base-url", &server.url, "--agent-timeout-ms", limit, "--no-evidence"];
+            with_agent(&project, &format!("{api}/m"), &flags).ends(1, "AGENT_FAILED").says("error", wanted);
+            assert_eq!(server.requests.lock().unwrap().len(), requests, "{wanted}");
+            project.assert_clean();
+        }
+    }
+}
+
+#[test]
+fn only_run_uses_a_key_that_happens_to_be_set() {
+    let (server, mut project) = (serve(vec![said("anthropic", &good(), false)]), project());
+    let arguments = ["run", "--surface", "m.py", "--rounds", "1", "--validate", VALIDATE];
+    project.env.push(("ANTHROPIC_BASE_URL", server.url.clone().into()));
+    project.run(&arguments).ends(0, "");
+    project.env.push(("ANTHROPIC_API_KEY", KEY.into()));
+    project.run(&["simplify", "--yes", "--validate", VALIDATE]).ends(0, "");
+    assert!(server.requests.lock().unwrap().is_empty());
+    assert_eq!(project.run(&arguments).ends(0, "").json["kept"], 1);
+}
+
+#[test]
+fn an_agent_that_cannot_be_called_is_refused_before_any_test_runs() {
+    let mut project = project();
+    project.env.push(("PATH", project.path("../empty").into()));
+    for (spec, wanted) in [
+        ("claude/m", "not on the PATH"),
+        ("openai/m", "OPENAI_API_KEY"),
+        ("claude", "BACKEND"),
+        ("other/m", "one of"),
+        ("openai@x/m", "--base-url"),
+        ("pi/-m", "BACKEND"),
+    ] {
+        let run = with_agent(&project, spec, &[]);
+        assert!(run.status == 1 && run.stderr.contains(wanted) && !run.stderr.contains("running"), "{run:?}");
+    }
+}
+
+/// A project in which `name` is this script.
+fn with_cli(name: &str, script: &str) -> Project {
+    let mut project = project();
+    project.write("../script", format!("#!/bin/sh\nprintf '%s\\n' \"$@\" >../arguments; cat >../stdin\n{script}\n"));
+    // Copied by another process, as a file that this one has had open cannot be run while a fork holds it.
+    project.shell(&format!("mkdir ../bin; cp ../script ../bin/{name}; chmod +x ../bin/{name}"));
+    project
+        .env
+        .push(("PATH", format!("{}:{}", project.path("../bin").display(), std::env::var("PATH").unwrap()).into()));
+    project
+}
+
+/// The events by which a CLI answers, and those by which it says that it is rate-limited.
+fn events(name: &str, text: &str) -> [Vec<Value>; 2] {
+    let pi = |stop, text| json!({"type": "message_end", "message": {"role": "assistant", "content": [{"type": "text", "text": text}], "stopReason": stop, "errorMessage": "429", "usage": {"input": 5, "output": 7}}});
+    match name {
+        "claude" => [false, true].map(|is_error| vec![json!({"type": "result", "is_error": is_error, "result": if is_error { "429" } else { text }, "usage": {"input_tokens": 5, "output_tokens": 7}})]),
+        "codex" => [
+            vec![json!({"type": "item.completed", "item": {"type": "agent_message", "text": text}}), json!({"type": "turn.completed", "usage": {"input_tokens": 5, "output_tokens": 7}})],
+            vec![json!({"type": "turn.failed", "error": {"message": "429"}})],
+        ],
+        "pi" => [vec![pi("stop", text)], vec![pi("error", "")]],
+        _ => [vec![json!({"role": "assistant", "content": "Reading."}), json!({"role": "assistant", "content": text})], Vec::new()],
+    }
+}
+
+#[test]
+fn each_cli_is_started_read_only_and_understood() {
+    let read_only = [
+        ("claude", "--tools\nRead,Grep,Glob\n"),
+        ("codex", "--sandbox\nread-only\n"),
+        ("pi", "--tools\nread,grep,find,ls\n"),
+        ("kimi", "--agent-file\n"),
+    ];
+    for (name, flags) in read_only {
+        let [answer, limited] =
+            events(name, &good()).map(|events| events.iter().map(|it| format!("{it}\n")).collect::<String>());
+        let project = with_cli(name, "echo warming up; cat ../events");
+        project.write("../events", answer);
+        let run = with_agent(&project, &format!("{name}/a b;c"), &["--rounds", "1"]).ends(0, "");
+        assert_eq!(
+            json!([run.json["kept"], run.json["usage"]["outputTokens"]]),
+            json!([1, if name == "kimi" { 0 } else { 7 }])
+        );
+        let arguments = project.read("../arguments");
+        assert!(
+            arguments.contains(flags)
+                && arguments.contains("\na b;c\n")
+                && (arguments + &project.read("../stdin")).contains("raise ValueError")
+        );
+
+        let rate_limit = if name == "kimi" { "echo 429 >&2; exit 1" } else { "cat ../events" };
+        for (script, wanted) in [
+            ("sleep 300", "no answer"),
+            ("echo garbage", "even after a repair"),
+            ("exit 1", "status 1"),
+            (rate_limit, "429"),
+        ] {
+            let project = with_cli(name, script);
+            project.write("../events", &limited);
+            let limit = if wanted == "no answer" { "200" } else { "60000" };
+            with_agent(&project, &format!("{name}/m"), &["--agent-timeout-ms", limit, "--no-evidence"])
+                .ends(1, "AGENT_FAILED")
+                .says("error", wanted);
+        }
+    }
+}
