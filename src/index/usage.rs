@@ -160,6 +160,7 @@ impl<'a> View<'a> {
             {
                 SURE
             }
+            How::Import(of) | How::Member { of, path: true } if self.is_standard(file, of) => None,
             How::Import(_) => indirectly,
             How::Member { of, .. } if table.modules == Modules::Paths && item.ambient => {
                 matches!(of.as_str(), "window" | "globalThis" | "self").then_some(true)
@@ -190,6 +191,17 @@ impl<'a> View<'a> {
                 .filter(|used| *used || !is_import),
             _ => None,
         }
+    }
+
+    /// Whether a path leads into the language's standard library.
+    fn is_standard(&self, file: &File, path: &str) -> bool {
+        let head = |path: &'_ str| path.split(':').next().unwrap_or_default().to_owned();
+        let imports = self
+            .definitions(&head(path))
+            .iter()
+            .filter(|it| it.file.path == file.path)
+            .filter_map(|it| it.get().import.as_ref());
+        imports.map(|it| head(&it.module)).chain([head(path)]).any(|head| file.table().standard_modules.contains(&head))
     }
 
     fn is_import(&self, file: &File, name: &str) -> bool {

@@ -27,6 +27,8 @@ pub struct References {
     pub inert_marks: Vec<String>,
     /// Base classes that call no private method, and keep no list of subclasses.
     pub inert_bases: Vec<String>,
+    /// The roots of the standard library.
+    pub standard_modules: Vec<String>,
     /// Modules that are imported for what that does.
     pub effect_modules: Vec<String>,
     /// Imported names that are surely no trait.

@@ -1,8 +1,9 @@
 //! Statements that cannot be reached, and branches on a constant.
 
 use super::{Cut, Finding, Reason};
-use crate::analysis::survey::{Level, Part, Span, Survey, Unreachable, covers};
+use crate::analysis::survey::{How, Level, Part, Span, Survey, Unreachable, covers};
 use crate::index::File;
+use crate::language::references::Modules;
 
 pub fn find(file: &File) -> Vec<Finding<'_>> {
     let survey = &file.survey;
@@ -31,8 +32,7 @@ fn finding(file: &File, span: Span, live: Option<Span>) -> Option<Finding<'_>> {
     // In a list of statements, so that no `else` or loop is left without a body.
     let site = survey.sites.iter().find(|it| it.span.start == span.start && it.part == Part::Statement)?;
     let is_listed = site.probe.as_ref().is_none_or(|probe| probe.form != "body");
-    let gives_value = file.table().modules == crate::language::references::Modules::Tree
-        && survey.text[span.end..].starts_with(['.', '?']);
+    let gives_value = file.table().modules == Modules::Tree && survey.text[span.end..].starts_with(['.', '?']);
     let mut declared = survey.definitions.iter().filter(|it| is_dead(it.at));
     let is_needed = declared.any(|it| {
         it.level != Level::Local

@@ -82,7 +82,9 @@ fn finding<'a>(suggester: &Suggester<'a>, item: Item<'a>) -> Option<Finding<'a>>
         && !item.extent.contains(&at)
         && arguments(file, at) == Some(parameters);
     // It must mean the same at the caller. Where there are types, a function from elsewhere may be generic.
-    let meanings: Vec<_> = file.items().filter(|it| callee.split('.').next() == Some(&it.name)).collect();
+    let is_in_scope = |it: &Item| it.owner().is_none_or(|owner| owner.extent.contains(&at));
+    let meanings: Vec<_> =
+        file.items().filter(|it| callee.split('.').next() == Some(&it.name)).filter(is_in_scope).collect();
     let is_typed = matches!(modules, Modules::Tree | Modules::Folders);
     let is_same = meanings
         .iter()

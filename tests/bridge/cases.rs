@@ -135,9 +135,13 @@ fn check_measure(case: &Case) -> Result<(), String> {
 fn check_simplify(case: &Case) -> Result<(), String> {
     let project = Project::without_git(&[]);
     let files = || {
-        case.files
-            .iter()
-            .map(|(header, marked)| (header.split(' ').next().unwrap(), header.ends_with("(deleted)"), marked))
+        case.files.iter().map(|(header, marked)| {
+            (
+                header.split(' ').next().unwrap(),
+                header.ends_with("(deleted)"),
+                &marked[..marked.len() - usize::from(marked.ends_with("\n»\n"))],
+            )
+        })
     };
     files().for_each(|(path, _, marked)| project.write(path, side(marked, 0)));
     let project = project.committed();
@@ -160,7 +164,11 @@ fn check_simplify(case: &Case) -> Result<(), String> {
     for (path, is_deleted, marked) in files() {
         let got = std::fs::read_to_string(project.path(path)).ok();
         if run.status != 0 || got != (!is_deleted).then(|| side(marked, 1)) {
-            return Err(format!("{path} is:\n{}<end>\n{}", got.unwrap_or_default(), run.stderr));
+            return Err(format!(
+                "{path} is:\n{}<end>\n{}",
+                got.unwrap_or_default().replace("\n\n", "\n¶\n").replace("\n\n", "\n¶\n"),
+                run.stderr
+            ));
         }
     }
     Ok(())

@@ -278,10 +278,7 @@ fn an_agent_can_keep_the_ledger_itself() {
         (tried["tried"].as_array().unwrap().len(), &tried["tried"][0]["errorCode"]),
         (1, &json!("MATCH_NOT_FOUND"))
     );
-    assert!(
-        project.read(".bridge/session.md").contains(r"| a \| \<b\> |")
-            && !project.read(".bridge/session.jsonl").contains("secret")
-    );
+    assert!(project.read(".bridge/session.md").contains(r"| a \| \<b\> |") && !shown.to_string().contains("secret"));
     for bad in ["", "[]", "{}", r#"{"outcome": "kept", "round": "one"}"#] {
         assert_eq!(project.run(&["session", "append", bad]).status, 1);
     }

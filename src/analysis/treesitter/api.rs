@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use tree_sitter::{Node, Point};
 
 use super::grammar::{Grammar, role};
-use super::select::{names, select, text_of};
+use super::select::{names, own_name, select, text_of};
 use crate::analysis::Unmeasurable;
 use crate::analysis::facts::{Shape, Sketch};
 use crate::language::table::{Api, Declaration};
@@ -183,7 +183,7 @@ impl<'s> Gatherer<'_, 's> {
             shape = Shape::Signature(kept.cloned().chain(spelled).collect::<Vec<_>>().join(" "));
         }
         for name_node in declared {
-            let name = self.name(name_node);
+            let name = self.text(own_name(self.grammar, name_node, self.sketch.text));
             let public =
                 declaration.always || if self.api.capitalised { name.starts_with(char::is_uppercase) } else { marked };
             if declaration.is_type || (declaration.members.is_some() && !declaration.namespace) {
@@ -212,12 +212,6 @@ impl<'s> Gatherer<'_, 's> {
         let Some(modifiers) = modifiers else { return Vec::new() };
         let parts: Vec<_> = modifiers.children(&mut modifiers.walk()).map(|part| self.text(part)).collect();
         if parts.contains(&"(") { vec![self.text(modifiers)] } else { parts }
-    }
-
-    fn name(&self, node: Node) -> &'s str {
-        let list_path = || names(self.grammar, node.parent()?.parent()?, "path").pop();
-        let is_self = self.api.self_name.as_deref() == Some(self.text(node));
-        self.text(is_self.then(list_path).flatten().unwrap_or(node))
     }
 
     /// Base types and derived traits, named as written `impl`s are, so that one may replace the other.

@@ -32,6 +32,13 @@ pub fn names<'t>(grammar: &Grammar, node: Node<'t>, selector: &str) -> Vec<Node<
     found
 }
 
+/// `io` for the `self` in `io::{self}`.
+pub fn own_name<'t>(grammar: &Grammar, name: Node<'t>, text: &str) -> Node<'t> {
+    let list_path = || names(grammar, name.parent()?.parent()?, "path").pop();
+    let is_self = grammar.language.table.api.self_name.as_deref() == Some(text_of(name, text));
+    is_self.then(list_path).flatten().unwrap_or(name)
+}
+
 /// The text of a node, which may reach past the end of a file with no final newline.
 pub fn text_of<'a>(node: Node, text: &'a str) -> &'a str {
     text.get(node.start_byte()..node.end_byte().min(text.len())).unwrap_or_default()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::grammar::{Grammar, Rule, role};
-use super::select::{names, text_of};
+use super::select::{names, own_name, text_of};
 use crate::analysis::tally::{Scope, Tally};
 use crate::analysis::{Source, Unmeasurable, limits};
 
@@ -121,9 +121,11 @@ impl<'t> Walker<'_, 't> {
         }
         self.opaque += usize::from(roles & role::OPAQUE != 0);
         if let Some(selector) = rule.import.filter(|_| self.source.outline) {
-            self.walked
-                .imports
-                .extend(names(grammar, node, selector).into_iter().map(|name| text_of(name, text).to_owned()));
+            self.walked.imports.extend(
+                names(grammar, node, selector)
+                    .into_iter()
+                    .map(|name| text_of(own_name(grammar, name, text), text).to_owned()),
+            );
         }
         self.open.push(Frame { node, kind, roles, outer, name_mark, seen_arm: false });
     }
