@@ -245,7 +245,10 @@ impl<'a> Judge<'a> {
             }
         }
         let blocks = old.sites.iter().enumerate().filter(|(_, it)| it.part == Part::Block);
-        blocks.filter_map(move |(index, site)| {
+        // What loses a constant condition runs as it did.
+        let is_unwrapped =
+            |span: &Span| old.tokens_in(span).start.checked_sub(1).is_some_and(|head| self.is_dead[head]);
+        blocks.filter(move |(_, it)| !is_unwrapped(&it.span)).filter_map(move |(index, site)| {
             let mut kept = old.tokens_in(&site.span).filter(|&token| self.old.partners[token].is_some());
             let first = kept.next().filter(|&first| !self.is_dead[first])?;
             let last = kept.next_back().unwrap_or(first);

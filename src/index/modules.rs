@@ -79,6 +79,8 @@ impl View<'_> {
             Modules::Dotted => {
                 let name = module.trim_start_matches('.');
                 match module.len() - name.len() {
+                    // The root may itself be a package, and inside another.
+                    0 if self.exists("__init__.py") && above(&name.replace('.', "/"), own).is_some() => true,
                     // A folder above it that is a package would be part of its name.
                     0 => above(own, &name.replace('.', "/"))
                         .is_some_and(|rest| rest.is_empty() || !self.exists(&format!("{rest}__init__.py"))),

@@ -161,6 +161,14 @@ impl<'a> View<'a> {
                 SURE
             }
             How::Import(of) | How::Member { of, path: true } if self.is_standard(file, of) => None,
+            // A build may install the package under another name, and only we define this private one.
+            How::Import(_) if table.modules == Modules::Dotted && !is_import && item.name.starts_with('_') => {
+                Some(false).filter(|_| {
+                    !self.definitions(&item.name).iter().any(|it| {
+                        it.kind != Kind::Import && it.level == Level::Module && it.file.path != item.file.path
+                    })
+                })
+            }
             How::Import(_) => indirectly,
             How::Member { of, .. } if table.modules == Modules::Paths && item.ambient => {
                 matches!(of.as_str(), "window" | "globalThis" | "self").then_some(true)

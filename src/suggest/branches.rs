@@ -35,15 +35,22 @@ fn finding(file: &File, span: Span, live: Option<Span>) -> Option<Finding<'_>> {
     let gives_value = file.table().modules == Modules::Tree && survey.text[span.end..].starts_with(['.', '?']);
     let mut declared = survey.definitions.iter().filter(|it| is_dead(it.at));
     let is_needed = declared.any(|it| {
+        let is_sole = !survey.definitions.iter().any(|other| other.binding == it.binding && !is_dead(other.at));
         it.level != Level::Local
-            || file.uses_of(&it.name).iter().any(|mention| !is_dead(mention.at) && mention.within == it.owner)
+            || (is_sole
+                && file
+                    .uses_of(&it.name)
+                    .iter()
+                    .any(|mention| !is_dead(mention.at) && mention.how == How::Name(Some(it.binding))))
     });
     if !is_listed || gives_value || is_needed || file.is_marked_at(line) {
         return None;
     }
-    let is_branch = matches!(survey.token(survey.tokens_in(&span).start), "if" | "while");
+    let mut head = survey.tokens_in(&span).map(|token| survey.token(token)).filter(|word| *word != "(");
+    let is_branch = live.is_some()
+        || matches!((head.next(), head.next()), (Some("if" | "while"), Some("False" | "false" | "0" | "None")));
     let (reason, what) = if is_branch {
-        (Reason::ConstantBranch, "a branch that is never taken")
+        (Reason::ConstantBranch, "a branch on a constant")
     } else {
         (Reason::Unreachable, "unreachable code")
     };

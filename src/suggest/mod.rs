@@ -10,10 +10,10 @@ mod wrappers;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analysis::survey::Span;
+use crate::analysis::survey::{Kind, Span};
 use crate::change::Ignores;
 use crate::config::{PathSet, Root, Settings};
-use crate::index::{File, Index, Item, View};
+use crate::index::{File, Index, Item, View, module_name};
 use crate::scan::{self, Workers};
 use crate::{engine, language, text};
 
@@ -179,6 +179,25 @@ impl<'a> Suggester<'a> {
         is_listed(&item.qualified(), &self.settings.keep_names)
             || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_kept_mark)
             || item.is_marked()
+            || self.declaration(item.file).is_some_and(|module| self.is_kept(module))
+    }
+
+    /// The `mod` item, in a file above this one, that makes it a module.
+    fn declaration(&self, file: &File) -> Option<Item<'a>> {
+        let declares = |it: &Item| {
+            let depth = |file: &File| {
+                2 * file.path.matches('/').count()
+                    + usize::from(module_name(file) == file.path.rsplit(['/', '.']).nth(1).unwrap_or_default())
+            };
+            it.kind == Kind::Module
+                && depth(it.file) < depth(file)
+                && it
+                    .file
+                    .uses_of(&it.name)
+                    .iter()
+                    .any(|mention| mention.at == it.at && self.view.names_file(it.file, mention, file))
+        };
+        self.view.definitions(module_name(file)).iter().copied().find(declares)
     }
 }
 

@@ -38,7 +38,8 @@ fn is_candidate(suggester: &Suggester, item: Item) -> bool {
         // Being left out of `__all__` stops nobody from importing it.
         (_, _, Modules::Dotted) => item.name.starts_with('_') && !item.file.path.ends_with(".pyi"),
         (_, _, Modules::Paths) => !item.ambient || is_module_anyway(suggester, item.file),
-        _ => !table.members_in_scope || item.visibility == Visibility::File,
+        // Here an underscore says that it is unused on purpose.
+        _ => !item.name.starts_with('_') && (!table.members_in_scope || item.visibility == Visibility::File),
     };
     is_private && !item.effect && item.visibility < Visibility::Public && !is_test_code(item.file, Some(item.index))
 }
@@ -73,14 +74,15 @@ fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead])
         // A trait is imported for its methods.
         Modules::Tree => {
             let is_trait = |it: &Item| it.file.survey.text[..it.at].trim_end().ends_with("trait");
-            let mut own = view.definitions(name).iter().filter(|it| it.kind != Kind::Import).peekable();
+            let own: Vec<_> = view.definitions(name).iter().filter(|it| it.kind != Kind::Import).collect();
             let is_own = ["crate", "super", "self"].contains(&import.module.split(':').next().unwrap_or_default());
             let is_plain = if is_own {
-                own.peek().is_some() && !own.any(is_trait)
+                !own.is_empty() && !own.into_iter().any(is_trait)
             } else {
-                table.plain_types.iter().any(|it| it == name)
+                name.contains('_') || table.plain_types.iter().any(|it| it == name)
             };
-            name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase) && !is_plain
+            // One that is handed on may be used through a glob and a `#[path]`.
+            (name.starts_with(char::is_uppercase) && !is_plain) || item.visibility > Visibility::Package
         }
         Modules::Dotted | Modules::Paths => {
             let goes = |other: &Item| {

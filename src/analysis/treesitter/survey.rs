@@ -8,7 +8,7 @@ use super::grammar::{Grammar, role};
 use super::imports;
 use super::select::{names, select, text_of};
 use crate::analysis::survey::{Definition, How, Kind, Level, Part, Span, Visibility};
-use crate::analysis::surveyor::{Lookup, Surveyor, words};
+use crate::analysis::surveyor::{Lookup, Surveyor, is_word, words};
 use crate::language::references::{Defining, References, Sites};
 
 /// What a name's parent has already decided about it.
@@ -165,12 +165,14 @@ impl<'a> Walker<'a, '_> {
         for (at, tag) in self.table.comment_tags.iter().flat_map(|tag| text.match_indices(tag.as_str())) {
             let rest = &text[at + tag.len()..];
             let start = node.start_byte() + at + tag.len();
-            let length = if tag.ends_with("throws") {
-                rest.find(|c: char| c.is_alphabetic())
-                    .map(|first| first + rest[first..].find(' ').unwrap_or(rest.len() - first))
-            } else {
-                rest.find(['}', '\n'])
+            // A tag's first word may stand on the next line. A class that is thrown is followed by prose.
+            let first = rest.find(is_word).unwrap_or(rest.len());
+            let end = match tag {
+                _ if text[..at].ends_with('{') => &['}'][..],
+                "@throws" | "@exception" => &[' ', '\n'],
+                _ => &['\n'],
             };
+            let length = rest[first..].find(end).map(|length| first + length);
             self.surveyor.code(start..start + length.unwrap_or(rest.len()));
         }
     }
@@ -358,7 +360,7 @@ impl<'a> Walker<'a, '_> {
                     continue;
                 }
                 if let Some(path) = before.strip_suffix("::") {
-                    let of = &path[path.trim_end_matches(crate::analysis::surveyor::is_word).len()..];
+                    let of = &path[path.trim_end_matches(is_word).len()..];
                     self.surveyor.member(word, at, of, true);
                     continue;
                 }
@@ -456,6 +458,9 @@ impl<'a> Walker<'a, '_> {
                     && (level == Level::Member) == self.table.members_in_scope =>
                 {
                     Some("the runtime calls it".to_owned())
+                }
+                None if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) => {
+                    Some("native code may register it".to_owned())
                 }
                 None => self.table.registrar(&marks),
             };
