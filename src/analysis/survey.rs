@@ -120,6 +120,8 @@ pub enum How {
     Path,
     /// The start of a name that is computed. It may be empty.
     Prefix(Level),
+    /// A whole string that may be joined to `_more` elsewhere, as in `dispatch(self, "_visit", node)`.
+    Stem,
     /// In a macro's rules, so it is looked up wherever the macro is used.
     Macro,
     /// In a file that does not parse.

@@ -172,6 +172,8 @@ impl<'a> Surveyor<'a> {
             }
             if terse && word.len() > 2 && (rest.starts_with(['{', '%']) || (continued && rest.is_empty())) {
                 self.mention(word, start + at, How::Prefix(Level::Member));
+            } else if word == content && word.len() > 2 && word.starts_with('_') {
+                self.mention(word, start, How::Stem);
             }
         }
         if terse && !content.is_empty() && content.len() <= PATH_BYTES {

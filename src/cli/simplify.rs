@@ -9,7 +9,7 @@ use crate::config::PathSet;
 use crate::error::{Code, Refusal, Result};
 use crate::loops::simplify::{self, Options, Stop, Summary};
 
-const DEFAULT_MODEL: &str = "claude-sonnet-4-5";
+const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 
 #[derive(clap::Args)]
 #[command(

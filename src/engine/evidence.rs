@@ -62,7 +62,7 @@ pub fn unreached_lines(
         return Ok(Vec::new());
     };
     let mut inquiry = Inquiry { job, plan, references, pieces: vec![Vec::new()], hits: vec![None] };
-    inquiry.run(command, Some(store), report)?;
+    inquiry.run(command, Some(store), report)?.iter().for_each(|trouble| (job.notify)(trouble));
     let (survey, hits) = (old.survey(), inquiry.hits.swap_remove(0));
     let ran = reach::spread(survey, &hits.unwrap_or_default());
     let outermost = survey

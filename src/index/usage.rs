@@ -41,7 +41,7 @@ impl<'a> View<'a> {
                 self.outward.get(word).filter(|_| reaches_out && !word.is_empty()).into_iter().flatten().copied();
             own.chain(others.filter(move |(file, _)| file.path != item.file.path))
         };
-        let is_prefix = |(_, it): &(&File, &Use)| matches!(it.how, How::Prefix(_));
+        let is_prefix = |(_, it): &(&File, &Use)| matches!(it.how, How::Prefix(_) | How::Stem);
         let uses = named(name).filter(move |it| !is_prefix(it)).chain(starts.flat_map(named).filter(is_prefix));
         uses.filter_map(move |(file, mention)| Some(User { file, mention, sure: self.relation(item, file, mention)? }))
     }
@@ -93,6 +93,10 @@ impl<'a> View<'a> {
                 Some(self.shares_owner(item, file, it) && !std::ptr::eq(file, item.file))
             }
             (_, Level::Local) => None,
+            (How::Stem, _) => {
+                let joins = it.name.ends_with('_') || item.name[it.name.len()..].starts_with('_');
+                MAYBE.filter(|_| joins && table.reflective && item.kind == Kind::Function)
+            }
             // A plain string reaches only what can be looked up at run time.
             _ if by_string
                 && !(at_home

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
-use crate::analysis::survey::{How, Kind, Level, Part, Visibility, covers};
+use crate::analysis::survey::{How, Kind, Level, Part, Site, Visibility, covers};
 use crate::error::listing;
 use crate::index::{Dead, File, Item, folder};
 use crate::language::is_conventional_path;
@@ -95,8 +95,21 @@ fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead])
             let stays_loaded = same_module.any(|other| !goes(&other));
             let is_configured =
                 || view.files.values().any(|it| is_compiler_config(&it.path) && !it.uses_of(&item.name).is_empty());
+            // Below running code, an import is usually there for when it happens.
+            let runs = |it: &Site| {
+                it.parent == 0
+                    && it.part == Part::Statement
+                    && it.span.start < item.group.start
+                    && item.file.survey.text[it.span.clone()].ends_with(')')
+                    && !item.file.items().any(|other| other.kind == Kind::Import && other.group == it.span)
+            };
+            let is_late = table.modules == Modules::Dotted
+                && item.level == Level::Module
+                && used_by.is_empty()
+                && item.file.survey.sites.iter().any(runs);
             let is_type = item.file.survey.text[item.group.clone()].starts_with("import type");
-            table.effect_modules.iter().any(|it| import.module.split('.').next() == Some(it))
+            is_late
+                || table.effect_modules.iter().any(|it| import.module.split('.').next() == Some(it))
                 || is_conventional_path(&item.file.path) && table.modules == Modules::Dotted && used_by.is_empty()
                 || (!item.file.uses_of("Fragment").is_empty() && is_configured())
                 || (!is_type
