@@ -124,6 +124,8 @@ pub enum How {
     Stem,
     /// In a macro's rules, so it is looked up wherever the macro is used.
     Macro,
+    /// Handed to a macro, which may put it after a dot.
+    Argument,
     /// In a file that does not parse.
     Unparsed,
 }

@@ -24,6 +24,8 @@ pub enum Lookup {
     Value,
     /// A variable does not hide it.
     Type,
+    /// Only a macro or an import does.
+    Macro,
 }
 
 pub struct Surveyor<'a> {
@@ -189,13 +191,15 @@ impl<'a> Surveyor<'a> {
             let hidden = level == Level::Member && key.0 != from && !self.table.members_in_scope;
             let visible =
                 |list: &Vec<(usize, usize)>| list[..list.partition_point(|(from, _)| *from <= at)].last().copied();
-            if let Some((_, index)) = self.bound.get(&key).filter(|_| !hidden).and_then(visible) {
+            let fits = |it: &Definition| lookup != Lookup::Macro || it.ambient || it.kind == Kind::Import;
+            let bound = self.bound.get(&key).filter(|_| !hidden).and_then(visible);
+            if let Some((_, index)) = bound {
                 let definition = &self.definitions[index];
                 found.push(Some(definition.binding));
                 let is_variable = matches!(definition.kind, Kind::Variable | Kind::Parameter);
                 // A member may be defined from its namesake outside, as in `json = json`.
                 let passes = level == Level::Member && !self.table.members_in_scope;
-                if !(passes || lookup == Lookup::Type && is_variable && level != Level::Module) {
+                if fits(definition) && !(passes || lookup == Lookup::Type && is_variable && level != Level::Module) {
                     return found;
                 }
             }

@@ -50,8 +50,9 @@ fn read_entry(given: Option<String>) -> Result<Entry> {
     let value: Value = serde_json::from_str(&text::decode_plain(&bytes).unwrap_or_default())
         .map_err(|error| invalid(error.to_string()))?;
     if value.get("outcome").is_none() && value.get("applied").is_some() {
-        let code = serde_json::from_value(value["errorCode"].clone()).map_err(|error| invalid(error.to_string()))?;
-        let is_dry = code == None::<Code> && value["applied"] == false;
+        let code: Option<Code> =
+            serde_json::from_value(value["errorCode"].clone()).map_err(|error| invalid(error.to_string()))?;
+        let is_dry = code.is_none() && value["applied"] == false;
         let outcome = if is_dry { "dry-run".to_owned() } else { Outcome::of(code, value["rolledBack"] == true).name() };
         return Ok(Entry { outcome, ..Entry::from_report(&value) });
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::revision::{Revision, Side};
 use crate::analysis::survey::{Kind, Part, Span, covers};
-use crate::index::{Item, View};
+use crate::index::{Item, View, module_name};
 
 /// Old code that is removed or rewritten, or the place of an insertion.
 pub struct Piece {
@@ -59,8 +59,17 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
                 && (item.kind == Kind::Import || (matches!(item.kind, Kind::Variable | Kind::Type) && !holds_code()))
     });
     let pieces = |revision: &Revision| {
-        let dead: Vec<_> =
-            dead.iter().map(|it| it.item).filter(|it| std::ptr::eq(it.file, &revision.old.file)).collect();
+        // A `mod` line goes with its file, which is judged by itself.
+        let loses_file = |it: &Item| {
+            it.kind == Kind::Module
+                && revisions.iter().any(|other| !other.new.exists && module_name(&other.old.file) == it.name)
+        };
+        let dead: Vec<_> = dead
+            .iter()
+            .map(|it| it.item)
+            .chain(revision.old.lone_items().filter(loses_file))
+            .filter(|it| std::ptr::eq(it.file, &revision.old.file))
+            .collect();
         let judge = Judge::new(revision, &dead);
         let mut pieces = judge.removals();
         pieces.extend(judge.insertions().chain(judge.reshaped()));
@@ -90,10 +99,19 @@ impl<'a> Judge<'a> {
         }
         let is_emptied = |it: &Item| {
             let mut members = old.file.items().filter(|member| member.owner == Some(it.index)).peekable();
-            members.peek().is_some() && members.all(|member| dead.iter().any(|it| it.index == member.index))
+            // A macro call among them may declare more.
+            let calls_macro = survey.tokens_in(&it.extent).any(|token| {
+                survey.token(token) == "!" && !dead.iter().any(|it| it.extent.contains(&survey.tokens[token].start))
+            });
+            !calls_macro
+                && members.peek().is_some()
+                && members.all(|member| dead.iter().any(|it| it.index == member.index))
         };
-        let emptied =
-            old.file.items().filter(|it| it.kind == Kind::Extension && it.bases.is_empty()).filter(is_emptied);
+        let emptied = old
+            .file
+            .items()
+            .filter(|it| matches!(it.kind, Kind::Extension | Kind::Module) && it.bases.is_empty())
+            .filter(is_emptied);
         for item in dead.iter().copied().chain(emptied) {
             is_dead[survey.tokens_in(&item.extent)].fill(true);
         }

@@ -11,6 +11,35 @@ pub struct Dead<'a> {
     pub used_by: Vec<usize>,
 }
 
+/// Definitions by file and start, each with its place in the input and that of the one around it in this list.
+struct Nests<'a>(Vec<(Item<'a>, usize, Option<usize>)>);
+
+impl<'a> Nests<'a> {
+    fn new(items: impl Iterator<Item = Item<'a>>) -> Self {
+        let mut nests = Nests(items.zip(0..).map(|(item, place)| (item, place, None)).collect());
+        nests.0.sort_by_key(|(item, ..)| (&item.file.path, item.extent.start, std::cmp::Reverse(item.extent.end)));
+        for index in 1..nests.0.len() {
+            let item = nests.0[index].0;
+            let outer = nests.holding(index - 1, &item.file.path, item.extent.start).next();
+            nests.0[index].2 = outer;
+        }
+        nests
+    }
+
+    fn holding(&self, from: usize, path: &str, at: usize) -> impl Iterator<Item = usize> {
+        let outward = std::iter::successors(Some(from), |&index| self.0[index].2);
+        outward.filter(move |&index| self.0[index].0.file.path == path && self.0[index].0.extent.contains(&at))
+    }
+
+    fn around(&self, path: &str, at: usize) -> Vec<usize> {
+        let last = self
+            .0
+            .partition_point(|(item, ..)| (item.file.path.as_str(), item.extent.start) <= (path, at))
+            .checked_sub(1);
+        last.into_iter().flat_map(|last| self.holding(last, path, at)).map(|index| self.0[index].1).collect()
+    }
+}
+
 impl<'a> View<'a> {
     /// Whether it could go if nothing named it.
     pub fn is_inert(&self, item: Item) -> bool {
@@ -25,6 +54,7 @@ impl<'a> View<'a> {
     pub fn dead<'c>(&self, candidates: &[Item<'c>], excused: impl Fn(Item, &User) -> bool) -> Vec<Dead<'c>> {
         // What extends a type lives and dies with it.
         let judged_as = |item: Item<'c>| match item.kind {
+            Kind::Extension if item.visibility == Visibility::Public => None,
             Kind::Extension => item.file.items().find(|it| it.kind == Kind::Type && it.name == item.name),
             _ => Some(item),
         };
@@ -32,20 +62,12 @@ impl<'a> View<'a> {
             .iter()
             .filter_map(|&item| Some((item, judged_as(item).filter(|it| self.is_inert(*it))?)))
             .collect();
-        let mut by_file: HashMap<&str, Vec<usize>> = HashMap::new();
-        candidates
-            .iter()
-            .enumerate()
-            .for_each(|(index, (item, _))| by_file.entry(&item.file.path).or_default().push(index));
+        let nests = Nests::new(candidates.iter().map(|(item, _)| *item));
         // For each use, the candidates around it. `None` once a use stands in live code.
         let holders = |&(item, judged): &(Item, Item)| -> Option<Vec<Vec<usize>>> {
             let is_own = |user: &User| user.file.path == item.file.path && item.extent.contains(&user.mention.at);
             let counts = |user: &User| !is_own(user) && !excused(item, user);
-            let around = |user: User| {
-                let here = by_file.get(user.file.path.as_str())?.iter().copied();
-                Some(here.filter(|&other| candidates[other].0.extent.contains(&user.mention.at)).collect::<Vec<_>>())
-                    .filter(|it| !it.is_empty())
-            };
+            let around = |user: User| Some(nests.around(&user.file.path, user.mention.at)).filter(|it| !it.is_empty());
             self.users(judged).filter(counts).map(around).collect()
         };
         let mut states: Vec<_> = candidates.iter().map(holders).collect();

@@ -72,6 +72,10 @@ impl<'a> View<'a> {
         let is_foreign = file.language.is_none() && table.named_in.iter().any(|it| it == extension(&file.path));
         let by_string = matches!(it.how, How::Text(_) | How::Prefix(_));
         let in_sight = match item.visibility {
+            // A macro is looked up where it is used.
+            _ if it.how == How::Macro && table.modules == Modules::Tree => {
+                self.crate_of(&item.file.path) == self.crate_of(&file.path)
+            }
             Visibility::File => false,
             Visibility::Package => same_package(item.file, &file.path),
             Visibility::Project if table.modules == Modules::Tree => {
@@ -133,9 +137,9 @@ impl<'a> View<'a> {
             self.names_module(file, of, item.file) || item.owner().is_some_and(|inline| inline.name == last_segment(of))
         };
         let has_namesake = |level| {
-            self.definitions(&item.name).iter().any(|it| {
-                it.level == level && it.file.path != item.file.path || it.level == Level::Member && level == it.level
-            })
+            self.definitions(&item.name)
+                .iter()
+                .any(|it| it.level == level && (level == Level::Member || it.file.path != item.file.path))
         };
         // Through a re-export, which is not followed. Where only this index protects a name, it takes no chances.
         let is_ours = || {
@@ -193,14 +197,22 @@ impl<'a> View<'a> {
             How::Text(of) if is_module(of) && item.visibility > Visibility::File => SURE,
             How::Text(of) if of.is_empty() && !is_import => Some(at_home || !has_namesake(Level::Module)),
             How::Text(_) => indirectly.filter(|_| is_public),
-            How::Macro if at_home => SURE,
-            // It is looked up where the macro is used.
-            How::Macro => file
-                .survey
-                .lineage(it.within)
-                .next()
-                .map(|it| !item.file.uses_of(&it.name).is_empty())
-                .filter(|used| *used || !is_import),
+            How::Macro if at_home => Some(table.modules != Modules::Tree),
+            // Macros call each other, so any call of one that is ours may lead here.
+            How::Macro if table.modules == Modules::Tree => {
+                let is_macro = |name: &str| self.definitions(name).iter().any(|it| it.ambient);
+                let calls = |it: &Use| {
+                    matches!(it.how, How::Name(_))
+                        && item.file.survey.text[it.at + it.name.len()..].starts_with('!')
+                        && is_macro(&it.name)
+                };
+                let is_called = file
+                    .survey
+                    .lineage(it.within)
+                    .next()
+                    .is_some_and(|it| item.file.uses_of(&it.name).iter().any(calls));
+                (item.visibility > Visibility::Package || item.file.survey.uses.iter().any(calls)).then_some(is_called)
+            }
             _ => None,
         }
     }
@@ -265,7 +277,7 @@ impl<'a> View<'a> {
                 self.definitions(last_segment(of)).iter().any(|it| it.kind == Kind::Type).then_some(false)
             }
             How::Member { .. } | How::Text(_) => Some(namesakes().next().is_none()),
-            _ => MAYBE.filter(|_| it.how == How::Macro),
+            _ => MAYBE.filter(|_| matches!(it.how, How::Macro | How::Argument)),
         }
     }
 }

@@ -155,6 +155,23 @@ impl<'a> Suggester<'a> {
         findings.into_iter().enumerate().filter_map(|(index, finding)| Some((finding, diffs.remove(&index)?))).collect()
     }
 
+    /// The findings that the gates accept, file by file where they can be, which takes far fewer parses.
+    pub fn acceptable(&self, command: Option<&str>) -> Vec<Finding<'a>> {
+        let findings = self.findings();
+        let passes = |findings: &[&Finding]| {
+            engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes()).is_ok()
+        };
+        let all: Vec<_> = findings.iter().collect();
+        let files: Vec<_> = all.chunk_by(|a, b| a.paths().next() == b.paths().next()).collect();
+        let refused = self
+            .workers
+            .each(&files, |file, _| {
+                (!passes(file)).then(|| file.iter().filter(|it| !passes(&[it])).map(|it| it.id()).collect::<Vec<_>>())
+            })
+            .concat();
+        findings.into_iter().filter(|it| refused.is_empty() || !refused.contains(&it.id())).collect()
+    }
+
     /// One proposal that carries out all of `findings`.
     pub fn proposal(&self, findings: &[&Finding]) -> Value {
         let summaries: Vec<_> = findings.iter().map(|it| &it.summary).collect();

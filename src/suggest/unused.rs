@@ -38,10 +38,16 @@ fn is_candidate(suggester: &Suggester, item: Item) -> bool {
         // Being left out of `__all__` stops nobody from importing it.
         (_, _, Modules::Dotted) => item.name.starts_with('_') && !item.file.path.ends_with(".pyi"),
         (_, _, Modules::Paths) => !item.ambient || is_module_anyway(suggester, item.file),
-        // Here an underscore says that it is unused on purpose.
-        _ => !item.name.starts_with('_') && (!table.members_in_scope || item.visibility == Visibility::File),
+        _ => !table.members_in_scope || item.visibility == Visibility::File,
     };
-    is_private && !item.effect && item.visibility < Visibility::Public && !is_test_code(item.file, Some(item.index))
+    // In these languages an underscore says that it is unused on purpose.
+    let is_meant = matches!(table.modules, Modules::Tree | Modules::Folders)
+        && item.file.survey.lineage(Some(item.index)).any(|it| it.name.starts_with('_') || it.name.contains('#'));
+    is_private
+        && !is_meant
+        && !item.effect
+        && item.visibility < Visibility::Public
+        && !is_test_code(item.file, Some(item.index))
 }
 
 /// A script's top level is global, unless its package makes every file a module.
@@ -56,6 +62,9 @@ fn is_module_anyway(suggester: &Suggester, file: &File) -> bool {
 
 fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead]) -> bool {
     let (view, table) = (&suggester.view, item.file.table());
+    if table.modules == Modules::Tree && (is_included(suggester, item.file) || has_unread_mention(*item)) {
+        return true;
+    }
     let Some(import) = &item.get().import else {
         // It may be what makes its type fit an interface or an abstract class.
         let has_namesake = || {
@@ -117,6 +126,24 @@ fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead])
         }
     };
     is_risky || suggester.is_kept(*item)
+}
+
+/// Whether its path is spelled out, as by `include!`, so that it may be part of any module.
+fn is_included(suggester: &Suggester, file: &File) -> bool {
+    suggester.view.importers(file).any(|it| it.mention.how == How::Path && it.file.language.is_some())
+}
+
+/// Whether its name stands where the grammar, which can lag the language, saw no name.
+fn has_unread_mention(item: Item) -> bool {
+    let (survey, uses) = (&item.file.survey, item.file.uses_of(&item.name));
+    let mut spelled = (0..survey.tokens.len())
+        .filter(|&token| survey.token(token).trim_start_matches("r#") == item.name)
+        .map(|token| survey.tokens[token].start);
+    let is_read = |at: usize| {
+        uses.iter().any(|it| it.at == at)
+            || survey.definitions.iter().any(|it| it.at == at || (it.kind == Kind::Import && it.group.contains(&at)))
+    };
+    spelled.any(|at| !is_read(at))
 }
 
 /// Where a JSX factory may be named.

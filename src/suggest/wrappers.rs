@@ -3,6 +3,7 @@
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
 use crate::analysis::survey::{How, Kind, Level, Part, Visibility, covers};
 use crate::index::{File, Item};
+use crate::language::is_conventional_path;
 use crate::language::references::Modules;
 
 pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
@@ -12,7 +13,11 @@ pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
             && it.marks.is_empty()
             && it.visibility < Visibility::Internal
     };
-    file.items().filter(is_plain).filter_map(|item| finding(suggester, item)).collect()
+    file.items()
+        .filter(|_| !is_conventional_path(&file.path))
+        .filter(is_plain)
+        .filter_map(|item| finding(suggester, item))
+        .collect()
 }
 
 /// `a.b` for a function whose whole body is `return a.b(<its parameters>)`, and how many those are.

@@ -18,6 +18,7 @@ enum Role {
     /// A local variable, visible from this offset.
     Binds(usize),
     PathHead,
+    Macro,
 }
 
 struct Walker<'a, 's> {
@@ -55,13 +56,20 @@ pub fn walk(grammar: &'static Grammar, root: Node, tokens: &[Span], surveyor: &m
     }
     let (roles, open) = (HashMap::new(), Vec::new());
     Walker { grammar, table, sites, surveyor, tokens, roles, body: None, open, in_macro_rules: false }.children(root);
-    narrow_extensions(&mut surveyor.definitions);
+    narrow_extensions(&mut surveyor.definitions, surveyor.text);
 }
 
 /// What extends a type of this file is no more visible than that type.
-fn narrow_extensions(definitions: &mut [Definition]) {
-    let types: HashMap<_, _> =
-        definitions.iter().filter(|it| it.kind == Kind::Type).map(|it| (it.name.clone(), it.visibility)).collect();
+fn narrow_extensions(definitions: &mut [Definition], text: &str) {
+    // What extends an alias extends the type behind it.
+    let is_alias = |it: &Definition| {
+        text[it.at..it.extent.end.max(it.at)].split(['{', '(', '\n']).next().is_some_and(|head| head.contains(" ="))
+    };
+    let types: HashMap<_, _> = definitions
+        .iter()
+        .filter(|it| it.kind == Kind::Type && !is_alias(it))
+        .map(|it| (it.name.clone(), it.visibility))
+        .collect();
     for index in 0..definitions.len() {
         let owner = definitions[index].owner.map(|owner| &definitions[owner]);
         let is_internal = owner.is_some_and(|it| it.kind == Kind::Extension && it.visibility < Visibility::Public);
@@ -309,7 +317,10 @@ impl<'a> Walker<'a, '_> {
         };
         let Some(name) = name.filter(|it| it.child_count() == 0) else { return };
         match of {
-            None if access.path => drop(self.roles.insert(name.id(), Role::PathHead)),
+            None if access.path => {
+                self.roles
+                    .insert(name.id(), if self.table.token_trees.is_empty() { Role::PathHead } else { Role::Macro });
+            }
             None => self.surveyor.member(self.text(name), name.start_byte(), "", false),
             Some(of) => {
                 // `Cart` for `Cart::<T>`.
@@ -331,6 +342,7 @@ impl<'a> Walker<'a, '_> {
         match role {
             Some(Role::Done) => {}
             Some(Role::Binds(visible)) => self.surveyor.bind(name, at, visible.max(1), Kind::Parameter),
+            Some(Role::Macro) => self.surveyor.name(name.trim_start_matches("r#"), at, Lookup::Macro),
             Some(Role::PathHead) => self.surveyor.name(name, at, Lookup::Type),
             None if has(&self.table.types, node) => self.surveyor.name(name, at, Lookup::Type),
             None if has(&self.table.identifiers, node) => {
@@ -362,6 +374,9 @@ impl<'a> Walker<'a, '_> {
                 if let Some(path) = before.strip_suffix("::") {
                     let of = &path[path.trim_end_matches(is_word).len()..];
                     self.surveyor.member(word, at, of, true);
+                    if self.in_macro_rules {
+                        self.surveyor.mention(word, at, How::Macro);
+                    }
                     continue;
                 }
                 let is_member = before.ends_with('.') && !before.ends_with("..");
@@ -369,10 +384,14 @@ impl<'a> Walker<'a, '_> {
                     self.surveyor.member(word, at, "", false);
                 }
                 if !is_member {
-                    self.surveyor.name(word, at, Lookup::Type);
-                    if self.in_macro_rules {
-                        self.surveyor.mention(word, at, How::Macro);
-                    }
+                    self.surveyor.name(
+                        word,
+                        at,
+                        if after.starts_with('!') && !after.starts_with("!=") { Lookup::Macro } else { Lookup::Type },
+                    );
+                }
+                if self.in_macro_rules || !is_member {
+                    self.surveyor.mention(word, at, if self.in_macro_rules { How::Macro } else { How::Argument });
                 }
             }
         }

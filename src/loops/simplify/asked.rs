@@ -87,7 +87,11 @@ fn request(run: &Run, target: &Target, unreached: Option<Vec<[u32; 2]>>) -> Requ
     };
     let relevant: Vec<_> = rounds
         .iter()
-        .filter(|it| it.text("target") == target.path || it.files_touched.contains(&target.path))
+        .filter(|it| {
+            it.text("target") == target.path
+                || it.files_touched.contains(&target.path)
+                || (it.text("target").is_empty() && it.files_touched.is_empty())
+        })
         .collect();
     let history: Vec<_> =
         relevant[relevant.len().saturating_sub(HISTORY_ROUNDS)..].iter().map(|it| recall(it)).collect();

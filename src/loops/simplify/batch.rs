@@ -51,9 +51,9 @@ pub fn round(run: &mut Run) -> Option<Round> {
     let tried: HashSet<_> = rejected.filter_map(|it| it["id"].as_str()).collect();
     // Those that need evidence go by themselves, so that the others cost no run with probes.
     let batches = with_suggester(run, |suggester| {
-        let found = suggester.screened(Some(&run.command));
+        let found = suggester.acceptable(Some(&run.command));
         [true, false].map(|dead| {
-            let wanted = found.iter().map(|(it, _)| it).filter(|it| it.is_dead() == dead && is_wanted(run, it));
+            let wanted = found.iter().filter(|it| it.is_dead() == dead && is_wanted(run, it));
             wanted
                 .map(|it| Candidate { id: it.id(), summary: it.summary.clone() })
                 .filter(|it| !tried.contains(it.id.as_str()))
