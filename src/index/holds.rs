@@ -9,6 +9,8 @@ use super::modules::{folder, last_segment, module_name};
 use super::{File, Item, User, View};
 use crate::analysis::survey::{How, Kind, Level, Survey, Use, Visibility};
 
+use crate::language::COMMON;
+
 const BASE_HOPS: usize = 16;
 const KEEP: &str = "bridge: keep";
 
@@ -27,14 +29,25 @@ impl File {
         text.contains(KEEP) || matches(&self.table().keep, text)
     }
 
+    /// The comments on this line, and on those above that hold nothing else.
+    fn comments_at(&self, line: u32, above: u32) -> impl Iterator<Item = &str> {
+        let Survey { text, lines, comments, .. } = &self.survey;
+        let is_comment =
+            |line: &u32| lines.sloc_between(*line, *line) == 0 && !text[lines.span(*line)].trim().is_empty();
+        let first = (1..line).rev().take(above as usize).take_while(is_comment).last().unwrap_or(line);
+        let span = lines.span(first).start..lines.span(line).end;
+        let rest = &comments[comments.partition_point(|it| it.end <= span.start)..];
+        rest.iter().take_while(move |it| it.start < span.end).map(|it| &text[it.clone()])
+    }
+
     /// Whether a comment on this line, or alone on the one above, says to keep it.
     pub fn is_marked_at(&self, line: u32) -> bool {
-        let survey = &self.survey;
-        let above = Some(line - 1).filter(|&above| above > 0 && survey.lines.sloc_between(above, above) == 0);
-        let span = survey.lines.span(above.unwrap_or(line)).start..survey.lines.span(line).end;
-        let rest = &survey.comments[survey.comments.partition_point(|it| it.end <= span.start)..];
-        self.is_kept()
-            || rest.iter().take_while(|it| it.start < span.end).any(|it| self.says_keep(&survey.text[it.clone()]))
+        self.is_kept() || self.comments_at(line, 1).any(|it| self.says_keep(it))
+    }
+
+    /// Whether a comment there says, in so many words, that it is unused on purpose.
+    pub fn is_explained_at(&self, line: u32) -> bool {
+        self.comments_at(line, 20).any(|it| it.starts_with(['#', '/']) && matches(&COMMON.sparing_comments, it))
     }
 
     /// Whether a comment or an attribute says to keep all of it.

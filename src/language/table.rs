@@ -21,6 +21,7 @@ pub struct Common {
     pub unsearched: Vec<String>,
     pub manifests: Vec<String>,
     pub standing_comments: String,
+    pub sparing_comments: String,
     pub generated_markers: Vec<Vec<String>>,
 }
 

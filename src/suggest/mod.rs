@@ -196,6 +196,7 @@ impl<'a> Suggester<'a> {
         is_listed(&item.qualified(), &self.settings.keep_names)
             || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_kept_mark)
             || item.is_marked()
+            || [item.group.start, item.at].iter().any(|at| item.file.is_explained_at(item.file.line(*at)))
             || self.declaration(item.file).is_some_and(|module| self.is_kept(module))
     }
 

@@ -37,12 +37,12 @@ pub struct Check {
 impl Check {
     /// A command that the user has chosen.
     pub fn given(command: &str, source: &str) -> Check {
-        Check {
-            command: command.to_owned(),
-            kind: purpose(command).unwrap_or_default(),
-            source: source.to_owned(),
-            selected: true,
-        }
+        // A step that is not known to be something else may run tests.
+        let steps =
+            command.split(['&', ';', '\n']).filter(|step| !step.trim().is_empty() && !step.trim().starts_with("cd "));
+        let kinds: Vec<_> = steps.map(|step| purpose(step).unwrap_or_default()).collect();
+        let kind = kinds.first().filter(|_| !kinds.contains(&Purpose::Test)).copied().unwrap_or_default();
+        Check { command: command.to_owned(), kind, source: source.to_owned(), selected: true }
     }
 
     pub(super) fn is_configured(&self) -> bool {

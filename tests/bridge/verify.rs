@@ -61,7 +61,11 @@ fn zero_tests_are_no_evidence() {
     for project in [&python, &javascript, &rust, &Project::new(&[("a.py", "")])] {
         assert_eq!(verdict(&project.run(&["verify", "run"])), (1, "NO_EVIDENCE"));
     }
-    for command in ["true", "python3 -m unittest"] {
+    assert_eq!(
+        python.run(&["verify", "run", "--validate", "true mypy && python3 parcels.py"]).json["checks"][0]["kind"],
+        "test"
+    );
+    for command in ["true", "true mypy", "python3 -m unittest"] {
         assert_eq!(verdict(&python.run(&["verify", "run", "--validate", command])), (1, "NO_EVIDENCE"));
     }
     assert_eq!(verdict(&python.run(&["verify", "run", "--validate", "false"])), (1, "FAIL"));
