@@ -77,6 +77,11 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// `1 file`, `2 files`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The first few of `items`, comma-separated, and how many more there are.
 pub fn listing<T: AsRef<str>>(items: &[T]) -> String {
     const SHOWN: usize = 8;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Global, output};
 use crate::config::Settings;
-use crate::error::Result;
+use crate::error::{Result, counted};
 use crate::index::Index;
 use crate::index::query::{self, Answer};
 use crate::txn;
@@ -41,5 +41,5 @@ fn text(answer: &Answer, out: &mut dyn Write) -> io::Result<()> {
             &format!("{}:{}: {}{}", it.path, it.line, if it.certain { "" } else { "(perhaps) " }, it.text),
         )?;
     }
-    writeln!(out, "{} uses in {} files", answer.users.len(), answer.files.len())
+    writeln!(out, "{} in {}", counted(answer.users.len(), "use"), counted(answer.files.len(), "file"))
 }

@@ -56,7 +56,7 @@ fn read_entry(given: Option<String>) -> Result<Entry> {
         let outcome = if is_dry { "dry-run".to_owned() } else { Outcome::of(code, value["rolledBack"] == true).name() };
         return Ok(Entry { outcome, ..Entry::from_report(&value) });
     }
-    let entry: Entry = serde_json::from_value(value).map_err(|error| invalid(error.to_string()))?;
+    let entry = Entry::parse(value).map_err(|error| invalid(error.to_string()))?;
     if entry.outcome.is_empty() { Err(invalid("it has no `outcome`".to_owned())) } else { Ok(entry) }
 }
 
@@ -80,13 +80,7 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
         }
         Command::Tried => output::result(global, &json!({"tried": session.tried().collect::<Vec<_>>()}), |out| {
             session.tried().try_for_each(|it| {
-                let rejected = it
-                    .more
-                    .get("rejected")
-                    .and_then(Value::as_array)
-                    .into_iter()
-                    .flatten()
-                    .filter_map(|it| it["summary"].as_str());
+                let rejected = it.rejected("summary");
                 let own = (!it.is_kept())
                     .then(|| format!("{} {} {}", it.proposal_summary, it.text("error"), it.text("hint")));
                 own.into_iter()

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Global, output};
 use crate::config::{PathSet, Settings};
-use crate::error::Result;
+use crate::error::{Result, counted};
 use crate::suggest::{self, Suggester};
 use crate::txn;
 
@@ -30,7 +30,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     result["proposals"] = found.iter().map(|(finding, _)| suggester.proposal(&[finding])).collect();
     output::result(global, &result, |out| {
         found.iter().try_for_each(|(finding, _)| output::line(out, &finding.summary))?;
-        writeln!(out, "{} proposals; `bridge simplify` shows their diffs and applies them.", found.len())?;
+        writeln!(out, "{}; `bridge simplify` shows the diffs and applies them.", counted(found.len(), "proposal"))?;
         for (title, list) in
             [("Public, and unused in this project", &listing.unused_public), ("Used only by tests", &listing.test_only)]
         {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Global, output};
 use crate::config::{PathSet, Settings};
-use crate::error::Result;
+use crate::error::{Result, counted};
 
 use crate::txn;
 use crate::verify::{self, Check, Discovery, Project, Record};
@@ -83,7 +83,7 @@ fn discovery_text(discovery: &Discovery, out: &mut dyn Write) -> io::Result<()> 
     writeln!(out, "Surfaces")?;
     discovery.surfaces.iter().try_for_each(|it| {
         let state = it.suite.clone().unwrap_or_else(|| format!("gap: {}", it.gap.as_deref().unwrap_or_default()));
-        output::line(out, &format!("   {:<14} {:>5} files  {state}", it.name, it.file_count))
+        output::line(out, &format!("   {:<14} {:<11} {state}", it.name, counted(it.file_count, "file")))
     })
 }
 

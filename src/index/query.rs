@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::{File, Index, Item, User, Want};
-use crate::analysis::survey::{Kind, Level, Visibility};
+use crate::analysis::survey::{How, Kind, Level, Visibility};
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::language;
 
@@ -78,6 +78,19 @@ pub fn by_file(index: &mut Index, path: &str) -> Result<Answer> {
     Ok(answer(index, |item| item.file.path == path && item.level == Level::Module && is_declared(item), Some(path)))
 }
 
+/// An import, and the uses of the name that it binds.
+fn with_imported(user: User<'_>) -> impl Iterator<Item = User<'_>> {
+    let imports = user.file.items().filter(move |it| {
+        matches!(user.mention.how, How::Import(_)) && it.kind == Kind::Import && it.at == user.mention.at
+    });
+    let imports =
+        imports.filter(move |it| it.import.as_ref().is_some_and(|it| it.name.as_ref() == Some(&user.mention.name)));
+    let uses = imports.flat_map(move |item| {
+        user.file.uses_of(&item.name).iter().filter(move |it| it.how == How::Name(Some(item.binding)))
+    });
+    uses.map(move |mention| User { mention, ..user }).chain([user])
+}
+
 fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&str>) -> Answer {
     let wants: Vec<_> = index.files().flat_map(File::items).filter(&is_meant).flat_map(Want::users).collect();
     let relatives = Want::relatives(index.files().flat_map(File::items).filter(&is_meant));
@@ -94,8 +107,14 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
         text: excerpt(user.source_line(), 200),
     };
     let is_listed = |user: &User| target.is_none_or(|path| user.file.path != path && user.sure);
-    let mut users: Vec<_> =
-        items.iter().flat_map(|item| view.users(*item)).filter(is_listed).chain(importers).map(place).collect();
+    let mut users: Vec<_> = items
+        .iter()
+        .flat_map(|item| view.users(*item))
+        .flat_map(with_imported)
+        .filter(is_listed)
+        .chain(importers)
+        .map(place)
+        .collect();
     users.sort_by(|a, b| (&a.path, a.line, b.certain).cmp(&(&b.path, b.line, a.certain)));
     users.dedup_by(|a, b| (&a.path, a.line) == (&b.path, b.line));
     let defined = |item: &Item| Defined {

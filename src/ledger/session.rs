@@ -23,6 +23,8 @@ pub struct Header {
     pub mode: String,
     pub objective: String,
     pub files: Vec<String>,
+    /// Somebody has said `--yes` in this repository, so no run is a preview any more.
+    pub confirmed: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -105,6 +107,17 @@ impl Entry {
         self.more.get(key).and_then(Value::as_str).unwrap_or_default()
     }
 
+    /// The findings of a batch that were not kept.
+    pub fn rejected(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.more.get("rejected").and_then(Value::as_array).into_iter().flatten().filter_map(move |it| it[key].as_str())
+    }
+
+    /// A null is as good as no value.
+    pub fn parse(mut value: Value) -> serde_json::Result<Entry> {
+        value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+        serde_json::from_value(value)
+    }
+
     pub fn is_kept(&self) -> bool {
         matches!(self.outcome.as_str(), "kept" | "keep")
     }
@@ -120,7 +133,8 @@ impl Session {
             .map(|line| line.trim_matches(['\0', ' ']))
             .filter(|line| !line.is_empty())
             .collect();
-        let rounds: Vec<Entry> = lines.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let rounds: Vec<Entry> =
+            lines.iter().filter_map(|line| serde_json::from_str(line).and_then(Entry::parse).ok()).collect();
         if let Some(later) = rounds.iter().find(|entry| entry.version > VERSION) {
             let message = format!("{PATH} has version {}, and this release reads up to {VERSION}", later.version);
             return Err(Refusal::new(Code::Usage, message, "Upgrade bridge, or move the file away."));
@@ -130,7 +144,12 @@ impl Session {
 
     /// Says what the next rounds are for. Earlier ones stay.
     pub fn begin(&mut self, header: Header) -> Result<()> {
-        self.header = Header { version: VERSION, objective: mask(&header.objective), ..header };
+        self.header = Header {
+            version: VERSION,
+            objective: mask(&header.objective),
+            confirmed: header.confirmed || self.header.confirmed,
+            ..header
+        };
         self.folder.save(HEADER, &self.header)?;
         self.folder.write(PAGE, &self.page())
     }
@@ -172,13 +191,7 @@ impl Session {
         );
         page += "\n| round | outcome | sloc | files | proposal | why not |\n|---|---|---|---|---|---|\n";
         for it in &self.rounds {
-            let rejected = it
-                .more
-                .get("rejected")
-                .and_then(Value::as_array)
-                .into_iter()
-                .flatten()
-                .filter_map(|it| it["summary"].as_str());
+            let rejected = it.rejected("summary");
             let why: Vec<_> = [it.text("error")].into_iter().chain(rejected).filter(|text| !text.is_empty()).collect();
             let sloc = it.delta["sloc"].as_i64().map_or(String::new(), |sloc| sloc.to_string());
             let cells = [&it.outcome, &sloc, &it.files_touched.join(", "), &it.proposal_summary, &why.join("; ")]

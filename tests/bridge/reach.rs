@@ -142,7 +142,7 @@ fn refs_lists_the_users_of_a_name_or_a_file() {
     let project = Project::new(&[
         ("pkg/cart.py", "class Cart:\n    def _total(self): pass\ndef f(_total):\n    return _total\n"),
         ("pkg/shop.py", "from . import cart\ncart.Cart()._total()\n"),
-        ("tests/test_cart.py", "from pkg.cart import f\n"),
+        ("tests/test_cart.py", "from pkg.cart import f as g\ng(1)\n"),
     ]);
     let run = project.run(&["refs", "Cart._total"]);
     assert_eq!(
@@ -157,5 +157,6 @@ fn refs_lists_the_users_of_a_name_or_a_file() {
         project.try_shell("cd pkg; \"$BRIDGE\" refs cart.py").json["files"],
         json!(["pkg/shop.py", "tests/test_cart.py"])
     );
+    assert_eq!(project.run(&["refs", "f"]).json["users"][1]["text"], "g(1)");
     assert_eq!(project.run(&["refs", "nothing"]).status, 1);
 }

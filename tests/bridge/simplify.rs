@@ -55,6 +55,8 @@ fn it_previews_until_told_yes_and_then_needs_no_model() {
         );
         assert_eq!(project.shell("git status --porcelain --ignored"), "");
     }
+    project.run(&["session", "init"]);
+    project.run(&["simplify"]).says("stopped", "preview");
     let run = project
         .run(&["simplify", "--yes"])
         .ends(0, "")

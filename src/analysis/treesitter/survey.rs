@@ -445,9 +445,12 @@ impl<'a> Walker<'a, '_> {
         });
         let container = container.map(|it| it.parent().filter(|_| it.kind().ends_with("_list")).unwrap_or(it));
         let group = container.map_or(whole.clone(), |it| self.span(it));
-        // The constants after it count on.
+        // The constants after it count on, or repeat its value.
         let is_numbered = container.is_some_and(|it| {
-            it.named_child_count() > 1 && it.kind().starts_with("const") && holds(it, &["iota".to_owned()])
+            it.named_child_count() > 1
+                && it.kind().starts_with("const")
+                && (holds(it, &["iota".to_owned()])
+                    || select(it, "*").iter().any(|it| it.child_by_field_name("value").is_none()))
         });
         let effect = defining.fixed
             || is_open

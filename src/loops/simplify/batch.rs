@@ -47,8 +47,7 @@ pub fn preview(run: &mut Run) {
 
 /// `None` if nothing is left to try.
 pub fn round(run: &mut Run) -> Option<Round> {
-    let rejected = run.session.rounds.iter().filter_map(|it| it.more.get("rejected")?.as_array()).flatten();
-    let tried: HashSet<_> = rejected.filter_map(|it| it["id"].as_str()).collect();
+    let tried: HashSet<_> = run.session.rounds.iter().flat_map(|it| it.rejected("id")).collect();
     // Those that need evidence go by themselves, so that the others cost no run with probes.
     let batches = with_suggester(run, |suggester| {
         let found = suggester.acceptable(Some(&run.command));

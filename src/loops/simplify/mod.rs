@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::agent::Agent;
 use crate::config::{PathSet, Root, Settings};
 use crate::engine::{self, Notify, Report, Validation};
-use crate::error::{Code, Refusal, Result, excerpt};
+use crate::error::{Code, Refusal, Result, counted, excerpt};
 use crate::exec::{self, interrupt};
 use crate::gate::metric::Totals;
 use crate::language::Language;
@@ -79,6 +79,9 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
 fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, summary: &mut Summary) -> Result<()> {
     let (settings, session) = (&Settings::load(root)?, Session::open(root)?);
     options.agent.iter().try_for_each(Agent::check)?;
+    if session.damaged_lines > 0 {
+        notify(&format!("passing over {} of the ledger that cannot be read", counted(session.damaged_lines, "line")));
+    }
     interrupt::listen();
     let gates = engine::Options {
         timeout_ms: options.timeout_ms,
@@ -105,7 +108,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         unsaved,
         originals,
     };
-    if !options.yes && run.session.header.mode != MODE && !run.session.rounds.iter().any(|it| it.mode == MODE) {
+    if !options.yes && !run.session.header.confirmed {
         return run.preview();
     }
     run.start()?;
@@ -162,6 +165,7 @@ impl Run<'_> {
             mode: MODE.to_owned(),
             objective: self.options.objective.clone(),
             files,
+            confirmed: true,
             ..Header::default()
         })?;
         self.summary.ledger = Some(crate::ledger::session::PATH);
