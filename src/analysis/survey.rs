@@ -52,7 +52,7 @@ pub enum Level {
 pub enum Visibility {
     #[default]
     File,
-    /// The folder, or the module with those below it.
+    /// The folder, or the module with those below it. In TypeScript, private by its type alone.
     Package,
     Project,
     /// Exported, but from a path that the settings call internal.

@@ -126,8 +126,9 @@ impl<'a> View<'a> {
 
     /// A base class outside the project that may call this member.
     fn outside_base(&self, item: Item) -> Option<String> {
-        let overrides =
-            item.level == Level::Member && item.file.table().unmarked_overrides && item.visibility > Visibility::File;
+        let overrides = item.level == Level::Member
+            && item.file.table().unmarked_overrides
+            && item.visibility > Visibility::Package;
         let owner = item.owner().filter(|_| overrides && item.name != "constructor" && item.name != "__init__")?;
         // A mixin meets the bases of its subclasses.
         let subclasses = self.derived.get(owner.name.as_str()).into_iter().flatten().copied();

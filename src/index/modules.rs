@@ -7,6 +7,9 @@ use crate::language::references::Modules;
 /// A Rust file in one of these folders is the root of a crate.
 const CRATE_FOLDERS: [&str; 4] = ["bin", "tests", "examples", "benches"];
 
+/// On a line with one of these, a plain word in a string may name a module.
+const LOADERS: [&str; 4] = ["import_module(", "__import__(", "run_module(", "pytest_plugins"];
+
 pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
@@ -43,7 +46,7 @@ pub fn module_name(file: &File) -> &str {
 pub fn package_folder(file: &File) -> String {
     let is_root = CRATE_FOLDERS.contains(&last_segment(folder(&file.path))) || stem(&file.path) == "build";
     let folder = if file.table().modules == Modules::Tree && !is_root { module_path(file) } else { folder(&file.path) };
-    if folder.is_empty() { String::new() } else { format!("{folder}/") }
+    if folder.is_empty() || file.table().modules == Modules::Paths { String::new() } else { format!("{folder}/") }
 }
 
 pub fn same_package(home: &File, other: &str) -> bool {
@@ -159,7 +162,9 @@ impl View<'_> {
                 let is_path = text.contains('/') || extension(text) == extension(&target.path);
                 let loads = is_kin
                     && (!from.survey.parsed
-                        || from.survey.text[..it.at].trim_end_matches(['"', '\'']).ends_with("import_module("));
+                        || LOADERS
+                            .iter()
+                            .any(|word| from.survey.text[from.survey.lines.span(from.line(it.at))].contains(word)));
                 if is_path {
                     let tail = join("", text);
                     above(&target.path, &tail).or(above(&tail, &target.path)).is_some()

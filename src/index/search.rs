@@ -84,7 +84,7 @@ impl Want {
     /// For the base classes and subclasses of the owners of `items`.
     pub fn relatives<'i>(items: impl Iterator<Item = Item<'i>>) -> Vec<Want> {
         let inherits = |item: &Item| {
-            item.level == Level::Member && item.file.table().unmarked_overrides && item.visibility > Visibility::File
+            item.level == Level::Member && item.file.table().unmarked_overrides && item.visibility > Visibility::Package
         };
         let own = |owner: Item| Want { family: owner.file.language.map(Language::family), ..Want::name(&owner.name) };
         items

@@ -101,6 +101,13 @@ impl<'a> View<'a> {
                 let joins = it.name.ends_with('_') || item.name[it.name.len()..].starts_with('_');
                 MAYBE.filter(|_| joins && table.reflective && item.kind == Kind::Function)
             }
+            (How::Text(_) | How::Member { .. }, Level::Member)
+                if !at_home && table.modules == Modules::Paths && item.visibility == Visibility::Package =>
+            {
+                let before = file.survey.text[..it.at].trim_end_matches(['"', '\'', '.', ')', ',', ' ']);
+                let has_own = matches!(&it.how, How::Member { of, .. } if table.is_self(of));
+                (!has_own).then(|| before.ends_with("any") || (by_string && before.ends_with('[')))
+            }
             // A plain string reaches only what can be looked up at run time.
             _ if by_string
                 && !(at_home

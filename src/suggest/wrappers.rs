@@ -3,7 +3,6 @@
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
 use crate::analysis::survey::{How, Kind, Level, Part, Visibility, covers};
 use crate::index::{File, Item};
-use crate::language::is_conventional_path;
 use crate::language::references::Modules;
 
 pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
@@ -13,8 +12,9 @@ pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
             && it.marks.is_empty()
             && it.visibility < Visibility::Internal
     };
+    // In an example, the shape of the code is the point.
     file.items()
-        .filter(|_| !is_conventional_path(&file.path))
+        .filter(|_| !file.path.split('/').any(|part| part == "examples"))
         .filter(is_plain)
         .filter_map(|item| finding(suggester, item))
         .collect()

@@ -162,7 +162,10 @@ impl<'t> Walker<'t, '_> {
             }
             (BindingPattern::BindingIdentifier(id), ..) => {
                 // `for (const x of …)` needs its variable, and `using` disposes of its value.
-                let is_loop_variable = init.is_none() && !self.surveyor.text[group.clone()].ends_with(';');
+                let is_loop_variable = init.is_none()
+                    && ["of ", "in "]
+                        .iter()
+                        .any(|word| self.surveyor.text[group.end..].trim_start_matches(' ').starts_with(word));
                 let effect = is_loop_variable
                     || declaration.kind.is_using()
                     || declaration.declare
@@ -214,9 +217,13 @@ impl<'t> Walker<'t, '_> {
             _ => return,
         };
         let Some(name) = key_name(key) else { return };
-        let is_private = key.is_private_identifier() || accessibility == Some(TSAccessibility::Private);
-        // Whoever is handed the object may call the rest.
-        let visibility = if is_private { Visibility::File } else { Visibility::Public };
+        let visibility = match accessibility {
+            _ if key.is_private_identifier() => Visibility::File,
+            // Nothing enforces it, and tests get round it.
+            Some(TSAccessibility::Private) => Visibility::Package,
+            // Whoever is handed the object may call the rest.
+            _ => Visibility::Public,
+        };
         let (name, at, extent) = (name.into_owned(), span(key).start, span(element));
         let definition = Definition { name, at, extent, kind, visibility, effect, ..self.marks(decorators) };
         self.surveyor.context.owner = Some(self.surveyor.define(definition));

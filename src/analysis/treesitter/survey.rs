@@ -505,7 +505,9 @@ impl<'a> Walker<'a, '_> {
             let visible =
                 if level == Level::Local && api.capitalised && kind == Kind::Variable { whole.end } else { 0 };
             first.get_or_insert(self.surveyor.define_from(visible, definition));
-            if kind != Kind::Extension {
+            // An interface's method is also a use of the methods that satisfy it.
+            let is_demand = kind == Kind::Function && defining.fixed;
+            if kind != Kind::Extension && !is_demand {
                 self.roles.insert(name_node.id(), Role::Done);
             }
         }
