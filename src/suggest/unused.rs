@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
 use crate::analysis::survey::{How, Kind, Level, Part, Site, Visibility, covers};
 use crate::error::listing;
-use crate::index::{Dead, File, Item, folder};
+use crate::index::{Dead, File, Item, folder, module_name};
 use crate::language::is_conventional_path;
 use crate::language::references::Modules;
 
@@ -116,8 +116,17 @@ fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead])
                 && item.level == Level::Module
                 && used_by.is_empty()
                 && item.file.survey.sites.iter().any(runs);
+            // A public module that takes a public name from a private one is most often its front.
+            let is_private = |module: &str| module.starts_with('_') && !module.starts_with("__");
+            let is_front = import.name.is_some()
+                && used_by.is_empty()
+                && item.level == Level::Module
+                && !is_private(&item.name)
+                && !is_private(module_name(item.file))
+                && import.module.split('.').any(is_private);
             let is_type = item.file.survey.text[item.group.clone()].starts_with("import type");
             is_late
+                || is_front
                 || table.effect_modules.iter().any(|it| import.module.split('.').next() == Some(it))
                 || is_conventional_path(&item.file.path) && table.modules == Modules::Dotted && used_by.is_empty()
                 || (!item.file.uses_of("Fragment").is_empty() && is_configured())

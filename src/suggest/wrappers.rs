@@ -97,8 +97,11 @@ fn finding<'a>(suggester: &Suggester<'a>, item: Item<'a>) -> Option<Finding<'a>>
         && (!is_typed || meanings.iter().any(|it| it.kind == Kind::Function && it.name == callee));
     let is_private = !item.ambient || modules == Modules::Folders;
     let is_private = is_private && (modules != Modules::Dotted || item.name.starts_with('_'));
+    // `allowed.includes` says less than the wrapper's name does.
+    let names_function = callee.matches('.').count() <= usize::from(meanings.iter().all(|it| it.kind == Kind::Import));
     let is_alone = file.items().filter(|it| it.name == item.name).count() == 1;
     (is_call
+        && names_function
         && is_same
         && is_private
         && is_alone
