@@ -77,6 +77,16 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// The last `bytes` of `text`, from the start of a character.
+pub fn last_bytes(text: &str, bytes: usize) -> &str {
+    &text[text.floor_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// An enum's variant as JSON spells it.
+pub fn json_name(variant: &impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
 /// `1 file`, `2 files`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -141,11 +141,7 @@ fn read(backend: Backend, stdout: &str) -> (Reply, Option<String>) {
     for event in lines.flat_map(|line| if let Value::Array(events) = line { events } else { vec![line] }) {
         match (backend, event["type"].as_str().unwrap_or_default()) {
             (Backend::Claude, "result") => {
-                let usage = Usage::read(
-                    &event["usage"],
-                    &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
-                    "output_tokens",
-                );
+                let usage = Usage::anthropic(&event["usage"]);
                 reply = Reply {
                     text: text(&event["result"]),
                     cut_off: event["stop_reason"] == "max_tokens",

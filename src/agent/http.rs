@@ -174,11 +174,7 @@ impl<'a> Endpoint<'a> {
     /// `None` if it is no answer of this API.
     fn reply(&self, value: &Value) -> Option<Reply> {
         if self.spec.backend == Backend::Anthropic {
-            let usage = Usage::read(
-                &value["usage"],
-                &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"],
-                "output_tokens",
-            );
+            let usage = Usage::anthropic(&value["usage"]);
             let cut_off = matches!(value["stop_reason"].as_str(), Some("max_tokens" | "model_context_window_exceeded"));
             return Some(Reply { text: content_text(value.get("content")?), cut_off, usage });
         }

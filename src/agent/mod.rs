@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::error::{Code, Refusal, Result, excerpt};
+use crate::error::{Code, Refusal, Result, excerpt, last_bytes};
 use crate::exec::{self, Ending, Extras, interrupt};
 use crate::text;
 pub use spec::Spec;
@@ -72,6 +72,11 @@ impl Usage {
         self.cost_usd = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
     }
 
+    /// As Anthropic's API and Claude Code report it.
+    fn anthropic(usage: &Value) -> Usage {
+        Usage::read(usage, &["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"], "output_tokens")
+    }
+
     /// From a usage object, by the names that the backends give its counts.
     fn read(usage: &Value, input: &[&str], output: &str) -> Usage {
         let count = |key: &str| usage[key].as_u64().unwrap_or(0);
@@ -107,7 +112,7 @@ fn run(script: &str, extras: Extras, setting: Setting) -> Result<(String, Option
         Ending::TimedOut => Err(timed_out(setting.limit)),
         Ending::Exited(0) => Ok((stdout, None)),
         Ending::Exited(code) => {
-            let said = &tail[tail.floor_char_boundary(tail.len().saturating_sub(600))..];
+            let said = last_bytes(tail, 600);
             Ok((
                 stdout,
                 Some(format!("the agent exited with status {code}: {said}").trim_end_matches([':', ' ']).to_owned()),

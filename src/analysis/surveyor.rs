@@ -159,6 +159,11 @@ impl<'a> Surveyor<'a> {
         }
     }
 
+    /// Whether a `+` follows the string that ends at `end`.
+    pub fn is_joined(&self, end: usize) -> bool {
+        self.text[end..].trim_start_matches(' ').starts_with('+')
+    }
+
     /// A string, or a piece of one. Its words count unless it reads as prose. If `continued`, a value is appended.
     pub fn string(&mut self, span: Span, continued: bool) {
         let literal = self.text.get(span.clone()).unwrap_or_default();

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{Global, output};
 use crate::analysis::Function;
-use crate::error::{Code, Refusal, Result, counted};
+use crate::error::{Code, Refusal, Result, counted, json_name};
 use crate::gate::metric::Totals;
 use crate::scan::{self, Measured, Scan, Skipped};
 use crate::txn;
@@ -170,8 +170,7 @@ fn table(scan: &Scan, out: &mut dyn Write) -> io::Result<()> {
     let (total, count) = (total(scan), scan.files.len());
     row([&total.sloc, &total.cyclomatic, &total.exports, &"", &""], &format!("total of {}", counted(count, "file")))?;
     scan.skipped.iter().try_for_each(|Skipped { path, reason, detail, .. }| {
-        let reason =
-            detail.clone().unwrap_or_else(|| serde_json::json!(reason).as_str().unwrap_or_default().to_owned());
+        let reason = detail.clone().unwrap_or_else(|| json_name(reason));
         writeln!(out, "skipped {}", output::harmless(&format!("{path}: {reason}")))
     })
 }

@@ -25,7 +25,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let index = suggest::load(&root, &settings, &workers);
     let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref());
     let (found, listing) =
-        (suggester.screened(settings.validation(&root, &[String::new()]).as_deref()), suggester.listing());
+        (suggester.screened(settings.validation(&root, &[String::new()]).as_deref(), |_| ()), suggester.listing());
     let mut result = json!(listing);
     result["proposals"] = found.iter().map(|(finding, _)| suggester.proposal(&[finding])).collect();
     output::result(global, &result, |out| {

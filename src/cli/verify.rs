@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Global, output};
 use crate::config::{PathSet, Settings};
-use crate::error::{Result, counted};
+use crate::error::{Result, counted, json_name};
 
 use crate::txn;
 use crate::verify::{self, Check, Discovery, Project, Record};
@@ -68,16 +68,18 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
     Ok(u8::from(!record.is_green()))
 }
 
-fn word(value: &impl serde::Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
-}
-
 fn discovery_text(discovery: &Discovery, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "Checks; `verify run` runs those with a *")?;
     for it in &discovery.checks {
         output::line(
             out,
-            &format!("{} {:<6} {}  ({})", if it.selected { " *" } else { "  " }, word(&it.kind), it.command, it.source),
+            &format!(
+                "{} {:<6} {}  ({})",
+                if it.selected { " *" } else { "  " },
+                json_name(&it.kind),
+                it.command,
+                it.source
+            ),
         )?;
     }
     writeln!(out, "Surfaces")?;
@@ -107,6 +109,6 @@ fn record_text(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     }
     output::line(
         out,
-        &[Some(word(&record.verdict)), record.reason.clone()].into_iter().flatten().collect::<Vec<_>>().join(": "),
+        &[Some(json_name(&record.verdict)), record.reason.clone()].into_iter().flatten().collect::<Vec<_>>().join(": "),
     )
 }

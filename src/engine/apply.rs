@@ -96,13 +96,14 @@ fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, repo
     Ok(())
 }
 
-/// The diff of a proposal that passes the gates which look only at its own files. It runs nothing.
-pub fn screen(root: &Root, settings: &Settings, command: Option<&str>, proposal: &[u8]) -> Result<String> {
+/// The plan of a proposal that passes the gates which look only at its own files. It runs nothing.
+pub fn screen(root: &Root, settings: &Settings, command: Option<&str>, proposal: &[u8]) -> Result<Plan> {
     let proposal = Proposal::parse(proposal)?;
     let plan = Plan::new(&proposal, &Scope::check(root, &proposal, settings.allowed_paths.as_ref())?)?;
     let mut subjects: Vec<_> = plan.files.iter().map(|file| Subject::new(file, &[])).collect();
     static_gates::check_files(root, settings, command, &mut subjects)?;
-    metric::check(&metric::measure(&subjects)).map(|()| plan.diff())
+    metric::check(&metric::measure(&subjects))?;
+    Ok(plan)
 }
 
 /// The lines of a file that hold code which `command` does not run, as ranges. The reach is remembered for `apply`.

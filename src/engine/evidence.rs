@@ -6,7 +6,7 @@ use super::apply::Job;
 use super::references::References;
 use super::report::Report;
 use crate::change::{FileChange, Plan};
-use crate::error::{Code, Refusal, Result, excerpt};
+use crate::error::{Code, Refusal, Result, excerpt, last_bytes};
 use crate::exec::{self, Ending, interrupt};
 use crate::gate::evidence::{self, Class};
 use crate::gate::pieces::{self, Piece};
@@ -218,7 +218,7 @@ impl Inquiry<'_> {
             let outcome = outcome?;
             interrupt::check()?;
             let tail = if outcome.stderr_tail.trim().is_empty() { &outcome.stdout_tail } else { &outcome.stderr_tail };
-            let ending = excerpt(tail[tail.floor_char_boundary(tail.len().saturating_sub(600))..].trim(), 600);
+            let ending = excerpt(last_bytes(tail, 600).trim(), 600);
             trouble = (outcome.ending != Ending::Exited(0)).then(|| {
                 let how = if outcome.ending == Ending::TimedOut { "timed out" } else { "failed" };
                 format!("With probes in the old code the validation command {how}, so it may reach more than was seen. If it passes without them, as a format check would, pass --coverage or validate with the tests alone. Its output ended: {ending}")

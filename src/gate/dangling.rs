@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::revision::Revision;
 use crate::analysis::survey::{How, Kind, Level};
 use crate::error::{Code, Refusal, Result, excerpt, listing};
-use crate::index::{Item, User, View};
+use crate::index::{Item, User, View, folder};
 
 pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> {
     for revision in revisions {
@@ -56,14 +56,13 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
 /// Whether it is now in another file, from which the same places can use it.
 fn has_moved(item: Item, revisions: &[Revision]) -> bool {
     let is_free = item.ambient || item.owner().is_some_and(|owner| owner.kind == Kind::Extension);
-    let folder = |item: Item| item.file.path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
     let mut arrived = revisions.iter().flat_map(|it| it.new.lone_items());
     is_free
         && arrived.any(|it| {
             it.kind == item.kind
                 && it.name == item.name
                 && it.qualified() == item.qualified()
-                && (!item.ambient || folder(it) == folder(item))
+                && (!item.ambient || folder(&it.file.path) == folder(&item.file.path))
         })
 }
 

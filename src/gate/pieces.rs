@@ -201,10 +201,7 @@ impl<'a> Judge<'a> {
             let first = previous.map_or(0, |(_, token)| token + 1);
             let at = old.tokens.get(first.min(old.tokens.len().saturating_sub(1))).map_or(0, |token| token.start);
             let neighbours = || previous.into_iter().chain(next);
-            if neighbours().count() == 2
-                && neighbours().all(|(_, token)| self.is_dead[token])
-                && self.lies_in_dead(previous, next)
-            {
+            if neighbours().all(|(_, token)| self.is_dead[token]) && self.lies_in_dead(previous, next) {
                 return Piece { span: at..at + 1, sites: Vec::new(), is_removal: false };
             }
             let inserted = new.tokens[run.start].start..new.tokens[run.end - 1].end;

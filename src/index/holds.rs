@@ -126,10 +126,8 @@ impl<'a> View<'a> {
 
     /// A base class outside the project that may call this member.
     fn outside_base(&self, item: Item) -> Option<String> {
-        let overrides = item.level == Level::Member
-            && item.file.table().unmarked_overrides
-            && item.visibility > Visibility::Package;
-        let owner = item.owner().filter(|_| overrides && item.name != "constructor" && item.name != "__init__")?;
+        let owner =
+            item.owner().filter(|_| item.may_override() && item.name != "constructor" && item.name != "__init__")?;
         // A mixin meets the bases of its subclasses.
         let subclasses = self.derived.get(owner.name.as_str()).into_iter().flatten().copied();
         let base = std::iter::once(owner).chain(subclasses).find_map(|class| self.first_outside(class, BASE_HOPS))?;

@@ -71,6 +71,10 @@ impl File {
         self.language.map_or(&NONE, Language::references)
     }
 
+    pub fn family(&self) -> Option<&'static Language> {
+        self.language.map(Language::family)
+    }
+
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
         (0..self.survey.definitions.len()).map(|index| Item { file: self, index })
     }
@@ -100,6 +104,11 @@ impl<'a> Item<'a> {
 
     pub fn line(self) -> u32 {
         self.file.line(self.get().at)
+    }
+
+    /// Whether it could override a base class's member with nothing to show it.
+    fn may_override(self) -> bool {
+        self.level == Level::Member && self.file.table().unmarked_overrides && self.visibility > Visibility::Package
     }
 
     /// What makes it the same definition in another version of its file.

@@ -143,7 +143,7 @@ impl View<'_> {
 
     /// Whether a use in `from` imports `target`, or spells its path.
     pub fn names_file(&self, from: &File, it: &Use, target: &File) -> bool {
-        let is_kin = from.language.map(|it| it.family()) == target.language.map(|it| it.family());
+        let is_kin = from.family() == target.family();
         match (&it.how, target.table().modules) {
             (How::Module, Modules::Tree) => {
                 is_kin
@@ -160,21 +160,23 @@ impl View<'_> {
                 let text = it.name.trim_end_matches(['.', ':']);
                 let (text, is_entry_point) = text.split_once(':').map_or((text, false), |(module, _)| (module, true));
                 let is_path = text.contains('/') || extension(text) == extension(&target.path);
-                let loads = is_kin
-                    && (!from.survey.parsed
-                        || LOADERS
-                            .iter()
-                            .any(|word| from.survey.text[from.survey.lines.span(from.line(it.at))].contains(word)));
+                let loads = || {
+                    is_kin
+                        && (!from.survey.parsed
+                            || LOADERS
+                                .iter()
+                                .any(|word| from.survey.text[from.survey.lines.span(from.line(it.at))].contains(word)))
+                };
                 if is_path {
                     let tail = join("", text);
                     above(&target.path, &tail).or(above(&tail, &target.path)).is_some()
                         || (modules == Modules::Paths && self.leads_to(from, text, target))
-                } else if modules == Modules::Dotted && (text.contains('.') || is_entry_point || loads) {
+                } else if modules == Modules::Dotted && (text.contains('.') || is_entry_point || loads()) {
                     // `shop.cart.Cart` names `shop.cart` too.
                     let mut modules = text.match_indices('.').map(|(at, _)| &text[..at]).chain([text]);
                     modules.any(|module| self.leads_to(from, module, target))
                 } else {
-                    loads && text == module_name(target)
+                    text == module_name(target) && loads()
                 }
             }
             _ => false,

@@ -22,7 +22,7 @@ pub struct Defined {
     pub implicit_use: Option<String>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Serialize)]
 pub struct Place {
     pub path: String,
     pub line: u32,

@@ -45,7 +45,7 @@ impl Want {
 
     /// For all that may use `item`.
     pub fn users(item: Item) -> Vec<Want> {
-        let (table, family) = (item.file.table(), item.file.language.map(Language::family));
+        let (table, family) = (item.file.table(), item.file.family());
         let by_string = table.reflective && item.kind != Kind::Import;
         if item.level == Level::Local
             || item.kind == Kind::Parameter
@@ -83,12 +83,9 @@ impl Want {
 
     /// For the base classes and subclasses of the owners of `items`.
     pub fn relatives<'i>(items: impl Iterator<Item = Item<'i>>) -> Vec<Want> {
-        let inherits = |item: &Item| {
-            item.level == Level::Member && item.file.table().unmarked_overrides && item.visibility > Visibility::Package
-        };
-        let own = |owner: Item| Want { family: owner.file.language.map(Language::family), ..Want::name(&owner.name) };
+        let own = |owner: Item| Want { family: owner.file.family(), ..Want::name(&owner.name) };
         items
-            .filter(inherits)
+            .filter(|item| item.may_override())
             .filter_map(Item::owner)
             .flat_map(|owner| Want::bases(owner).chain([own(owner)]))
             .collect()
@@ -96,10 +93,7 @@ impl Want {
 
     fn bases(class: Item) -> impl Iterator<Item = Want> {
         let bases = class.get().bases.iter().filter(move |base| !class.file.table().is_inert_base(base));
-        bases.map(move |base| Want {
-            family: class.file.language.map(Language::family),
-            ..Want::name(modules::last_segment(base))
-        })
+        bases.map(move |base| Want { family: class.file.family(), ..Want::name(modules::last_segment(base)) })
     }
 
     fn concerns(&self, file: &Listed) -> bool {

@@ -68,7 +68,7 @@ impl<'a> View<'a> {
 
     fn relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
         let (table, at_home) = (item.file.table(), file.path == item.file.path);
-        let is_kin = file.language.map(|it| it.family()) == item.file.language.map(|it| it.family());
+        let is_kin = file.family() == item.file.family();
         let is_foreign = file.language.is_none() && table.named_in.iter().any(|it| it == extension(&file.path));
         let by_string = matches!(it.how, How::Text(_) | How::Prefix(_));
         let in_sight = match item.visibility {

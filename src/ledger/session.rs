@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Folder;
 use crate::config::Root;
-use crate::error::{Code, Refusal, Result, excerpt};
+use crate::error::{Code, Refusal, Result, excerpt, last_bytes};
 use crate::exec::mask;
 
 pub const PATH: &str = ".bridge/session.jsonl";
@@ -87,9 +87,7 @@ impl Entry {
             .filter(|key| !report[key].is_null());
         let mut more: Map<_, _> = kept.map(|key| (key.to_owned(), report[key].clone())).collect();
         if report["validated"] == false {
-            let ending = |key: &str| {
-                report[key].as_str().map(|tail| &tail[tail.floor_char_boundary(tail.len().saturating_sub(1000))..])
-            };
+            let ending = |key: &str| report[key].as_str().map(|tail| last_bytes(tail, 1000));
             more.insert(
                 "testOutput".to_owned(),
                 ["validationStdoutTail", "validationStderrTail"]

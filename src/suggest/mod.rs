@@ -7,11 +7,13 @@ mod render;
 mod unused;
 mod wrappers;
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::analysis::survey::{Kind, Span};
-use crate::change::Ignores;
+use crate::change::{Ignores, Plan};
 use crate::config::{PathSet, Root, Settings};
 use crate::index::{File, Index, Item, View, module_name};
 use crate::scan::{self, Workers};
@@ -137,30 +139,25 @@ impl<'a> Suggester<'a> {
         findings
     }
 
-    /// The findings that the gates accept each by itself, with their diffs.
-    pub fn screened(&self, command: Option<&str>) -> Vec<(Finding<'a>, String)> {
+    fn screen(&self, command: Option<&str>, findings: &[&Finding]) -> Option<Plan> {
+        engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes()).ok()
+    }
+
+    /// The findings that the gates accept each by itself, with what `show` makes of their plans.
+    pub fn screened<T: Send>(&self, command: Option<&str>, show: fn(&Plan) -> T) -> Vec<(Finding<'a>, T)> {
         let findings = self.findings();
         let numbered: Vec<_> = findings.iter().enumerate().collect();
-        let mut diffs: std::collections::HashMap<_, _> = self
+        let shown = self
             .workers
-            .each(&numbered, |&(index, finding), _| {
-                Some((
-                    index,
-                    engine::screen(self.root, self.settings, command, self.proposal(&[finding]).to_string().as_bytes())
-                        .ok()?,
-                ))
-            })
-            .into_iter()
-            .collect();
-        findings.into_iter().enumerate().filter_map(|(index, finding)| Some((finding, diffs.remove(&index)?))).collect()
+            .each(&numbered, |&(index, finding), _| Some((index, show(&self.screen(command, &[finding])?))));
+        let mut shown: HashMap<_, _> = shown.into_iter().collect();
+        findings.into_iter().enumerate().filter_map(|(index, finding)| Some((finding, shown.remove(&index)?))).collect()
     }
 
     /// The findings that the gates accept, file by file where they can be, which takes far fewer parses.
     pub fn acceptable(&self, command: Option<&str>) -> Vec<Finding<'a>> {
         let findings = self.findings();
-        let passes = |findings: &[&Finding]| {
-            engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes()).is_ok()
-        };
+        let passes = |findings: &[&Finding]| self.screen(command, findings).is_some();
         let all: Vec<_> = findings.iter().collect();
         let files: Vec<_> = all.chunk_by(|a, b| a.paths().next() == b.paths().next()).collect();
         let refused = self

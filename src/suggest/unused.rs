@@ -175,8 +175,8 @@ fn imported<'a>(suggester: &Suggester<'a>, item: Item, only_inner: bool) -> impl
             .filter(|it| it.at == item.at && it.how == How::Module && it.name != import.module);
         modules.extend(inner.map(|it| it.name.clone()));
     }
-    let family = item.file.language.map(|it| it.family());
-    let kin = suggester.view.files.values().copied().filter(move |file| file.language.map(|it| it.family()) == family);
+    let family = item.file.family();
+    let kin = suggester.view.files.values().copied().filter(move |file| file.family() == family);
     kin.filter(move |file| modules.iter().any(|module| suggester.view.leads_to(item.file, module, file)))
 }
 

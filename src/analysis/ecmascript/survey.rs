@@ -189,9 +189,7 @@ impl<'t> Walker<'t, '_> {
         for definition in self.surveyor.definitions[first..].iter_mut().filter(|_| exported) {
             definition.visibility = Visibility::Public;
         }
-        self.export = exported.then_some(group);
         self.surveyor.context.scope = scope;
-        let export = self.export.take();
         self.nested(|this| {
             if it.id.is_binding_identifier() && this.surveyor.level() == Level::Module {
                 this.surveyor.context.owner = Some(first);
@@ -199,7 +197,7 @@ impl<'t> Walker<'t, '_> {
             it.type_annotation.iter().for_each(|annotation| this.visit_ts_type_annotation(annotation));
             it.init.iter().for_each(|init| this.visit_expression(init));
         });
-        self.export = export;
+        self.export = exported.then_some(group);
     }
 
     fn class_member<'a>(&mut self, element: &ClassElement<'a>) {
@@ -317,8 +315,7 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                 self.surveyor.bind(&it.name, at, 0, Kind::Parameter)
             }
             AstKind::StringLiteral(it) => {
-                self.surveyor
-                    .string(span(it), self.surveyor.text[span(it).end..].trim_start_matches(' ').starts_with('+'));
+                self.surveyor.string(span(it), self.surveyor.is_joined(span(it).end));
             }
             AstKind::TemplateElement(it) => self.surveyor.string(span(it), !it.tail),
             AstKind::JSXElement(_) | AstKind::JSXFragment(_) => self.has_jsx = true,

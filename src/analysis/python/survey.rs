@@ -351,7 +351,7 @@ impl<'a> Walker<'a, '_> {
             }
             Expr::StringLiteral(it) if self.in_type => self.surveyor.code(span(it)),
             Expr::StringLiteral(it) => {
-                let is_joined = self.surveyor.text[span(it).end..].trim_start_matches(' ').starts_with('+');
+                let is_joined = self.surveyor.is_joined(span(it).end);
                 it.value.iter().for_each(|part| self.surveyor.string(span(part), is_joined));
             }
             Expr::Subscript(it) => {

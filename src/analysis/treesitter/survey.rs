@@ -191,9 +191,7 @@ impl<'a> Walker<'a, '_> {
             return self.leaf(node);
         }
         if has(&self.table.strings, node) {
-            return self
-                .surveyor
-                .string(span.clone(), self.surveyor.text[span.end..].trim_start_matches(' ').starts_with('+'));
+            return self.surveyor.string(span.clone(), self.surveyor.is_joined(span.end));
         }
         if has(&self.table.token_trees, node) {
             if holds(node, &self.sites.branching) {

@@ -22,9 +22,9 @@ pub fn command(checks: &[Check]) -> Option<String> {
 }
 
 /// Runs the checks on the tree as it is, and refuses if they fail.
-pub fn passing(run: &mut Run) -> Result<Record> {
+pub fn passing(run: &mut Run, checks: &[Check]) -> Result<Record> {
     let limit = run.settings.timeout(run.options.timeout_ms);
-    let record = verify::run(&project(run), &checks(run)?, &run.options.accept_gaps, limit, run.notify)?;
+    let record = verify::run(&project(run), checks, &run.options.accept_gaps, limit, run.notify)?;
     run.summary.test_runs += 1;
     run.summary.baseline = Some(record.verdict);
     let Some(failed) = record.checks.iter().find(|check| !check.passed) else { return Ok(record) };
@@ -49,9 +49,10 @@ pub fn establish(run: &mut Run) -> Result<()> {
             "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml.",
         )
     };
-    run.command = command(&checks(run)?).ok_or_else(missing)?;
+    let checks = checks(run)?;
+    run.command = command(&checks).ok_or_else(missing)?;
     run.summary.validation_command = Some(exec::mask(&run.command));
-    let record = passing(run)?;
+    let record = passing(run, &checks)?;
     if record.is_green() {
         return Ok(());
     }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::summary::Preview;
 use super::{Outcome, Round, Run, abort_of, baseline};
+use crate::change::Plan;
 use crate::error::{Refusal, Result, listing};
 use crate::gate::metric::Totals;
 use crate::ledger::session::Entry;
@@ -42,7 +43,8 @@ fn is_wanted(run: &Run, finding: &Finding) -> bool {
 
 pub fn preview(run: &mut Run) {
     let shown = |(finding, diff): (Finding, String)| Preview { summary: finding.summary, diff };
-    run.summary.preview = with_suggester(run, |it| it.screened(Some(&run.command)).into_iter().map(shown).collect());
+    run.summary.preview =
+        with_suggester(run, |it| it.screened(Some(&run.command), Plan::diff).into_iter().map(shown).collect());
 }
 
 /// `None` if nothing is left to try.
@@ -101,7 +103,7 @@ fn bisect(run: &mut Run, mut pending: Vec<Candidate>, tally: &mut Tally) -> Resu
             }
         }
         if tally.failures_in_a_row >= DOUBT {
-            baseline::passing(run)?;
+            baseline::passing(run, &baseline::checks(run)?)?;
             tally.failures_in_a_row = 0;
         }
         let Candidate { id, summary } = &suspects[0];

@@ -71,7 +71,7 @@ struct Round {
 pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) -> Summary {
     let mut summary = Summary::default();
     if let Err(refusal) = attempt(root, options, workers, notify, &mut summary) {
-        summary.fail(refusal);
+        summary.failure.set(refusal);
     }
     summary
 }
@@ -138,7 +138,7 @@ impl Run<'_> {
             None => batch::preview(self),
             Some(agent) => asked::round(self, agent)?
                 .and_then(|round| round.abort)
-                .map_or((), |refusal| self.summary.fail(refusal)),
+                .map_or((), |refusal| self.summary.failure.set(refusal)),
         }
         Ok(())
     }

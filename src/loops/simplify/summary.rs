@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::agent::Usage;
 use crate::engine::Failure;
-use crate::error::{Code, Refusal};
+use crate::error::{Code, json_name};
 use crate::gate::metric::Totals;
 use crate::ledger::session::Entry;
 use crate::verify::Verdict;
@@ -70,7 +70,7 @@ pub struct Summary {
 
 impl Outcome {
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        json_name(&self)
     }
 
     pub fn of(code: Option<Code>, rolled_back: bool) -> Outcome {
@@ -86,10 +86,6 @@ impl Outcome {
 }
 
 impl Summary {
-    pub(super) fn fail(&mut self, refusal: Refusal) {
-        self.failure.set(refusal);
-    }
-
     pub(super) fn count(&mut self, outcome: Outcome, entry: &Entry) {
         let listed = |key| entry.more.get(key).and_then(Value::as_array).map(Vec::len);
         self.rounds += 1;
