@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::modules::{folder, last_segment, module_name};
 use super::{File, Item, User, View};
-use crate::analysis::survey::{How, Kind, Level, Survey, Use, Visibility};
+use crate::analysis::survey::{How, Kind, Survey, Use, Visibility};
 
 use crate::language::COMMON;
 
