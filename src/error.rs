@@ -38,6 +38,10 @@ pub enum Code {
     AgentFailed,
     BaselineBlocked,
     CommitFailed,
+    GitFailed,
+    WorktreeGone,
+    CommandUnsafe,
+    ArchiveFailed,
     NothingToUndo,
     JournalInvalid,
     RollbackConflict,
@@ -66,6 +70,15 @@ pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
         Refusal { code, message: message.into(), hint: hint.into() }
+    }
+
+    pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Refusal::new(Code::Usage, message, hint)
+    }
+
+    pub fn unwritable(path: &std::path::Path, error: impl std::fmt::Display) -> Self {
+        let hint = "Check its permissions and the free space, and run the same command again.";
+        Refusal::new(Code::WriteFailed, format!("cannot write {}: {error}", path.display()), hint)
     }
 }
 
@@ -100,4 +113,11 @@ pub fn listing<T: AsRef<str>>(items: &[T]) -> String {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// A sentence and a space, if one of `known` is close to `word`.
+pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let word = excerpt(word, 100).to_lowercase();
+    let close = known.into_iter().map(|it| (strsim::jaro(&word, it), it)).filter(|(likeness, _)| *likeness > 0.75);
+    close.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| format!("Did you mean `{it}`? ")).unwrap_or_default()
 }

@@ -216,3 +216,13 @@ pub fn sha256(bytes: &[u8]) -> String {
     use sha2::Digest;
     sha2::Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// A small text file that a user or an agent wrote, however it was saved, with LF line ends.
+pub fn read_file(path: &std::path::Path) -> std::io::Result<String> {
+    use std::io::{Error, Read};
+    const BYTES: u64 = 4 << 20;
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)?.take(BYTES + 1).read_to_end(&mut bytes)?;
+    let text = decode_plain(&bytes).filter(|_| bytes.len() as u64 <= BYTES);
+    Ok(with_lf(&text.ok_or_else(|| Error::other("it is not text of at most 4 MiB"))?).into_owned())
+}

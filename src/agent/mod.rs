@@ -1,6 +1,8 @@
 //! One interface over agent CLIs, HTTP APIs and shell commands. Every call starts from a fresh context.
 
+mod channel;
 mod cli;
+mod conversation;
 mod http;
 pub mod prompt;
 mod spec;
@@ -14,11 +16,14 @@ use serde_json::{Value, json};
 use crate::error::{Code, Refusal, Result, excerpt, last_bytes};
 use crate::exec::{self, Ending, Extras, interrupt};
 use crate::text;
+pub use conversation::{Clock, Conversation, Powers};
+use spec::Backend;
 pub use spec::Spec;
 
 /// The most that is read of a reply, or of a CLI's stream of events.
 const REPLY_BYTES: usize = 64 << 20;
 
+#[derive(Clone)]
 pub enum Agent {
     Named {
         spec: Spec,
@@ -26,6 +31,8 @@ pub enum Agent {
     },
     /// A shell command: the request as JSON in, the reply out.
     Command(String),
+    /// `cmd:…`, a shell command that reads the prompt as text.
+    Script(String),
 }
 
 pub struct Request {
@@ -36,7 +43,7 @@ pub struct Request {
     pub fields: Value,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Usage {
     pub calls: u64,
@@ -62,6 +69,7 @@ pub struct Setting<'a> {
     pub folder: &'a Path,
     pub limit: Duration,
     pub notify: &'a dyn Fn(&str),
+    pub env: &'a [(&'static str, String)],
 }
 
 impl Usage {
@@ -101,7 +109,7 @@ fn timed_out(limit: Duration) -> Refusal {
 
 /// The stdout of a command, and why it failed if it did.
 fn run(script: &str, extras: Extras, setting: Setting) -> Result<(String, Option<String>)> {
-    let extras = Extras { output_bytes: REPLY_BYTES, ..extras };
+    let extras = Extras { output_bytes: REPLY_BYTES, env: [&extras.env, setting.env].concat(), ..extras };
     let outcome = exec::run_with(script, setting.folder, setting.limit, extras)
         .map_err(|error| failed(format!("cannot start the agent: {error}"), "Check that /bin/sh runs."))?;
     let stdout =
@@ -122,6 +130,42 @@ fn run(script: &str, extras: Extras, setting: Setting) -> Result<(String, Option
 }
 
 impl Agent {
+    /// `cmd:COMMAND`, or a `Spec`.
+    pub fn parse(text: &str, base_url: Option<&str>) -> Result<Agent> {
+        let invalid = |cause: &str| {
+            Refusal::usage(
+                format!("`{}` is no agent", excerpt(&exec::mask(text), 200)),
+                format!("Write cmd:COMMAND, or {cause}."),
+            )
+        };
+        match text.strip_prefix("cmd:") {
+            Some(script) if !script.trim().is_empty() => Ok(Agent::Script(script.to_owned())),
+            _ => Ok(Agent::Named {
+                spec: text.parse().map_err(|cause: String| invalid(&cause))?,
+                base_url: base_url.map(str::to_owned),
+            }),
+        }
+    }
+
+    pub fn is_http(&self) -> bool {
+        matches!(self, Agent::Named { spec, .. } if spec.is_http())
+    }
+
+    /// Whether it can be told something in the middle of a turn.
+    pub fn can_be_steered(&self) -> bool {
+        matches!(self, Agent::Named { spec, .. } if channel::exists(spec))
+    }
+
+    /// Whether it says what a call cost, and whether it counts tokens.
+    pub fn reports(&self) -> (bool, bool) {
+        match self {
+            Agent::Named { spec, .. } => {
+                (matches!(spec.backend, Backend::Claude | Backend::Pi), spec.backend != Backend::Kimi)
+            }
+            _ => (false, false),
+        }
+    }
+
     /// Whether it can be called at all, which is worth knowing before any test runs.
     pub fn check(&self) -> Result<()> {
         match self {
@@ -129,7 +173,7 @@ impl Agent {
                 http::Endpoint::new(spec, base_url.as_deref()).map(drop)
             }
             Agent::Named { spec, .. } => cli::check(spec),
-            Agent::Command(_) => Ok(()),
+            Agent::Command(_) | Agent::Script(_) => Ok(()),
         }
     }
 
@@ -139,7 +183,17 @@ impl Agent {
             Agent::Named { spec, base_url } if spec.is_http() => {
                 http::Endpoint::new(spec, base_url.as_deref())?.ask(request, setting)
             }
-            Agent::Named { spec, .. } => cli::ask(spec, request, setting),
+            Agent::Named { spec, .. } => cli::ask(spec, request, Powers::Read, setting),
+            Agent::Script(script) => {
+                let stdin = Some(format!("{}\n{}", request.system, request.user).into_bytes());
+                match run(script, Extras { stdin, ..Extras::default() }, setting)? {
+                    (text, None) => Ok(Reply { text, ..Reply::default() }),
+                    (_, Some(cause)) => Err(failed(
+                        cause,
+                        "Run the command by hand: it gets the prompt on stdin, and must exit with 0.",
+                    )),
+                }
+            }
             Agent::Command(script) => {
                 let mut input = request.fields.clone();
                 (input["systemPrompt"], input["userPrompt"], input["requestKind"]) =

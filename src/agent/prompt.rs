@@ -2,6 +2,9 @@
 
 pub const SIMPLIFY_SYSTEM: &str = include_str!("../../prompts/simplify-system.md");
 pub const SIMPLIFY_REQUEST: &str = include_str!("../../prompts/simplify-request.md");
+pub const NO_TOOLS: &str = include_str!("../../prompts/no-tools.md");
+pub const WRAP_UP: &str = include_str!("../../prompts/wrap-up.md");
+pub const REMINDER: &str = include_str!("../../prompts/reminder.md");
 pub const REPAIR: &str = include_str!("../../prompts/repair.md");
 
 /// Puts each value in place of its `{name}`, in one pass, so that braces in a value stay as they are.

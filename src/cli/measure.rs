@@ -37,6 +37,9 @@ pub struct Args {
     /// Also measure ignored, generated, minified and vendored files
     #[arg(long)]
     all: bool,
+    /// Print this total and nothing else, as `bridge optimize --verify` wants it
+    #[arg(long, value_name = "METRIC", value_parser = ["sloc", "cyclomatic", "exports"])]
+    print: Option<String>,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
@@ -57,7 +60,9 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let progress = Progress::new(found.files.iter().map(|file| file.size).sum());
     let scan = scan::measure(found, options, &workers, |file| progress.iter().for_each(|it| it.advance(file.size)));
     drop(progress);
-    if output::wants_json(global) {
+    if let Some((_, value)) = total(&scan).named().iter().find(|(name, _)| args.print.as_deref() == Some(name)) {
+        output::print(|out| writeln!(out, "{value}"))?;
+    } else if output::wants_json(global) {
         output::json(&Json { total: total(&scan), per_file: PerFile(&scan.files, options), skipped: &scan.skipped })?;
     } else {
         output::print(|out| table(&scan, out))?;

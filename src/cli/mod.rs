@@ -1,9 +1,14 @@
 //! The command line. It parses, calls and prints, and holds no logic.
 
 mod apply;
+mod clean;
+mod distill;
 mod measure;
+mod optimize;
 mod output;
+mod rank;
 mod refs;
+mod roles;
 mod session;
 mod settle;
 mod simplify;
@@ -64,8 +69,16 @@ enum Command {
     Simplify(simplify::Args),
     /// `simplify` for scripts: no preview, and Anthropic's API if ANTHROPIC_API_KEY is set
     Run(simplify::Args),
+    /// Tidy the worst files for readability, unattended, on a branch of its own
+    Clean(clean::Args),
+    /// Have an agent improve one number, and keep only what measurably does
+    Optimize(optimize::Args),
+    /// Run agents on a long task, and keep their workspace and its history tidy
+    Distill(distill::Args),
     /// Measure size, complexity and exports, per file and per function
     Measure(measure::Args),
+    /// Rank files and functions by how much they need tidying
+    Rank(rank::Args),
     /// Apply a JSON proposal as a transaction, and keep it only if it passes the gates
     Apply(apply::Args),
     /// Propose the removal of dead code, with no model
@@ -93,10 +106,14 @@ pub fn run(arguments: &[OsString]) -> u8 {
     let is_apply = matches!(command, Command::Apply(_));
     let work = std::panic::AssertUnwindSafe(|| match command {
         Command::Measure(args) => measure::run(args, &global),
+        Command::Rank(args) => rank::run(args, &global),
         Command::Apply(args) => apply::run(args, &global),
         Command::Suggest(args) => suggest::run(args, &global),
         Command::Simplify(args) => simplify::run(args, &global),
         Command::Run(args) => simplify::headless(args, &global),
+        Command::Clean(args) => clean::run(args, &global),
+        Command::Optimize(args) => optimize::run(args, &global),
+        Command::Distill(args) => distill::run(args, &global),
         Command::Session(command) => session::run(command, &global),
         Command::Refs(args) => refs::run(args, &global),
         Command::Verify(command) => verify::run(command, &global),

@@ -57,3 +57,9 @@ pub fn notify(message: &str) {
 pub fn complain(message: &str, hint: &str) {
     notify(&format!("{message}\n{hint}"));
 }
+
+/// Says why a loop failed, if it did, and returns its exit status.
+pub fn ending(failure: &crate::engine::Failure) -> u8 {
+    failure.refusal().iter().for_each(|refusal| complain(&refusal.message, &refusal.hint));
+    failure.exit_status(false)
+}

@@ -6,6 +6,6 @@ mod path_set;
 mod root;
 mod settings;
 
-pub use path_set::PathSet;
+pub use path_set::{PathSet, split_list};
 pub use root::{IGNORE_FILES, Root, normalise};
 pub use settings::{SETTINGS_FILES, Settings, all_of};

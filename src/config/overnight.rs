@@ -11,6 +11,7 @@ const DEPTH: usize = 100;
 
 #[derive(Default)]
 pub struct Overnight {
+    pub setup: Vec<String>,
     /// `baseline_validation`, then `final_validation`.
     validation: Vec<String>,
     surfaces: Vec<Surface>,
@@ -43,7 +44,7 @@ impl Overnight {
             Yaml::BadValue | Yaml::Null => Vec::new(),
             _ => return Err("`surfaces` must be a list".to_owned()),
         };
-        Ok(Overnight { validation, surfaces })
+        Ok(Overnight { setup: strings(repo, "setup")?, validation, surfaces })
     }
 
     pub fn test_paths(&self) -> impl Iterator<Item = String> {

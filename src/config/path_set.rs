@@ -95,7 +95,7 @@ impl PathSet {
 }
 
 /// Splits at the commas that are not inside a glob's braces.
-fn split_list(list: &str) -> impl Iterator<Item = &str> {
+pub fn split_list(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0usize;
     let at_comma = move |c: char| {
         depth = (depth + usize::from(c == '{')).saturating_sub(usize::from(c == '}'));

@@ -49,6 +49,23 @@ impl Root {
         if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
     }
 
+    /// A path that git printed, as reports show it.
+    pub fn shown(&self, from_top: &Path) -> String {
+        self.relative(&self.top.join(from_top))
+    }
+
+    /// A path that is relative to the root, as git knows it.
+    pub fn in_git(&self, path: &str) -> PathBuf {
+        self.path.strip_prefix(&self.top).unwrap_or(Path::new("")).join(path)
+    }
+
+    /// A folder name that is this root's alone, for what is kept outside it.
+    pub fn label(&self) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let name: String = name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+        format!("{name}-{}", &text::sha256(self.path.as_os_str().as_encoded_bytes())[..12])
+    }
+
     /// Where the lock, the journal and the undo history live.
     pub fn state_dir(&self) -> PathBuf {
         self.git_dir.as_ref().map_or_else(|| self.path.join(".bridge"), |git_dir| git_dir.join("bridge"))

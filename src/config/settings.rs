@@ -21,6 +21,7 @@ const FILE_BYTES: u64 = 1 << 20;
 struct BridgeToml {
     version: Option<u32>,
     validate: Option<OneOrMore>,
+    setup: Option<OneOrMore>,
     validate_timeout_ms: Option<std::num::NonZeroU64>,
     allowed_paths: Option<OneOrMore>,
     test_paths: Option<OneOrMore>,
@@ -50,6 +51,8 @@ impl OneOrMore {
 
 pub struct Settings {
     validate: Vec<String>,
+    /// What makes a fresh checkout ready for its tests.
+    pub setup: Option<String>,
     overnight: Overnight,
     validate_timeout_ms: Option<u64>,
     pub accept_gaps: Vec<String>,
@@ -79,6 +82,7 @@ impl Settings {
             keep_decorators: set(own.keep_decorators),
             keep_paths: set(own.keep_paths),
             validate: own.validate.map(OneOrMore::list).unwrap_or_default(),
+            setup: all_of(&own.setup.map_or_else(|| overnight.setup.clone(), OneOrMore::list)),
             overnight,
             accept_gaps: own.accept_gaps.map(OneOrMore::list).unwrap_or_default(),
             validate_timeout_ms: own.validate_timeout_ms.map(u64::from),

@@ -154,7 +154,9 @@ impl Job<'_> {
             return Ok(Ok(()));
         }
         let subjects = match references {
-            Some(references) => static_gates::check(self, plan, references)?,
+            Some(references) => {
+                static_gates::check(self.root, self.settings, self.command.as_deref(), plan, references)?
+            }
             None => plan.files.iter().map(|file| Subject::new(file, &[])).collect(),
         };
         let measurement = metric::measure(&subjects);

@@ -1,6 +1,7 @@
 //! The one pipeline: proposal, plan, static gates, transaction, tests, verdict.
 
 mod apply;
+mod edit;
 mod evidence;
 mod references;
 mod report;
@@ -9,6 +10,7 @@ mod static_gates;
 mod validation;
 
 pub use apply::{Options, Validation, apply, screen, unreached_lines};
+pub use edit::Edit;
 pub use report::{Failure, Report};
 pub use settle::{Action, Settled, recover, undo};
 

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::apply::Job;
 use super::references::References;
 use crate::change::{FileChange, Plan};
 use crate::config::{Root, Settings};
@@ -10,11 +9,17 @@ use crate::error::Result;
 use crate::gate::{self, Subject};
 use crate::{analysis, exec, scan};
 
-pub fn check<'a>(job: &Job, plan: &'a Plan, references: &References) -> Result<Vec<Subject<'a>>> {
+pub fn check<'a>(
+    root: &Root,
+    settings: &Settings,
+    command: Option<&str>,
+    plan: &'a Plan,
+    references: &References,
+) -> Result<Vec<Subject<'a>>> {
     let before = references.before();
     let mut subjects: Vec<_> =
         plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
-    check_files(job.root, job.settings, job.command.as_deref(), &mut subjects)?;
+    check_files(root, settings, command, &mut subjects)?;
     gate::dangling::check(&references.revisions, &before, &references.after())?;
     Ok(subjects)
 }

@@ -1,6 +1,7 @@
 //! Other people's commands: in a process group of their own, with a time limit, and with bounded output.
 
 mod capture;
+mod dialogue;
 pub mod interrupt;
 mod mask;
 mod scripts;
@@ -13,10 +14,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::error::{Refusal, Result, last_bytes};
 use crate::platform::{self, Group};
 use capture::Capture;
+pub use dialogue::{Dialogue, Heard};
 pub use mask::mask;
-pub use scripts::scripts_run_by;
+pub use scripts::{files_named_by, scripts_run_by};
 
 /// How long a command has to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
@@ -50,6 +53,40 @@ pub struct Extras {
     pub stdin: Option<Vec<u8>>,
     pub env: Vec<(&'static str, String)>,
     pub output_bytes: usize,
+}
+
+impl Outcome {
+    pub fn passed(&self) -> bool {
+        self.ending == Ending::Exited(0)
+    }
+
+    /// How it ended, with the last of what it printed.
+    pub fn describe(&self) -> String {
+        let how = match self.ending {
+            Ending::Exited(code) => format!("exited with status {code}"),
+            Ending::TimedOut => format!("ran out of time after {} ms", self.elapsed.as_millis()),
+            Ending::Interrupted => "was interrupted".to_owned(),
+        };
+        let tails = [&self.stdout_tail, &self.stderr_tail].map(|tail| last_bytes(tail.trim(), 800));
+        format!("{how}: {}", tails.join("\n").trim()).trim_end_matches([':', ' ']).to_owned()
+    }
+}
+
+/// As `run_with`, for callers to whom an interruption, or a shell that does not start, is the end.
+pub fn finish(script: &str, folder: &Path, limit: Duration, extras: Extras) -> Result<Outcome> {
+    interrupt::check()?;
+    let outcome = run_with(script, folder, limit, extras).map_err(|error| {
+        Refusal::usage(
+            format!("cannot run a command in {}: {error}", folder.display()),
+            "Check that the folder exists, and that /bin/sh runs.",
+        )
+    })?;
+    interrupt::check().map(|()| outcome)
+}
+
+/// `word` as one word of a shell command.
+pub fn quote(word: impl AsRef<std::ffi::OsStr>) -> String {
+    shlex::try_quote(&word.as_ref().to_string_lossy().replace('\0', "")).unwrap_or_default().into_owned()
 }
 
 /// Sixteen hexadecimal digits that no other call, in any process, yields.

@@ -73,6 +73,26 @@ pub fn scripts_run_by(command: &str, folder: &Path) -> Vec<PathBuf> {
     found.into_iter().filter_map(|path| fs::canonicalize(path).ok()).filter(|path| path.is_file()).collect()
 }
 
+/// The real paths of the existing files that `command` runs or is given. A folder or a glob names none.
+pub fn files_named_by(command: &str, folder: &Path) -> Vec<PathBuf> {
+    let (mut found, mut here) = (scripts_run_by(command, folder), folder.to_owned());
+    for (text, _) in simple_commands(command) {
+        let words = shlex::split(text).unwrap_or_default();
+        if let [cd, target] = &words[..]
+            && cd == "cd"
+        {
+            here = here.join(target);
+        }
+        let read = text.split('>').next().unwrap_or(text);
+        // Also inside `--config=x`, `x::test`, `$(cat x)` and the script of `sh -c`.
+        let parts = read.split(|c: char| c.is_whitespace() || "=:,;<()`'\"".contains(c));
+        let names = words.iter().map(String::as_str).take_while(|word| !word.contains('>')).chain(parts);
+        let places = names.flat_map(|name| [here.join(name), folder.join(name)]);
+        found.extend(places.filter(|path| path.is_file()).filter_map(|path| fs::canonicalize(path).ok()));
+    }
+    found
+}
+
 fn gather(command: &str, mut folder: PathBuf, depth: usize, found: &mut Vec<PathBuf>) {
     let mut outer = Vec::new();
     for (text, separator) in simple_commands(command) {

@@ -18,6 +18,7 @@ pub struct Common {
     pub test_folders: Vec<String>,
     pub test_paths: Vec<String>,
     pub vendored_folders: Vec<String>,
+    pub migration_paths: Vec<String>,
     pub unsearched: Vec<String>,
     pub manifests: Vec<String>,
     pub standing_comments: String,
@@ -40,6 +41,8 @@ pub struct Table {
     pub minified: bool,
     pub stale_caches: Option<StaleCaches>,
     pub module_roots: Vec<String>,
+    /// The usual names of inline modules that hold tests.
+    pub test_modules: Vec<String>,
     pub test_paths: Vec<String>,
     pub generated_paths: Vec<String>,
     /// Files that tools and frameworks load by name.

@@ -2,33 +2,46 @@
 
 use std::fs;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::config::Root;
 use crate::error::{Code, Refusal, Result};
-use crate::{scan, text};
+use crate::{fault, scan, text};
 
 const FILE_BYTES: u64 = 256 << 20;
 
-pub struct Folder(PathBuf);
+pub struct Folder {
+    top: PathBuf,
+    /// The top, or a folder in it.
+    path: PathBuf,
+}
 
 impl Folder {
     pub fn of(root: &Root) -> Folder {
-        Folder(root.path.join(".bridge"))
+        Folder { top: root.path.join(".bridge"), path: root.path.join(".bridge") }
     }
 
-    fn failed(name: &str, action: &str, error: impl std::fmt::Display) -> Refusal {
+    pub fn inner(self, name: &str) -> Folder {
+        Folder { path: self.top.join(name), ..self }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn failed(&self, name: &str, action: &str, error: impl std::fmt::Display) -> Refusal {
+        let shown = Path::new(".bridge").join(self.path.strip_prefix(&self.top).unwrap_or(&self.path)).join(name);
         let hint = "Make .bridge a writable folder with some free space. If a later release wrote the file, use that release; otherwise move the file away.";
-        Refusal::new(Code::WriteFailed, format!("cannot {action} .bridge/{name}: {error}"), hint)
+        Refusal::new(Code::WriteFailed, format!("cannot {action} {}: {error}", shown.display()), hint)
     }
 
     /// A cloned repository can bring symlinks along, so none is followed.
     fn locate(&self, name: &str) -> io::Result<PathBuf> {
-        let path = self.0.join(name);
-        if self.0.is_symlink() || path.is_symlink() {
+        let path = self.path.join(name);
+        if [&self.top, &self.path, &path].iter().any(|it| it.is_symlink()) {
             Err(io::Error::other("it is a symlink, or in one"))
         } else {
             Ok(path)
@@ -36,9 +49,10 @@ impl Folder {
     }
 
     fn prepare(&self, name: &str) -> io::Result<PathBuf> {
-        let (path, ignore) = (self.locate(name)?, self.locate(".gitignore")?);
-        fs::create_dir_all(&self.0)?;
-        if !ignore.exists() {
+        let (path, ignore) = (self.locate(name)?, self.top.join(".gitignore"));
+        fault::step(name)?;
+        fs::create_dir_all(&self.path)?;
+        if ignore.symlink_metadata().is_err() {
             fs::write(ignore, "*\n")?;
         }
         Ok(path)
@@ -48,12 +62,12 @@ impl Folder {
     pub fn write(&self, name: &str, content: &str) -> Result<()> {
         let write = || {
             let path = self.prepare(name)?;
-            let mut temp = tempfile::NamedTempFile::new_in(&self.0)?;
+            let mut temp = tempfile::NamedTempFile::new_in(&self.path)?;
             temp.write_all(content.as_bytes())?;
             temp.as_file().sync_all()?;
             temp.persist(path).map(drop).map_err(io::Error::from)
         };
-        write().map_err(|error| Folder::failed(name, "write", error))
+        write().map_err(|error| self.failed(name, "write", error))
     }
 
     /// Adds a line, after a line end of its own if a crash tore the last one.
@@ -68,7 +82,7 @@ impl Folder {
             file.write_all(format!("{}{line}\n", if last == [b'\n'] { "" } else { "\n" }).as_bytes())?;
             file.sync_all()
         };
-        append().map_err(|error| Folder::failed(name, "write", error))
+        append().map_err(|error| self.failed(name, "write", error))
     }
 
     /// `None` if there is no such file.
@@ -76,7 +90,7 @@ impl Folder {
         let mut bytes = Vec::new();
         match self.locate(name).and_then(|path| scan::read(&path, FILE_BYTES, &mut bytes)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Folder::failed(name, "read", error)),
+            Err(error) => Err(self.failed(name, "read", error)),
             // A line that was torn within a character must not make the rest Latin-1.
             Ok(()) if !bytes.iter().take(4).any(|byte| matches!(byte, 0 | 0xEF | 0xFF)) => {
                 Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
@@ -90,14 +104,14 @@ impl Folder {
     pub fn save(&self, name: &str, value: &impl Serialize) -> Result<()> {
         self.write(
             name,
-            &(serde_json::to_string_pretty(value).map_err(|error| Folder::failed(name, "write", error))? + "\n"),
+            &(serde_json::to_string_pretty(value).map_err(|error| self.failed(name, "write", error))? + "\n"),
         )
     }
 
     /// Reads a JSON file whose `version` is at most this one.
     pub fn load<T: DeserializeOwned>(&self, name: &str, version: u64) -> Result<Option<T>> {
         let Some(content) = self.read(name)? else { return Ok(None) };
-        let unusable = |error: String| Refusal { code: Code::Usage, ..Folder::failed(name, "use", error) };
+        let unusable = |error: String| Refusal { code: Code::Usage, ..self.failed(name, "use", error) };
         let value: serde_json::Value = serde_json::from_str(&content).map_err(|error| unusable(error.to_string()))?;
         if let Some(found) = value["version"].as_u64().filter(|found| *found > version) {
             return Err(unusable(format!("it has version {found}, and this release reads up to {version}")));

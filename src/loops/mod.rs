@@ -1,3 +1,143 @@
-//! The unattended loops: state machines over the engine.
+//! The unattended loops, which are state machines over the engine, and what they share.
 
+pub mod clean;
+pub mod distill;
+pub mod optimize;
 pub mod simplify;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Agent;
+use crate::config::Root;
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::exec;
+use crate::git::Git;
+use crate::ledger::Folder;
+
+/// Asks the user a question. `None` if nobody is there.
+pub type Ask<'a> = Option<&'a dyn Fn(&str) -> Option<String>>;
+
+fn confirms(ask: Ask, question: &str) -> bool {
+    let answer = ask.and_then(|ask| ask(&format!("{question} [y/N]")));
+    answer.is_some_and(|it| matches!(it.to_ascii_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Somebody's text as one masked line.
+fn plain(text: &str) -> String {
+    exec::mask(text).replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
+}
+
+/// The gist of an agent's reply: its `SUMMARY:` line, or else its first.
+fn gist(reply: &str) -> Option<String> {
+    let lines = || {
+        reply.lines().map(|line| line.trim().trim_start_matches(['#', '*', '-', '`', ' '])).filter(|it| !it.is_empty())
+    };
+    let line = lines().filter_map(|line| line.strip_prefix("SUMMARY:")).next_back().or_else(|| lines().next())?;
+    Some(excerpt(plain(line).trim_matches(['*', ' ']), 100)).filter(|it| !it.is_empty())
+}
+
+fn timestamp() -> String {
+    format!("{:.0}", jiff::Timestamp::now())
+}
+
+fn short(commit: &str) -> &str {
+    commit.get(..12).unwrap_or(commit)
+}
+
+/// A loop's state in `.bridge/`, for one process at a time.
+struct Home {
+    git: Git,
+    folder: Folder,
+    _lock: File,
+}
+
+impl Home {
+    const STATE: &str = "state.json";
+
+    /// Loops that work in the same place take the same `lock`.
+    fn open(root: &Root, name: &str, lock: &str) -> Result<Home> {
+        let git = Git::of(root)?;
+        let path = root.state_dir().join(format!("{lock}.lock"));
+        let file = fs::create_dir_all(root.state_dir())
+            .and_then(|()| File::options().create(true).append(true).open(&path))
+            .map_err(|error| Refusal::unwritable(&path, error))?;
+        // A process that was just killed may take a moment to let go.
+        let is_held = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        if (0..30).all(|_| {
+            is_held() && {
+                std::thread::sleep(Duration::from_millis(10));
+                true
+            }
+        }) {
+            let message = format!("another loop is running here, so `bridge {name}` cannot");
+            return Err(Refusal::new(Code::Locked, message, "Wait for it to end, or stop it."));
+        }
+        git.settle();
+        // The state holds commands, so it must not come with a clone.
+        if !git.call(&["ls-files", "--"]).arg(root.in_git(".bridge").join(name)).bytes()?.is_empty() {
+            return Err(Refusal::usage(
+                format!("git tracks .bridge/{name}"),
+                format!("Remove it with `git rm -r .bridge/{name}`."),
+            ));
+        }
+        git.check_identity()?;
+        git.exclude(".bridge/")?;
+        exec::interrupt::listen();
+        Ok(Home { git, folder: Folder::of(root).inner(name), _lock: file })
+    }
+}
+
+/// A run's settings by name, as they were typed. They are stored masked.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Arguments(pub BTreeMap<String, String>);
+
+impl Arguments {
+    pub fn set(&mut self, name: &str, value: Option<impl ToString>) {
+        self.0.extend(value.map(|value| (name.to_owned(), value.to_string())));
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    /// A setting that is no text. `expected` says what it should be.
+    fn parse<T: std::str::FromStr>(&self, name: &str, expected: &str, holds: impl Fn(&T) -> bool) -> Result<Option<T>> {
+        let invalid =
+            |text| Refusal::usage(format!("{name} cannot be `{}`", excerpt(text, 100)), format!("Give {expected}."));
+        self.get(name).map(|text| text.trim().parse().ok().filter(&holds).ok_or_else(|| invalid(text))).transpose()
+    }
+
+    /// The agent of a role, checked.
+    fn agent(&self, role: &str) -> Result<Option<Agent>> {
+        let agent = self.get(role).map(|text| Agent::parse(text, self.get("base-url"))).transpose()?;
+        agent.iter().try_for_each(Agent::check).map(|()| agent)
+    }
+
+    fn agent_limit(&self) -> Result<Duration> {
+        let limit = self.parse("agent-timeout-ms", "a number of milliseconds", |it| *it > 0)?;
+        Ok(Duration::from_millis(limit.unwrap_or(1_800_000)))
+    }
+
+    fn masked(&self) -> Arguments {
+        Arguments(self.0.iter().map(|(name, value)| (name.clone(), exec::mask(value))).collect())
+    }
+
+    /// Whether any of them is not what `saved` holds.
+    fn differ_from(&self, saved: &Arguments) -> bool {
+        self.masked().0.iter().any(|(name, value)| saved.get(name) != Some(value))
+    }
+
+    /// These, and for the rest those of the run that is resumed.
+    fn over(&self, saved: &Arguments) -> Result<Arguments> {
+        let lost = saved.0.iter().find(|(name, value)| value.contains("<REDACTED_") && self.get(name).is_none());
+        if let Some((name, _)) = lost {
+            let message = format!("the run's `{name}` seemed to hold a secret, so it was not stored");
+            return Err(Refusal::usage(message, "Give that setting again."));
+        }
+        Ok(Arguments(saved.0.clone().into_iter().chain(self.0.clone()).collect()))
+    }
+}

@@ -4,14 +4,14 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM, SIGXFSZ};
 
-use super::Access;
+use super::{Access, Stamp};
 
 pub fn access(metadata: &Metadata) -> Access {
     Access { mode: metadata.mode() & 0o7777, uid: metadata.uid(), gid: metadata.gid() }
@@ -127,6 +127,7 @@ impl Group {
     pub fn shell(&self, script: &str) -> Command {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", script]).process_group(self.watchdog.id() as i32).env(&self.mark, "1");
+        super::forget_repository(&mut command);
         command
     }
 
@@ -156,5 +157,39 @@ impl Group {
         }
         self.signal(SIGKILL);
         let _ = self.watchdog.wait();
+    }
+}
+
+/// Lets `command` finish whatever happens to this process or its terminal.
+pub fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+/// Asks a detached child, and its own children, to stop.
+pub fn ask_to_stop(child: &Child) {
+    // SAFETY: the group's id cannot have been reused, as its leader is our child and not yet waited for.
+    unsafe { libc::killpg(child.id() as i32, SIGTERM) };
+}
+
+/// A path as git prints it.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    std::ffi::OsStr::from_bytes(bytes).into()
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+pub fn stamp(metadata: &Metadata) -> Stamp {
+    let nanoseconds = |seconds: i64, rest: i64| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
+    Stamp {
+        size: metadata.len(),
+        inode: metadata.ino(),
+        modified: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
+        changed: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
     }
 }

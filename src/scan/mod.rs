@@ -55,7 +55,7 @@ pub struct Scan {
     pub skipped: Vec<Skipped>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Options {
     /// Ignore no file, and take none for generated or vendored.
     pub all: bool,

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::fault::step;
+use crate::fault::step;
 use crate::platform::{self, Access};
 
 /// What is at a path now.

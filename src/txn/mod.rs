@@ -5,7 +5,6 @@
 
 mod caches;
 mod disk;
-mod fault;
 mod history;
 mod journal;
 mod restore;
@@ -13,6 +12,7 @@ mod store;
 mod undo;
 mod write;
 
+pub use caches::drop_stale;
 pub use restore::{Restored, RollbackError};
 pub use store::{Store, pending_warning, read_lock};
 pub use undo::Undo;

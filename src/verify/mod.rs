@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::ledger::Folder;
 use crate::scan::{Listed, Workers};
 pub use checks::Check;
+pub use counts::tests_run;
 pub use run::{Record, Verdict, run, status};
 use surfaces::Surface;
 

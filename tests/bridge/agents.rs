@@ -12,14 +12,14 @@ use crate::simplify::{DONE, VALIDATE, good, outcomes, project};
 /// A status with more header lines, and a body. Status 0 never answers.
 type Answer = (u16, &'static str, String);
 
-struct Server {
-    url: String,
+pub struct Server {
+    pub url: String,
     /// The head, in lower case, and the body of each request.
-    requests: Arc<Mutex<Vec<(String, Value)>>>,
+    pub requests: Arc<Mutex<Vec<(String, Value)>>>,
 }
 
 /// Gives `answers` in order, and then the last again.
-fn serve(answers: Vec<Answer>) -> Server {
+pub fn serve(answers: Vec<Answer>) -> Server {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let server = Server { url: format!("http://{}/v1", listener.local_addr().unwrap()), requests: Arc::default() };
     let requests = Arc::clone(&server.requests);
@@ -50,7 +50,7 @@ fn serve(answers: Vec<Answer>) -> Server {
     server
 }
 
-fn said(api: &str, text: &str, cut_off: bool) -> Answer {
+pub fn said(api: &str, text: &str, cut_off: bool) -> Answer {
     let body = match api {
         "anthropic" => json!({
             "content": [{"type": "thinking", "thinking": DONE}, {"type": "text", "text": text}],

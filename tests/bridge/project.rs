@@ -15,6 +15,9 @@ pub const BRIDGE: &str = env!("CARGO_BIN_EXE_bridge");
 /// A validation command that says when it has started, and ends when it is told to.
 pub const PAUSE: &str = "touch ../started; while [ ! -e ../go ] && [ -e ../started ]; do sleep 0.02; done";
 
+/// Kills the bridge that `run_exposed` started, the first time that it runs.
+pub const KILL_ONCE: &str = "if mkdir $OUTSIDE/killed 2>/dev/null; then kill -9 $(cat $OUTSIDE/pid); exit 9; fi";
+
 /// Every path with its mode, and a file's bytes or a link's target.
 pub type Tree = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
@@ -65,6 +68,22 @@ impl Run {
         self
     }
 
+    /// For a command that refuses on stderr.
+    #[track_caller]
+    pub fn refuses(self, part: &str) {
+        assert!(self.status == 1 && self.stderr.contains(part), "no {part:?} in {self:?}");
+    }
+
+    /// One field of each item of a list.
+    pub fn column(&self, list: &str, field: &str) -> Value {
+        self.json[list]
+            .as_array()
+            .unwrap_or_else(|| panic!("no {list} in {self:?}"))
+            .iter()
+            .map(|it| it[field].clone())
+            .collect()
+    }
+
     pub fn text(&self, field: &str) -> &str {
         self.json[field].as_str().unwrap_or_default()
     }
@@ -110,6 +129,9 @@ impl Project {
         env.extend([
             ("GIT_CONFIG_GLOBAL", "/dev/null".into()),
             ("XDG_CACHE_HOME", outside.path().join("cache").into()),
+            ("XDG_STATE_HOME", outside.path().join("state").into()),
+            ("XDG_DATA_HOME", outside.path().join("data").into()),
+            ("OUTSIDE", outside.path().into()),
         ]);
         let project = Project { _outside: outside, root, env };
         files.iter().for_each(|(path, content)| project.write(path, content));
@@ -132,6 +154,23 @@ impl Project {
     pub fn committed(self) -> Project {
         self.shell("git init -q --template= && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm start --allow-empty");
         self
+    }
+
+    pub fn with_identity(self) -> Project {
+        self.shell("git config user.name t && git config user.email t@example.invalid");
+        self
+    }
+
+    /// Runs bridge with its process id in `$OUTSIDE/pid`, and a fault to inject, if any.
+    pub fn run_exposed(&self, arguments: &[&str], fault: Option<usize>) -> Run {
+        let mut command = self.command("sh");
+        command.args(["-c", "echo $$ >$OUTSIDE/pid; exec \"$@\"", "sh", BRIDGE]).args(arguments);
+        command.envs(fault.map(|step| ("BRIDGE_FAULT", format!("crash:{step}")))).output().unwrap().into()
+    }
+
+    pub fn hook(&self, name: &str, script: &str) {
+        self.write(&format!(".git/hooks/{name}"), format!("#!/bin/sh\n{script}\n"));
+        self.shell("chmod +x .git/hooks/*");
     }
 
     pub fn path(&self, path: &str) -> PathBuf {

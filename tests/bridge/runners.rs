@@ -7,18 +7,23 @@ use crate::project::{Project, create, replace};
 
 /// The `bin` folder of a virtual environment with pytest, which the first test to need it installs.
 fn pytest_folder() -> PathBuf {
-    let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join("pytest-8.4.2");
-    let lock = std::fs::File::create(venv.with_extension("lock")).unwrap();
+    python_tool("pytest", "pytest==8.4.2")
+}
+
+/// The same for any program from PyPI.
+pub fn python_tool(program: &str, requirement: &str) -> PathBuf {
+    let venv = Path::new(env!("CARGO_TARGET_TMPDIR")).join(requirement.replace('=', "-"));
+    let lock = std::fs::File::create(venv.with_added_extension("lock")).unwrap();
     lock.lock().unwrap();
     let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
-    if !succeeds(Command::new(venv.join("bin/pytest")).arg("--version")) {
+    if !succeeds(Command::new(venv.join("bin").join(program)).arg("--version")) {
         assert!(
             succeeds(Command::new("python3").args(["-m", "venv", "--clear"]).arg(&venv)),
             "the tests need python3 with venv"
         );
         assert!(
-            succeeds(Command::new(venv.join("bin/pip")).args(["install", "pytest==8.4.2"])),
-            "pip cannot install pytest"
+            succeeds(Command::new(venv.join("bin/pip")).args(["install", requirement])),
+            "pip cannot install {program}"
         );
     }
     venv.join("bin")

@@ -134,7 +134,7 @@ fn request(run: &Run, target: &Target, unreached: Option<Vec<[u32; 2]>>) -> Requ
 
 /// A reply that is no proposal gets one request to repair it.
 fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value> {
-    let setting = Setting { folder: &run.root.path, limit: run.options.agent_limit, notify: run.notify };
+    let setting = Setting { folder: &run.root.path, limit: run.options.agent_limit, notify: run.notify, env: &[] };
     loop {
         run.summary.usage.calls += 1;
         let reply = agent.ask(&request, setting)?;

@@ -10,16 +10,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::plain;
 use crate::agent::Agent;
+use crate::analysis;
 use crate::config::{PathSet, Root, Settings};
 use crate::engine::{self, Notify, Report, Validation};
 use crate::error::{Code, Refusal, Result, counted, excerpt};
 use crate::exec::{self, interrupt};
 use crate::gate::metric::Totals;
+use crate::git::Git;
 use crate::language::Language;
 use crate::ledger::session::{Entry, Header, Session};
 use crate::scan::Workers;
-use crate::{analysis, git};
 pub use summary::{Outcome, Stop, Summary};
 
 const MODE: &str = "simplify";
@@ -156,7 +158,10 @@ impl Run<'_> {
                 hint: "--commit needs a git repository with a commit, and user.name and user.email set.".to_owned(),
                 ..refusal
             };
-            self.unsaved = git::check_identity(self.root).and_then(|()| git::unsaved(self.root)).map_err(advise)?;
+            self.unsaved = Git::of(self.root)
+                .and_then(|git| git.head().and(git.check_identity()))
+                .and_then(|()| self.unsaved())
+                .map_err(advise)?;
         }
         baseline::establish(self)?;
         self.gates.validation = Validation::Command(self.command.clone());
@@ -172,12 +177,16 @@ impl Run<'_> {
         Ok(())
     }
 
+    fn unsaved(&self) -> Result<Vec<String>> {
+        Ok(Git::of(self.root)?.unsaved()?.iter().map(|path| self.root.shown(path)).collect())
+    }
+
     fn rounds(&mut self) -> Result<()> {
         let mut outcomes: Vec<Outcome> = Vec::new();
         for number in 1..=self.options.rounds {
             interrupt::check()?;
             if self.options.commit {
-                self.unsaved = git::unsaved(self.root)?;
+                self.unsaved = self.unsaved()?;
             }
             let round = match &self.options.agent {
                 None => batch::round(self),
@@ -213,12 +222,16 @@ impl Run<'_> {
     fn record(&mut self, number: u32, Round { outcome, mut entry, mut abort }: Round) -> Result<()> {
         (entry.outcome, entry.mode) = (outcome.name(), MODE.to_owned());
         if self.options.commit && outcome == Outcome::Kept {
-            match git::commit(self.root, &entry.files_touched, &commit_message(&entry)) {
+            let paths: Vec<_> = entry.files_touched.iter().map(|path| self.root.in_git(path)).collect();
+            match Git::of(self.root)?.commit(&paths, &commit_message(&entry)) {
                 Ok(id) => {
                     entry.more.insert("commit".to_owned(), json!(id));
                     self.summary.commits.push(id);
                 }
-                Err(refusal) => abort = abort.or(Some(refusal)),
+                Err(refusal) => {
+                    let hint = "What was kept is in the work tree. Put git right and commit it by hand, or run without --commit.";
+                    abort = abort.or(Some(Refusal { hint: hint.to_owned(), ..refusal }));
+                }
             }
         }
         self.summary.count(outcome, &entry);
@@ -262,7 +275,6 @@ fn abort_of(report: &Report) -> Option<Refusal> {
 }
 
 fn commit_message(entry: &Entry) -> String {
-    let plain = |text: &str| exec::mask(text).replace(char::is_control, " ");
     let subject = match &entry.files_touched[..] {
         [one] => format!("Simplify {}", plain(one)),
         files => format!("Simplify {} files", files.len()),

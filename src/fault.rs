@@ -1,6 +1,6 @@
 //! Fault injection for the tests, in debug builds only.
 //!
-//! `BRIDGE_FAULT=crash:N` ends the process before its Nth file-system step, `fail:N` fails that step, and
+//! `BRIDGE_FAULT=crash:N` ends the process before its Nth step (a write, by us or by git), `fail:N` fails that step, and
 //! `fail-from:N` fails it and all after it.
 
 use std::io;

@@ -1,0 +1,75 @@
+//! `bridge rank`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use super::{Global, output};
+use crate::config::{PathSet, Settings};
+use crate::error::{Refusal, Result};
+use crate::rank::{self, Options, Ranking, Since};
+use crate::report;
+
+const TABLE_ROWS: usize = 20;
+const TABLE_FUNCTIONS: usize = 2;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  bridge rank\n  bridge rank 'src/**/*.py' --top 5 --lint\n  bridge rank --html rank.html"
+)]
+pub struct Args {
+    /// The files, folders or globs to rank [default: the whole project]
+    #[arg(value_name = "PATH|GLOB")]
+    paths: Vec<String>,
+    /// How many files to list [default: 20 in a table, all in JSON and HTML]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Count the commits of this span, or since this date
+    #[arg(long, value_name = "WHEN", default_value = "6.months")]
+    since: Since,
+    /// Also run the project's linters: ruff, ESLint, clippy
+    #[arg(long)]
+    lint: bool,
+    /// Write a page with a treemap, a chart and a table
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let root = global.root()?;
+    let scope = PathSet::existing(&root, &args.paths)?;
+    let options = Options { scope: scope.as_ref(), since: args.since, linters_of: args.lint.then_some(&root) };
+    let mut ranking = rank::rank(&root, &Settings::load(&root)?, &options, &global.workers()?, &output::notify)?;
+    ranking.candidates.truncate(args.top.unwrap_or(usize::MAX));
+    if let Some(path) = &args.html {
+        // `bridge rank --html src/*.py` must not cost a source file.
+        if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && !report::is_page(path) {
+            let message = format!("{} exists, and is no page that bridge wrote", path.display());
+            return Err(Refusal::usage(message, "Give --html another name, or remove that file."));
+        }
+        let title = root.path.file_name().unwrap_or_default().to_string_lossy();
+        std::fs::write(path, report::page(&title, &ranking)).map_err(|error| Refusal::unwritable(path, error))?;
+        output::notify(&format!("wrote {}", path.display()));
+    }
+    output::result(global, &ranking, |out| table(&ranking, args.top.unwrap_or(TABLE_ROWS), out))?;
+    ranking.notes.iter().for_each(|note| output::notify(note));
+    Ok(0)
+}
+
+fn table(ranking: &Ranking, rows: usize, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "score  churn    sloc  cyclomatic  file")?;
+    for it in ranking.candidates.iter().take(rows) {
+        output::line(out, &format!("{:5.1} {:6} {:7} {:11}  {}", it.score, it.churn, it.sloc, it.cyclomatic, it.path))?;
+        output::line(out, &format!("{:36}{}", "", it.reasons.join("; ")))?;
+        for ranked in it.functions.iter().take(TABLE_FUNCTIONS) {
+            let (score, it) = (ranked.score, &ranked.function);
+            output::line(
+                out,
+                &format!("{score:5.1} {:14} {:11}    {}, line {}", it.sloc, it.cyclomatic, it.name, it.line),
+            )?;
+        }
+    }
+    match ranking.candidates.len().saturating_sub(rows) {
+        0 => Ok(()),
+        more => writeln!(out, "and {more} more; --top N lists them"),
+    }
+}

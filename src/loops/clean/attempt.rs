@@ -1,0 +1,279 @@
+//! One target: its baseline, up to two cleanings, and the verdict.
+
+use std::collections::HashSet;
+
+use super::Run;
+use super::covering::{self, Covering};
+use super::roles::Account;
+use super::state::{Approved, Attempt, Shortlisted, Status};
+use super::{characterise, setup};
+use crate::analysis::survey::Kind;
+use crate::change::FileChange;
+use crate::engine::Edit;
+use crate::error::{Code, Refusal, Result, excerpt, listing};
+use crate::index::{File, Index};
+use crate::language::Language;
+use crate::loops::plain;
+use crate::{platform, suggest, verify};
+
+const TRIES: usize = 2;
+
+pub struct Target {
+    pub path: String,
+    pub reasons: Vec<String>,
+    pub language: &'static Language,
+    pub original: Vec<u8>,
+    mode: u32,
+    /// The command that runs its covering tests, if it has any that can be trusted.
+    pub tests: Option<String>,
+    /// All tests, where they are more than those and pass.
+    pub suite: Option<String>,
+}
+
+/// Why a try does not end in a commit.
+pub enum Setback {
+    Rejected { gate: &'static str, reason: String },
+    Skipped { why: &'static str, detail: String },
+    Error(Refusal),
+}
+
+pub type Judged<T> = std::result::Result<T, Setback>;
+
+impl From<Refusal> for Setback {
+    fn from(refusal: Refusal) -> Self {
+        Setback::Error(refusal)
+    }
+}
+
+pub fn rejected(gate: &'static str, reason: impl Into<String>) -> Setback {
+    Setback::Rejected { gate, reason: reason.into() }
+}
+
+pub fn skipped(why: &'static str, detail: impl Into<String>) -> Setback {
+    Setback::Skipped { why, detail: detail.into() }
+}
+
+impl Run<'_> {
+    pub(super) fn attempt(&mut self, candidate: &Shortlisted) -> Result<Attempt> {
+        let attempt = Attempt { target: candidate.path.clone(), ..Attempt::default() };
+        let line = |text: &str| excerpt(plain(text).trim(), 2000);
+        match self.tries(candidate) {
+            Ok(accepted) => Ok(accepted),
+            Err(Setback::Rejected { gate, reason }) => Ok(Attempt {
+                status: Status::Rejected,
+                result: format!("rejected: {gate}: {}", line(&reason)),
+                ..attempt
+            }),
+            Err(Setback::Skipped { why, detail }) => {
+                Ok(Attempt { result: format!("skipped: {why}"), detail: Some(line(&detail)), ..attempt })
+            }
+            Err(Setback::Error(refusal)) => Err(refusal),
+        }
+    }
+
+    fn tries(&mut self, candidate: &Shortlisted) -> Judged<Attempt> {
+        let index = suggest::load(&self.worktree.root, self.settings, self.workers);
+        let mut target = self.baseline(&index, candidate)?;
+        let (mut feedback, mut last) = (String::new(), None);
+        for _ in 0..if self.roles.cleaner.is_some() { TRIES } else { 1 } {
+            self.revert()?;
+            match self.try_once(&index, &mut target, &feedback) {
+                Err(Setback::Rejected { gate, reason }) => {
+                    let reason = crate::exec::mask(&reason);
+                    (self.notify)(&format!("turned down by the {gate} gate: {}", excerpt(&reason, 300)));
+                    feedback =
+                        format!("An earlier try was reverted. The {gate} gate said:\n\n{}", excerpt(&reason, 4000));
+                    last = Some(rejected(gate, reason));
+                }
+                // A cleaner that gives up has not made its first try any better.
+                Err(Setback::Skipped { why: NOT_WORTH, .. }) if last.is_some() => break,
+                ending => return ending,
+            }
+        }
+        Err(last.unwrap_or_else(|| skipped(NOT_WORTH, "")))
+    }
+
+    fn baseline(&mut self, index: &Index, candidate: &Shortlisted) -> Judged<Target> {
+        let (path, place) = (candidate.path.clone(), self.worktree.root.path.join(&candidate.path));
+        let language = index.get(&path).filter(|it| it.survey.parsed).and_then(|it| it.language);
+        let found = std::fs::read(&place).ok().zip(place.metadata().ok()).zip(language);
+        let ((original, metadata), language) = found.ok_or_else(|| skipped(NOT_WORTH, "it does not parse"))?;
+        let (reasons, mode) = (candidate.reasons.clone(), platform::access(&metadata).mode);
+        let mut target = Target { path, reasons, language, original, mode, tests: None, suite: None };
+        let detected = |root| self.settings.validation(root, std::slice::from_ref(&target.path));
+        let Some(command) = self
+            .arguments
+            .get("validate")
+            .map(str::to_owned)
+            .or_else(|| detected(&self.worktree.root))
+            .or_else(|| detected(self.checkout))
+        else {
+            self.state.note("no test command was found; name one with --validate");
+            return Ok(target);
+        };
+        let command = setup::redirect(&command, self.checkout, &self.worktree.root);
+        let covering = Covering::find(index, &target.path);
+        let (tests, suite) = (covering.narrow(&command), covering::whole(&command));
+        (self.notify)(&format!("running {}", excerpt(&crate::exec::mask(&tests), 200)));
+        let outcome = self.execute(&tests, self.limit)?;
+        let has_tests = verify::tests_run(&format!("{}\n{}", outcome.stdout_tail, outcome.stderr_tail)) != Some(0);
+        // pytest and unittest exit with 5 when they find no test.
+        if !outcome.passed() && (has_tests || outcome.ending != crate::exec::Ending::Exited(5)) {
+            return Err(skipped("baseline red", format!("the tests {}", outcome.describe())));
+        }
+        if suite != tests && self.execute(&suite, self.limit)?.passed() {
+            target.suite = Some(suite);
+        } else if suite != tests {
+            self.state.note("the whole suite fails before any cleaning, so only covering tests were run");
+        }
+        self.state.known = self.worktree.remember()?;
+        self.save()?;
+        if outcome.passed() && (!covering.imports_directly || self.loads(&target, &command, &tests)?) {
+            target.tests = Some(tests);
+        }
+        Ok(target)
+    }
+
+    /// Whether tests that import the target notice when the worktree's copy of it is broken.
+    fn loads(&mut self, target: &Target, command: &str, tests: &str) -> Result<bool> {
+        if self.proven.iter().any(|it| it == command) {
+            return Ok(true);
+        }
+        self.worktree.write(&target.path, b") broken on purpose (\n")?;
+        let notices = !self.execute(tests, self.limit)?.passed();
+        if notices {
+            self.proven.push(command.to_owned());
+        } else {
+            self.state.note(&format!(
+                "the tests pass with {} broken, so they do not count for it. If they load the checkout's copy, install the worktree's with --setup",
+                target.path
+            ));
+        }
+        Ok(notices)
+    }
+
+    fn try_once(&mut self, index: &Index, target: &mut Target, feedback: &str) -> Judged<Attempt> {
+        let began = platform::now();
+        let account = match self.roles.cleaner.clone() {
+            Some(agent) => self.ask_cleaner(&agent, target, feedback),
+            None => Ok(self.remove_dead_code(index, target)?),
+        };
+        if let Some(path) = setup::edited_package(&self.worktree.root, &self.state.known, began) {
+            self.set_up()?;
+            return Err(rejected("dependencies", format!("the cleaner edited {path}, which is an installed package")));
+        }
+        let (account, cleaned) = (account?, self.collect(target)?);
+        let (root, path) = (self.worktree.root.clone(), target.path.clone());
+        let file = FileChange {
+            real: root.path.join(&path),
+            path,
+            before: Some(target.original.clone()),
+            after: Some(cleaned.clone()),
+        };
+        let edit = Edit::new(&root, self.settings, self.workers, file);
+        self.check_statically(index, target, &edit)?;
+        self.review(target, &edit.diff())?;
+        let equivalence = self.show_equivalence(target, &edit)?;
+        self.commit(target, &cleaned, account, equivalence)
+    }
+
+    /// The cleaned file, if nothing else changed. The worktree is then as it was, whatever the cleaner did to git.
+    fn collect(&self, target: &Target) -> Judged<Vec<u8>> {
+        let (root, place) = (&self.worktree.root, self.worktree.root.path.join(&target.path));
+        let changed = self.worktree.changes(&self.state.tip, &self.state.known)?;
+        let others: Vec<_> = changed.iter().map(|path| root.shown(path)).filter(|path| *path != target.path).collect();
+        if !others.is_empty() {
+            return Err(rejected("scope", format!("only {} may change, and so did {}", target.path, listing(&others))));
+        }
+        let is_same_kind = place
+            .symlink_metadata()
+            .is_ok_and(|it| it.is_file() && (platform::access(&it).mode ^ target.mode) & 0o100 == 0);
+        let cleaned = is_same_kind.then(|| std::fs::read(&place).ok()).flatten();
+        let cleaned =
+            cleaned.ok_or_else(|| rejected("scope", format!("{} must stay a file, with its mode", target.path)))?;
+        self.revert()?;
+        if cleaned == target.original { Err(skipped(NOT_WORTH, "the cleaner changed nothing")) } else { Ok(cleaned) }
+    }
+
+    fn check_statically(&self, index: &Index, target: &Target, edit: &Edit) -> Judged<()> {
+        let subject = edit.check(&self.worktree.root, self.settings, target.tests.as_deref()).map_err(|refusal| {
+            let gate = match refusal.code {
+                Code::SimplifyTouchesTests => "tests",
+                Code::SimplifyDeletesExport | Code::SimplifyChangesSignature => "api",
+                Code::SimplifyDanglingReference => "references",
+                _ => "syntax",
+            };
+            rejected(gate, refusal.message)
+        })?;
+        let old: HashSet<_> = subject.before.outline.api.iter().map(|it| &it.name).collect();
+        let added: Vec<_> =
+            subject.after.outline.api.iter().map(|it| &it.name).filter(|name| !old.contains(name)).collect();
+        if !added.is_empty() && !self.settings.is_internal(&target.path) {
+            return Err(rejected(
+                "api",
+                format!("the change adds public API: {}; make helpers private", listing(&added)),
+            ));
+        }
+        let after = edit
+            .file()
+            .after
+            .as_deref()
+            .and_then(|it| File::new(&target.path, Some(target.language), it, self.settings));
+        match after.and_then(|file| new_dependency(index, &file)) {
+            Some(name) => {
+                Err(rejected("dependencies", format!("the change imports {name}, which the project does not use")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn commit(&mut self, target: &Target, cleaned: &[u8], account: Account, equivalence: String) -> Judged<Attempt> {
+        self.revert()?;
+        self.worktree.write(&target.path, cleaned)?;
+        let (git, paths) = (self.worktree.git.clone(), [self.worktree.root.in_git(&target.path)]);
+        let tree = git.tree_with(&self.state.tip, |path| path == paths[0])?;
+        let list: String = account.tidyings.iter().map(|it| format!("- {it}\n")).collect();
+        let name = target.path.replace(char::is_control, " ");
+        let message = format!("refactor({name}): {}\n\n{list}\nEquivalence: {equivalence}.", account.what);
+        let attempt = Attempt {
+            target: target.path.clone(),
+            status: Status::Accepted,
+            result: format!("accepted: {}", account.what),
+            tidyings: account.tidyings,
+            equivalence: Some(equivalence),
+            ..Attempt::default()
+        };
+        self.state.approved = Some(Approved { tree: tree.clone(), attempt: attempt.clone() });
+        self.save()?;
+        match git.commit(&paths, &message) {
+            Err(refusal) if refusal.code == Code::CommitFailed => Err(rejected("commit", refusal.message)),
+            Ok(_) if git.resolve("HEAD^{tree}") != Some(tree) => Err(rejected(
+                "commit",
+                "a hook changed the commit after it was judged; format the file as the project does",
+            )),
+            commit => Ok(Attempt { commit: Some(commit?), ..attempt }),
+        }
+    }
+}
+
+const NOT_WORTH: &str = "not worth cleaning";
+
+/// A package that `file` imports, and that is not the language's, nor the project's, nor imported by it already.
+fn new_dependency(index: &Index, file: &File) -> Option<String> {
+    // Where there is no list, the compiler knows the dependencies.
+    let standard = Some(&characterise::harness(file.language?)?.standard_modules).filter(|it| !it.is_empty())?;
+    let packages = |file: &File| {
+        let modules =
+            file.survey.definitions.iter().filter(|it| it.kind == Kind::Import).filter_map(|it| it.import.as_ref());
+        let named =
+            file.survey.uses.iter().filter(|it| it.how == crate::analysis::survey::How::Module).map(|it| &it.name);
+        let first = |module: &String| {
+            module.split(['.', '/', ':']).take(1 + usize::from(module.starts_with('@'))).collect::<Vec<_>>().join("/")
+        };
+        modules.map(|it| &it.module).chain(named).map(first).collect::<Vec<_>>()
+    };
+    let used: HashSet<_> =
+        index.files().filter(|it| !crate::language::is_test_path(&it.path)).flat_map(packages).collect();
+    let is_own = |name: &str| index.listed.iter().any(|it| it.path.split(['/', '.']).any(|part| part == name));
+    packages(file).into_iter().find(|it| !it.is_empty() && !used.contains(it) && !standard.contains(it) && !is_own(it))
+}

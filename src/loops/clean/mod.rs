@@ -1,0 +1,262 @@
+//! The readability loop: in a worktree of its own, one target after another is cleaned, judged, and committed or reverted.
+
+mod attempt;
+mod characterise;
+mod covering;
+mod equivalence;
+mod report;
+mod roles;
+mod setup;
+mod state;
+mod worktree;
+
+use std::time::Duration;
+
+use super::{Arguments, Home};
+use crate::agent::Usage;
+use crate::config::{PathSet, Root, Settings};
+use crate::engine::Notify;
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::exec::{self, Extras, Outcome, interrupt};
+use crate::scan::Workers;
+use crate::{rank, suggest};
+pub use report::Report;
+pub use roles::ROLES;
+use roles::Roles;
+pub use state::Stop;
+use state::{Attempt, Shortlisted, State};
+use worktree::Worktree;
+
+const DEFAULT_N: usize = 5;
+/// An install may take longer than the tests.
+const SETUP_LIMIT: Duration = Duration::from_secs(3600);
+
+pub struct Options {
+    pub arguments: Arguments,
+    pub new: bool,
+}
+
+struct Run<'a> {
+    checkout: &'a Root,
+    home: &'a Home,
+    settings: &'a Settings,
+    workers: &'a Workers,
+    notify: Notify<'a>,
+    arguments: Arguments,
+    roles: Roles,
+    limit: Duration,
+    worktree: Worktree,
+    env: Vec<(&'static str, String)>,
+    state: &'a mut State,
+    usage: &'a mut Usage,
+    /// The commands that have been seen to load the worktree's code.
+    proven: Vec<String>,
+}
+
+pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) -> Result<Report> {
+    let (home, settings) = (Home::open(root, "clean", "clean")?, Settings::load(root)?);
+    home.git.run(&["worktree", "prune"])?;
+    let saved = match home.folder.load::<State>(Home::STATE, state::VERSION) {
+        Err(_) if options.new => None,
+        saved => saved?,
+    };
+    let is_fresh = |it: &State| options.new || (it.stopped.is_some() && options.arguments.differ_from(&it.arguments));
+    let (mut state, arguments) = match saved {
+        Some(state) if !is_fresh(&state) && state.stopped.is_some() => return Ok(Report::new(&home.git, &state)),
+        Some(state) if !is_fresh(&state) => {
+            notify("resuming the run that was interrupted; with --new, another starts");
+            let arguments = options.arguments.over(&state.arguments)?;
+            (state, arguments)
+        }
+        old => (begin(root, &home, old, &options.arguments, notify)?, options.arguments.clone()),
+    };
+    let roles = Roles::new(&arguments)?;
+    let limit = settings.timeout(arguments.parse("validate-timeout-ms", "a number of milliseconds", |it| *it > 0)?);
+    let worktree = match Worktree::open(root, &state.worktree) {
+        Some(worktree) => worktree,
+        None if state.shortlist.is_none() => {
+            Worktree::tear_down(root, &state.worktree, &[])?;
+            Worktree::add(root, &state.worktree, &state.branch, &state.base)?
+        }
+        None => {
+            back_fill(&home, &mut state);
+            Worktree::tear_down(root, &state.worktree, &[])?;
+            state.stopped = Some(Stop::WorktreeGone);
+            return state.save(&home).map(|()| Report::new(&home.git, &state));
+        }
+    };
+    (state.arguments, state.n) =
+        (arguments.masked(), arguments.parse("n", "a number", |it| *it > 0)?.unwrap_or(DEFAULT_N));
+    let (env, mut usage) = (setup::environment(root, &worktree.root), Usage::default());
+    let mut run = Run {
+        checkout: root,
+        home: &home,
+        settings: &settings,
+        workers,
+        notify,
+        arguments,
+        roles,
+        limit,
+        worktree,
+        env,
+        state: &mut state,
+        usage: &mut usage,
+        proven: Vec::new(),
+    };
+    // Whatever fails once the worktree is gone fails because of that.
+    let ending = run.prepare().and_then(|()| run.attempts()).or_else(|refusal| run.worktree.check().and(Err(refusal)));
+    let mut report = Report { usage, ..Report::new(&home.git, &state) };
+    ending.err().into_iter().for_each(|refusal| report.failure.set(refusal));
+    Ok(report)
+}
+
+/// Tears down what an earlier run left, and records a new one.
+fn begin(root: &Root, home: &Home, old: Option<State>, arguments: &Arguments, notify: Notify) -> Result<State> {
+    Roles::new(arguments)?;
+    let (base, worktree) = (home.git.head()?, worktree::place(root)?);
+    let (path, known) = old.map_or((worktree.clone(), Vec::new()), |it| (it.worktree, it.known));
+    for saved in
+        [Worktree::tear_down(root, &path, &known)?, Worktree::tear_down(root, &worktree, &[])?].into_iter().flatten()
+    {
+        notify(&format!("what the old worktree held beyond its branch is saved as {saved}"));
+    }
+    let first = format!("clean-loop/{}", jiff::ZonedDateTime::now().date());
+    let mut names = std::iter::once(first.clone()).chain((2..).map(|number| format!("{first}-{number}")));
+    let branch = names.find(|name| home.git.resolve(&format!("refs/heads/{name}")).is_none()).unwrap_or_default();
+    let scope = arguments.get("scope").map(|list| list.lines().map(str::to_owned).collect()).unwrap_or_default();
+    let state = State {
+        version: state::VERSION,
+        arguments: arguments.masked(),
+        n: DEFAULT_N,
+        scope,
+        branch,
+        tip: base.clone(),
+        base,
+        worktree,
+        shortlist: None,
+        attempts: Vec::new(),
+        approved: None,
+        known: Vec::new(),
+        notes: Vec::new(),
+        stopped: None,
+    };
+    state.save(home).map(|()| state)
+}
+
+/// Takes into the log a commit that was made just before a kill, if it is exactly what was approved.
+fn back_fill(home: &Home, state: &mut State) {
+    let Some(approved) = state.approved.take() else { return };
+    let of_branch = |suffix: &str| home.git.resolve(&format!("refs/heads/{}{suffix}", state.branch));
+    if of_branch("^{tree}") == Some(approved.tree)
+        && of_branch("^").as_ref() == Some(&state.tip)
+        && let Some(commit) = of_branch("")
+    {
+        state.tip = commit.clone();
+        state.attempts.push(Attempt { commit: Some(commit), ..approved.attempt });
+    }
+}
+
+impl Run<'_> {
+    fn save(&self) -> Result<()> {
+        self.state.save(self.home)
+    }
+
+    fn revert(&self) -> Result<()> {
+        self.worktree.revert(&self.state.branch, &self.state.tip, &self.state.known)
+    }
+
+    fn execute(&self, script: &str, limit: Duration) -> Result<Outcome> {
+        self.worktree.check()?;
+        exec::finish(script, &self.worktree.root.path, limit, Extras { env: self.env.clone(), ..Extras::default() })
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        self.worktree.git.settle();
+        if self.state.shortlist.is_none() {
+            self.set_up()?;
+            self.state.shortlist = Some(self.shortlist()?);
+            self.state.known = self.worktree.remember()?;
+        } else {
+            back_fill(self.home, self.state);
+            // It may be the user's.
+            if let Some(saved) = self.worktree.set_aside(Some(&self.state.tip), &self.state.known)? {
+                self.state.note(&format!("the half-done attempt was reverted; it is saved as {saved}"));
+            }
+        }
+        self.save().and_then(|()| self.revert())
+    }
+
+    fn set_up(&mut self) -> Result<()> {
+        self.state.known.clear();
+        self.revert()?;
+        match self.arguments.get("setup").or(self.settings.setup.as_deref()) {
+            Some(command) => {
+                (self.notify)(&format!("running {}", exec::mask(command)));
+                let outcome = self.execute(command, SETUP_LIMIT)?;
+                if !outcome.passed() {
+                    let hint = "Make it pass in a fresh checkout of HEAD, or give another with --setup.";
+                    return Err(Refusal::new(
+                        Code::BaselineBlocked,
+                        format!("the set-up command {}", outcome.describe()),
+                        hint,
+                    ));
+                }
+            }
+            None => setup::copy_packages(self.checkout, &self.worktree)?,
+        }
+        self.state.known = self.worktree.remember()?;
+        setup::check_links(self.checkout, &self.worktree).and_then(|()| self.revert())
+    }
+
+    fn shortlist(&mut self) -> Result<Vec<Shortlisted>> {
+        let (root, settings) = (&self.worktree.root, self.settings);
+        let scope = Some(PathSet::new(&self.state.scope)).filter(|_| !self.state.scope.is_empty());
+        let options =
+            rank::Options { scope: scope.as_ref(), since: rank::Since::default(), linters_of: Some(self.checkout) };
+        let rank::Ranking { mut candidates, notes, .. } =
+            rank::rank(root, settings, &options, self.workers, self.notify)?;
+        interrupt::check()?;
+        candidates.retain(|it| {
+            !settings.keep_paths.contains(&it.path)
+                && settings.allowed_paths.as_ref().is_none_or(|all| all.contains(&it.path))
+        });
+        if self.roles.cleaner.is_none() {
+            let index = suggest::load(root, settings, self.workers);
+            let findings =
+                suggest::Suggester::new(root, settings, self.workers, &index, scope.as_ref()).acceptable(None);
+            candidates.retain(|it| findings.iter().any(|finding| roles::is_dead_in(finding, &it.path)));
+        }
+        notes.iter().for_each(|note| self.state.note(note));
+        let chosen = candidates.into_iter().take(self.state.n.saturating_mul(2));
+        Ok(chosen.map(|it| Shortlisted { path: it.path, score: it.score, reasons: it.reasons }).collect())
+    }
+
+    fn attempts(&mut self) -> Result<()> {
+        if self.roles.reviewer.is_none() {
+            self.state.note("no agent was named, so only dead code was removed, and no reviewer ran");
+        }
+        self.state.stopped = Some(loop {
+            interrupt::check()?;
+            let is_new = |it: &&Shortlisted| self.state.attempts.iter().all(|attempt| attempt.target != it.path);
+            let target = match self.state.shortlist.iter().flatten().find(is_new) {
+                _ if self.state.spent() >= self.state.n => break Stop::Cap,
+                None => break Stop::Dry,
+                Some(target) => target.clone(),
+            };
+            (self.notify)(&format!("{} of {}: {}", self.state.spent() + 1, self.state.n, target.path));
+            let attempt = self.attempt(&target);
+            if let Ok(attempt) = &attempt {
+                (self.notify)(&excerpt(&attempt.result, 300));
+                self.state.tip = attempt.commit.clone().unwrap_or(self.state.tip.clone());
+                self.state.attempts.push(attempt.clone());
+                self.state.approved = None;
+                self.save()?;
+            }
+            if self.state.approved.is_none() {
+                self.revert()?;
+            }
+            attempt?;
+        });
+        self.save()
+    }
+}

@@ -1,0 +1,212 @@
+//! The cleaner, the reviewer and the tester: what each is told, and how its answer reads.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::Run;
+use super::attempt::{Judged, Target, rejected};
+use crate::agent::prompt::fill;
+use crate::agent::{Agent, Clock, Conversation, Powers, Request, Setting};
+use crate::engine::{self, Edit};
+use crate::error::{Code, Refusal, Result, excerpt};
+use crate::index::Index;
+use crate::loops::{Arguments, gist, plain};
+use crate::suggest::{Finding, Suggester};
+
+pub const ROLES: [&str; 3] = ["cleaner", "reviewer", "tester"];
+
+macro_rules! prompt {
+    ($name:literal) => {
+        include_str!(concat!("../../../prompts/clean/", $name, ".md"))
+    };
+}
+
+const RULES: [(&str, &str); 6] = [
+    ("general", prompt!("rules/general")),
+    ("python", prompt!("rules/python")),
+    ("javascript", prompt!("rules/javascript")),
+    ("rust", prompt!("rules/rust")),
+    ("go", prompt!("rules/go")),
+    ("java", prompt!("rules/java")),
+];
+
+pub struct Roles {
+    /// `None` for the built-in proposer.
+    pub cleaner: Option<Agent>,
+    pub reviewer: Option<Agent>,
+    pub tester: Option<Agent>,
+    limit: Duration,
+    /// By name, the user's own.
+    rules: Vec<(&'static str, String)>,
+}
+
+/// What the cleaner says that it did.
+pub struct Account {
+    pub what: String,
+    pub tidyings: Vec<String>,
+}
+
+pub fn is_dead_in(finding: &Finding, path: &str) -> bool {
+    finding.is_dead() && finding.paths().all(|it| it == path)
+}
+
+impl Roles {
+    pub fn new(arguments: &Arguments) -> Result<Roles> {
+        let role = |name, or: &Option<Agent>| {
+            Ok::<_, Refusal>(arguments.agent(name)?.or(arguments.agent("agent")?).or(or.clone()))
+        };
+        let cleaner = role("cleaner", &None)?;
+        // A model can play any part, and a script only its own.
+        let model = cleaner.clone().filter(|it| matches!(it, Agent::Named { .. }));
+        let (reviewer, tester) = (role("reviewer", &model)?, role("tester", &model)?);
+        if cleaner.is_some() && reviewer.is_none() {
+            return Err(Refusal::usage(
+                "the cleaner has no reviewer",
+                "Name one with -a reviewer=SPEC, or all roles with --agent SPEC.",
+            ));
+        }
+        let rules = arguments.get("rules").map(|path| read_rules(Path::new(path))).transpose()?.unwrap_or_default();
+        Ok(Roles { cleaner, reviewer, tester, limit: arguments.agent_limit()?, rules })
+    }
+
+    fn rules(&self, family: &str) -> String {
+        let find = |name: &str| {
+            let own = self.rules.iter().map(|(name, text)| (*name, text.as_str()));
+            own.chain(RULES).find(|it| it.0 == name).map_or("", |it| it.1)
+        };
+        format!("{}\n{}", find("general"), find(family))
+    }
+}
+
+/// A file replaces all rules. A folder replaces those that it has a file for.
+fn read_rules(path: &Path) -> Result<Vec<(&'static str, String)>> {
+    let hint = "Give --rules a text file, or a folder with general.md or a language's file, such as python.md.";
+    let read = |path: &Path| {
+        crate::text::read_file(path)
+            .map_err(|error| Refusal::usage(format!("cannot read {}: {error}", path.display()), hint))
+    };
+    if !path.is_dir() {
+        return Ok([("general", read(path)?)]
+            .into_iter()
+            .chain(RULES.map(|(name, _)| (name, String::new())))
+            .collect());
+    }
+    let files =
+        RULES.iter().map(|(name, _)| (*name, path.join(format!("{name}.md")))).filter(|(_, file)| file.exists());
+    let rules = files.map(|(name, file)| Ok((name, read(&file)?))).collect::<Result<Vec<_>>>()?;
+    if rules.is_empty() { Err(Refusal::usage(format!("{} holds no rules", path.display()), hint)) } else { Ok(rules) }
+}
+
+/// An agent's failure costs the attempt. Any other ends the run.
+fn judged<T>(role: &'static str, result: Result<T>) -> Judged<T> {
+    match result {
+        Err(refusal) if refusal.code == Code::AgentFailed => Err(rejected(role, refusal.message)),
+        other => Ok(other?),
+    }
+}
+
+impl Run<'_> {
+    fn role_env(&self, role: &str, target: &Target) -> Vec<(&'static str, String)> {
+        [&self.env[..], &[("BRIDGE_ROLE", role.to_owned()), ("BRIDGE_TARGET", target.path.clone())]].concat()
+    }
+
+    pub(super) fn ask_cleaner(&mut self, agent: &Agent, target: &Target, feedback: &str) -> Judged<Account> {
+        let (rules, reasons) = (self.roles.rules(target.language.family().name()), target.reasons.join("; "));
+        let values = [("target", &*target.path), ("reasons", &reasons), ("rules", &rules), ("feedback", feedback)];
+        let env = self.role_env("cleaner", target);
+        let setting =
+            Setting { folder: &self.worktree.root.path, limit: self.roles.limit, notify: self.notify, env: &env };
+        let mut conversation = Conversation::new(agent, prompt!("cleaner"), Powers::Edit);
+        conversation.files.push(target.path.clone());
+        let reply = conversation.turn(&fill(prompt!("cleaner-request"), &values), Clock::default(), setting);
+        self.usage.add(conversation.usage);
+        let reply = judged("cleaner", reply)?;
+        let what = gist(&reply).unwrap_or_else(|| "tidy for readability".to_owned());
+        let listed = reply.lines().filter_map(|line| line.trim().strip_prefix("- ")).take(30);
+        let tidyings: Vec<_> = listed.map(|line| excerpt(&plain(line), 200)).collect();
+        Ok(Account { tidyings: if tidyings.is_empty() { vec![what.clone()] } else { tidyings }, what })
+    }
+
+    /// The built-in cleaner.
+    pub(super) fn remove_dead_code(&self, index: &Index, target: &Target) -> Result<Account> {
+        let (root, scope) = (&self.worktree.root, crate::config::PathSet::exactly(std::slice::from_ref(&target.path)));
+        let suggester = Suggester::new(root, self.settings, self.workers, index, Some(&scope));
+        let findings = suggester.findings();
+        let mut chosen: Vec<_> = findings.iter().filter(|it| is_dead_in(it, &target.path)).collect();
+        let result = |findings: &[&Finding]| {
+            let plan = engine::screen(root, self.settings, None, suggester.proposal(findings).to_string().as_bytes());
+            let file = plan.ok()?.files.pop().filter(|it| it.path == target.path && it.after.is_some())?;
+            Some(Edit::new(root, self.settings, self.workers, file)).filter(Edit::is_dead)?.file().after.clone()
+        };
+        let after = result(&chosen).or_else(|| {
+            chosen.retain(|finding| result(&[finding]).is_some());
+            result(&chosen)
+        });
+        after.iter().try_for_each(|bytes| self.worktree.write(&target.path, bytes))?;
+        Ok(Account {
+            what: "remove dead code".to_owned(),
+            tidyings: chosen.iter().map(|it| plain(&it.summary)).collect(),
+        })
+    }
+
+    fn ask(&mut self, agent: &Agent, request: Request, target: &Target, folder: &Path) -> Judged<String> {
+        let env = self.role_env(request.kind, target);
+        self.usage.calls += 1;
+        let reply = agent.ask(&request, Setting { folder, limit: self.roles.limit, notify: self.notify, env: &env });
+        let reply = judged(request.kind, reply)?;
+        self.usage.add(reply.usage);
+        Ok(reply.text)
+    }
+
+    /// It works in an empty folder, so that the diff is all that it sees.
+    pub(super) fn review(&mut self, target: &Target, diff: &str) -> Judged<()> {
+        let Some(agent) = self.roles.reviewer.clone() else { return Ok(()) };
+        let empty = tempfile::tempdir().map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
+        let request =
+            Request { kind: "reviewer", system: prompt!("reviewer"), user: diff.to_owned(), fields: Value::Null };
+        let reply = self.ask(&agent, request, target, empty.path())?;
+        let says = |verdict: &str| {
+            let lines =
+                reply.lines().map(|line| line.trim_start_matches(['*', '#', '`', '_', ' ']).to_ascii_uppercase());
+            lines.enumerate().any(|(index, line)| {
+                let rest = line.trim_start_matches("VERDICT").trim_start_matches([':', '*', ' ']).strip_prefix(verdict);
+                // Further down, only capitals count: a reason may well start with "Rejects".
+                rest.is_some_and(|rest| {
+                    !rest.trim_start_matches("ED").starts_with(|c: char| c.is_alphanumeric() || c == '_')
+                }) && (index == 0 || reply.lines().nth(index).is_some_and(|it| it.contains(verdict)))
+            })
+        };
+        match (says("ACCEPT"), says("REJECT")) {
+            (true, false) => Ok(()),
+            (_, true) => Err(rejected(
+                "reviewer",
+                reply.trim().trim_start_matches("REJECT").trim_start_matches([':', ' ', '\n']),
+            )),
+            _ => Err(rejected("reviewer", format!("it answered neither ACCEPT nor REJECT: {}", reply.trim()))),
+        }
+    }
+
+    /// The tester's reply, or else what it wrote to the file in `BRIDGE_CASES`.
+    pub(super) fn ask_tester(
+        &mut self,
+        agent: &Agent,
+        target: &Target,
+        values: &[(&str, &str)],
+        file: &Path,
+    ) -> Judged<String> {
+        let source = crate::text::decode_plain(&target.original).unwrap_or_default();
+        let values = [values, &[("target", &target.path), ("source", &source)]].concat();
+        let request = Request {
+            kind: "tester",
+            system: prompt!("tester"),
+            user: fill(prompt!("tester-request"), &values),
+            fields: json!({}),
+        };
+        self.env.push(("BRIDGE_CASES", file.to_string_lossy().into_owned()));
+        let reply = self.ask(agent, request, target, &self.worktree.root.path.clone());
+        self.env.pop();
+        reply.map(|reply| crate::text::read_file(file).unwrap_or(reply))
+    }
+}

@@ -1,0 +1,179 @@
+//! One cleaning: archive, clean, measure, cut, check, and replace the history. Nothing goes that is not archived.
+
+use std::time::Duration;
+
+use super::state::{Cleaning, Pending};
+use super::{NEXT, Run, STRIKES, snapshot};
+use crate::agent::prompt::fill;
+use crate::agent::{Conversation, Powers};
+use crate::error::{Code, Refusal, Result, counted, excerpt, listing};
+use crate::exec::{self, Extras};
+use crate::loops::plain;
+
+const SYSTEM: &str = include_str!("../../../prompts/distill/cleaner.md");
+const REQUEST: &str = include_str!("../../../prompts/distill/cleaner-request.md");
+const REPAIR: &str = include_str!("../../../prompts/distill/repair.md");
+const CHECK_LIMIT: Duration = Duration::from_secs(3600);
+/// How many paths of each kind a record lists.
+const LISTED: usize = 1000;
+
+impl Run<'_> {
+    /// A cleaning that cannot be finished is put back.
+    pub(super) fn clean(&mut self) -> Result<()> {
+        let (git, snapshot) = (&self.home.git, self.store.take(&self.root.path)?);
+        let reason = format!("before the cleaning after turn {}", self.state.turns);
+        let before = self.archives.add(&self.store, git, &snapshot, &reason)?;
+        (self.notify)(&format!("cleaning; the workspace and its history are in archive {}", before.number));
+        let mut record = Cleaning { after_turn: self.state.turns, archive: before.number, ..Cleaning::default() };
+        let mut pending = Pending { before, head: git.head()?, epoch: None };
+        self.state.pending = Some(pending.clone());
+        self.save()?;
+        match self.distil(&pending, &mut record) {
+            Ok(Some((commit, old))) => {
+                pending.epoch = Some((commit, old, record));
+                self.state.pending = Some(pending);
+                self.save().and_then(|()| self.settle())
+            }
+            Ok(None) => self.settle().and_then(|()| self.record(record)),
+            Err(refusal) => self.settle().and(Err(refusal)),
+        }
+    }
+
+    fn record(&mut self, record: Cleaning) -> Result<()> {
+        let what = match (record.epoch, &record.undone) {
+            (Some(epoch), _) => format!(
+                "epoch {epoch}: bridge cut {} and reverted {}",
+                counted(record.strays_cut.len(), "stray"),
+                counted(record.reverted.len(), "file")
+            ),
+            (_, cause) => format!("the cleaning was undone: {}", cause.as_deref().unwrap_or_default()),
+        };
+        (self.notify)(&what);
+        if record.too_many_comments {
+            (self.notify)(&format!(
+                "the work has {} comment lines, and should have {} at most",
+                record.comment_lines, self.parameters.comment_lines
+            ));
+        }
+        (self.state.cleaned_at, self.state.pending) = (self.state.turns, None);
+        self.state.cleanings.push(record);
+        self.save()
+    }
+
+    /// Finishes the pending cleaning if it has passed, and puts it back if not.
+    pub(super) fn settle(&mut self) -> Result<()> {
+        let (Some(pending), git) = (self.state.pending.clone(), &self.home.git) else { return Ok(()) };
+        self.check_branch()?;
+        let head = git.head()?;
+        if let Some((commit, old, record)) = pending.epoch {
+            if head == old {
+                git.run(&["update-ref", "-m", "bridge distill", &self.state.branch, &commit, &old])?;
+            } else if git.run(&["merge-base", "--is-ancestor", &commit, "HEAD"]).is_err() {
+                // Somebody has committed since, so this history is not the one in the archive.
+                self.state.pending = None;
+                return self.save();
+            }
+            self.state.tree = git.run(&["rev-parse", &format!("{commit}^{{tree}}")])?;
+            return git.run(&["reset", "--quiet"]).and_then(|_| self.record(record));
+        }
+        let (now, before) = (self.store.take(&self.root.path)?, self.store.load(&pending.before.commit)?);
+        if now != before || head != pending.head {
+            let (number, later) =
+                (pending.before.number, self.archives.extend(&self.store, git, &pending.before, &now)?);
+            (self.notify)(&format!(
+                "putting the cleaning back; `bridge distill restore {number} --later {later}` has what is there now"
+            ));
+            self.store.restore(&self.root.path, &now, &before)?;
+            git.run(&["update-ref", "-m", "bridge distill", &self.state.branch, &pending.head, &head])?;
+        }
+        git.run(&["reset", "--quiet"])?;
+        self.state.pending = None;
+        self.save()
+    }
+
+    /// The cleaner's first turn, and its repairs.
+    fn run_cleaner(&mut self, origin: &snapshot::Snapshot, record: &mut Cleaning) -> Result<()> {
+        let parameters = self.parameters;
+        let mut conversation = Conversation::new(&parameters.cleaner, SYSTEM, Powers::Run);
+        let (mut turns, mut failures) = (0, 0);
+        loop {
+            let now = self.store.take(&self.root.path)?;
+            let complaints = self.complaints(&self.assess(origin, &now));
+            if turns > 0 && (complaints.is_empty() || turns > parameters.repairs) {
+                record.repairs = turns - 1;
+                return Ok(());
+            }
+            let (next, comments) = (parameters.next_lines.to_string(), parameters.comment_lines.to_string());
+            let values = [
+                ("problems", if complaints.is_empty() { "None.\n" } else { &complaints }),
+                ("next_lines", &next),
+                ("comment_lines", &comments),
+            ];
+            let prompt = if turns == 0 { self.prompt(REQUEST, &values) } else { fill(REPAIR, &values) };
+            match self.converse(&mut conversation, "cleaner", &prompt) {
+                Err(refusal)
+                    if refusal.code == Code::AgentFailed && failures + 1 < STRIKES && self.spent().is_none() =>
+                {
+                    (self.notify)(&format!("the cleaner's turn failed, and is taken again: {}", refusal.message));
+                    failures += 1;
+                }
+                reply => (turns, failures) = reply.map(|_| (turns + 1, 0))?,
+            }
+        }
+    }
+
+    /// The commit of the new epoch, and the one that it replaces; `None` if the check fails.
+    fn distil(&mut self, pending: &Pending, record: &mut Cleaning) -> Result<Option<(String, String)>> {
+        let (git, root, origin) = (&self.home.git, &self.root.path, self.store.load(&self.state.origin)?);
+        self.run_cleaner(&origin, record)?;
+        self.check_branch()?;
+        let (head, now) = (git.head()?, self.store.take(root)?);
+        self.archives.extend(&self.store, git, &pending.before, &now)?;
+        let found = self.assess(&origin, &now);
+        [record.strays_cut, record.reverted] =
+            [&found.strays, &found.edited].map(|paths| self.shown(&paths[..paths.len().min(LISTED)]));
+        if !found.edited.is_empty() {
+            (self.notify)(&format!(
+                "reverting {}; `bridge distill restore {} --later` has the edits",
+                listing(&record.reverted),
+                record.archive
+            ));
+        }
+        self.store.restore(root, &now, &found.tidy)?;
+        if let Some(text) = found.next.filter(|text| text.lines().count() > self.parameters.next_lines) {
+            let kept: String = text.split_inclusive('\n').take(self.parameters.next_lines).collect();
+            // Not through a hard link.
+            std::fs::remove_file(root.join(NEXT))
+                .and_then(|()| std::fs::write(root.join(NEXT), kept))
+                .map_err(|error| Refusal::unwritable(&root.join(NEXT), error))?;
+            record.next_cut = true;
+        }
+        // Before the check, whose litter is not work.
+        let (tree, oversized) = self.work_tree()?;
+        if let Some(command) = &self.parameters.check_command {
+            let env = vec![("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
+            let outcome =
+                exec::finish(command, root, self.time_left(CHECK_LIMIT), Extras { env, ..Extras::default() })?;
+            if !outcome.passed() {
+                self.check_budget()?;
+                *record = Cleaning {
+                    undone: Some(excerpt(&plain(&format!("check_command {}", outcome.describe())), 1000)),
+                    strays_cut: Vec::new(),
+                    reverted: Vec::new(),
+                    next_cut: false,
+                    ..record.clone()
+                };
+                return Ok(None);
+            }
+        }
+        record.comment_lines = self.comment_lines(&git.call(&["ls-tree", "-r", "-z", "--name-only", &tree]).paths()?);
+        (record.too_many_comments, record.oversized) =
+            (record.comment_lines > self.parameters.comment_lines, oversized);
+        let epoch = *record.epoch.insert(self.state.epochs() + 1);
+        let message = format!(
+            "epoch {epoch}: distilled tree\n\nThe history before this is in archive {}: see `bridge distill history`.",
+            record.archive
+        );
+        Ok(Some((git.commit_tree(&tree, &[], &message)?, head)))
+    }
+}

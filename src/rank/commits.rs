@@ -1,0 +1,212 @@
+//! What each commit touched, read straight from the object database and diffed on all cores.
+
+use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::path::PathBuf;
+
+use git2::{Delta, DiffFindOptions, Error, Odb, OdbObject, Oid, Repository};
+use serde::{Deserialize, Serialize};
+
+use crate::scan::Workers;
+
+/// A commit is a sweeping reformat only if it modifies this many files.
+const SWEEPING_FILES: usize = 10;
+const SAMPLED_FILES: usize = 6;
+const FORMATTERS: [&str; 9] =
+    ["reformat", "prettier", "blacken", "rustfmt", "gofmt", "cargo fmt", "ruff format", "with black", "run black"];
+/// Neighbours share trees, so each thread takes a run of them.
+const BATCH: usize = 256;
+const ID_BYTES: usize = 20;
+
+type Result<T> = std::result::Result<T, Error>;
+
+pub struct History {
+    pub objects: PathBuf,
+    /// The commits of a shallow clone whose parents are missing.
+    pub boundary: HashSet<Oid>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Touched {
+    pub paths: Vec<Vec<u8>>,
+    /// The indices of the paths that are new.
+    pub added: Vec<usize>,
+    /// Old and new.
+    pub renames: Vec<(Vec<u8>, Vec<u8>)>,
+    pub is_reformat: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Commit {
+    time: i64,
+    id: Oid,
+    tree: Oid,
+    parents: Vec<Oid>,
+    names_formatter: bool,
+}
+
+/// A file's path, and its blobs before and after.
+type Change = (Vec<u8>, Option<Oid>, Option<Oid>);
+
+fn read_commit(odb: &Odb, id: Oid) -> Result<Commit> {
+    let object = odb.read(id)?;
+    let mut commit = Commit { time: 0, id, tree: id, parents: Vec::new(), names_formatter: false };
+    let text = String::from_utf8_lossy(object.data());
+    let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
+    for field in header.lines().filter_map(|line| line.split_once(' ')) {
+        match field {
+            ("tree", id) => commit.tree = id.parse()?,
+            ("parent", id) => commit.parents.push(id.parse()?),
+            ("committer", who) => commit.time = who.rsplit(' ').nth(1).and_then(|it| it.parse().ok()).unwrap_or(0),
+            _ => {}
+        }
+    }
+    let subject = message.lines().next().unwrap_or_default().to_ascii_lowercase();
+    commit.names_formatter = FORMATTERS.iter().any(|word| subject.contains(word));
+    Ok(commit)
+}
+
+impl History {
+    /// Without a `Repository`, which would refuse extensions that do not concern objects.
+    fn open(&self) -> Result<Odb<'static>> {
+        let odb = Odb::new()?;
+        odb.add_disk_alternate(&self.objects.to_string_lossy()).map(|()| odb)
+    }
+
+    /// For each commit since `limit` that is no merge, from new to old. Those in `ignored` only rename.
+    pub fn touched(&self, head: &str, limit: i64, ignored: &HashSet<Oid>, workers: &Workers) -> Result<Vec<Touched>> {
+        git2::opts::strict_hash_verification(false);
+        git2::opts::enable_caching(false);
+        let commits = self.walk(head.parse()?, limit)?;
+        let batches: Vec<_> = commits.chunks(BATCH).enumerate().collect();
+        let diff = |batch: &[(Commit, Option<Oid>)]| {
+            let repository = Repository::from_odb(self.open()?)?;
+            let odb = repository.odb()?;
+            let mut differ = Differ { repository: &repository, odb: &odb, trees: HashMap::new() };
+            batch.iter().map(|(commit, before)| differ.touched(commit, *before)).collect::<Result<Vec<_>>>()
+        };
+        let mut results = workers.each(&batches, |(index, batch), _| Some((*index, diff(batch))));
+        results.sort_by_key(|(index, _)| *index);
+        let mut all = results.into_iter().map(|(_, batch)| batch).collect::<Result<Vec<_>>>()?.concat();
+        for (touched, _) in all.iter_mut().zip(&commits).filter(|(_, (commit, _))| ignored.contains(&commit.id)) {
+            *touched = Touched { renames: std::mem::take(&mut touched.renames), ..Touched::default() };
+        }
+        Ok(all)
+    }
+
+    /// Each with its parent's tree. Like `git log --since`, it goes no further than a commit that is too old.
+    fn walk(&self, head: Oid, limit: i64) -> Result<Vec<(Commit, Option<Oid>)>> {
+        let odb = self.open()?;
+        let first = read_commit(&odb, head)?;
+        let (mut trees, mut queue, mut found) =
+            (HashMap::from([(head, first.tree)]), BinaryHeap::from([first]), Vec::new());
+        while let Some(commit) = queue.pop().filter(|it| it.time >= limit) {
+            if self.boundary.contains(&commit.id) {
+                continue;
+            }
+            for &id in &commit.parents {
+                if let std::collections::hash_map::Entry::Vacant(place) = trees.entry(id) {
+                    let parent = read_commit(&odb, id)?;
+                    place.insert(parent.tree);
+                    queue.push(parent);
+                }
+            }
+            if commit.parents.len() <= 1 {
+                let before = commit.parents.first().map(|id| trees[id]);
+                found.push((commit, before));
+            }
+        }
+        Ok(found)
+    }
+}
+
+struct Differ<'a> {
+    repository: &'a Repository,
+    odb: &'a Odb<'a>,
+    /// By folder, the old side of the last diff there, which is most often the new side of the next.
+    trees: HashMap<Vec<u8>, OdbObject<'a>>,
+}
+
+/// An entry of a tree: whether it is a folder, its name and its id.
+type Entry<'t> = (bool, &'t [u8], &'t [u8]);
+
+/// The first entry of a raw tree, and the rest.
+fn split_entry(tree: &[u8]) -> Option<(Entry<'_>, &[u8])> {
+    let (mode_end, name_end) = (memchr::memchr(b' ', tree)?, memchr::memchr(0, tree)?);
+    let (id, rest) = tree[name_end + 1..].split_at_checked(ID_BYTES)?;
+    Some(((tree.starts_with(b"4") || tree.starts_with(b"04"), tree.get(mode_end + 1..name_end)?, id), rest))
+}
+
+/// git sorts a folder as if a slash ended its name.
+fn sort_key<'t>((is_folder, name, _): Entry<'t>) -> impl Iterator<Item = &'t u8> {
+    name.iter().chain(is_folder.then_some(&b'/'))
+}
+
+impl Differ<'_> {
+    fn diff(&mut self, folder: &[u8], old: Option<Oid>, new: Option<Oid>, changes: &mut Vec<Change>) -> Result<()> {
+        if folder.len() > 4096 {
+            return Err(Error::from_str("a path is too long"));
+        }
+        let known = self.trees.remove(folder).filter(|it| Some(it.id()) == new);
+        let new = known.map(Ok).or_else(|| new.map(|id| self.odb.read(id))).transpose()?;
+        let old = old.map(|id| self.odb.read(id)).transpose()?;
+        let [mut before, mut after] = [&old, &new].map(|tree| tree.as_ref().map_or(&[][..], OdbObject::data));
+        loop {
+            let (left, right) = (split_entry(before), split_entry(after));
+            let order = match (left, right) {
+                (None, None) => break,
+                (Some((_, rest)), Some(_)) if after.starts_with(&before[..before.len() - rest.len()]) => {
+                    (before, after) = (rest, &after[before.len() - rest.len()..]);
+                    continue;
+                }
+                (Some((a, _)), Some((b, _))) => sort_key(a).cmp(sort_key(b)),
+                _ => left.is_none().cmp(&right.is_none()),
+            };
+            let (left, right) = (left.filter(|_| order.is_le()), right.filter(|_| order.is_ge()));
+            (before, after) = (left.map_or(before, |it| it.1), right.map_or(after, |it| it.1));
+            let Some(((is_folder, name, _), _)) = left.or(right) else { break };
+            let [old, new] = [left, right].map(|side| side.and_then(|((.., id), _)| Oid::from_bytes(id).ok()));
+            if is_folder {
+                self.diff(&[folder, name, b"/"].concat(), old, new, changes)?;
+            } else {
+                changes.push(([folder, name].concat(), old, new));
+            }
+        }
+        self.trees.extend(old.map(|tree| (folder.to_vec(), tree)));
+        Ok(())
+    }
+
+    fn touched(&mut self, commit: &Commit, before: Option<Oid>) -> Result<Touched> {
+        let mut changes = Vec::new();
+        self.diff(b"", before, Some(commit.tree), &mut changes)?;
+        let modified: Vec<_> = changes.iter().filter_map(|(_, old, new)| old.zip(*new)).collect();
+        let mut sample = modified.iter().step_by(modified.len().div_ceil(SAMPLED_FILES).max(1));
+        let is_reformat = modified.len() >= SWEEPING_FILES
+            && (commit.names_formatter || sample.all(|&(old, new)| self.differ_in_layout_only(old, new)));
+        let moves = changes.iter().any(|it| it.1.is_none()) && changes.iter().any(|it| it.2.is_none());
+        // A partial clone lacks the blobs that this takes.
+        let renames = before.filter(|_| moves).and_then(|old| self.renames(old, commit.tree).ok()).unwrap_or_default();
+        let mut touched = Touched { renames, is_reformat, ..Touched::default() };
+        let moved: HashSet<_> = touched.renames.iter().map(|(old, _)| old.clone()).collect();
+        for (path, old, _) in changes.into_iter().filter(|(path, ..)| !moved.contains(path)) {
+            touched.added.extend(old.is_none().then_some(touched.paths.len()));
+            touched.paths.push(path);
+        }
+        Ok(touched)
+    }
+
+    fn differ_in_layout_only(&self, old: Oid, new: Oid) -> bool {
+        let counts = |byte: &&u8| !byte.is_ascii_whitespace() && !b"'\",;()\\".contains(byte);
+        let both = self.odb.read(old).ok().zip(self.odb.read(new).ok());
+        both.is_some_and(|(old, new)| old.data().iter().filter(counts).eq(new.data().iter().filter(counts)))
+    }
+
+    fn renames(&self, old: Oid, new: Oid) -> Result<Vec<(Vec<u8>, Vec<u8>)>> {
+        let (old, new) = (self.repository.find_tree(old)?, self.repository.find_tree(new)?);
+        let mut diff = self.repository.diff_tree_to_tree(Some(&old), Some(&new), None)?;
+        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        let renamed = diff.deltas().filter(|it| it.status() == Delta::Renamed);
+        Ok(renamed
+            .filter_map(|it| Some((it.old_file().path_bytes()?.to_vec(), it.new_file().path_bytes()?.to_vec())))
+            .collect())
+    }
+}

@@ -1,0 +1,93 @@
+import { byId, colour, element, functionsOf } from "./common.js";
+
+/**
+ * @typedef {import("./common.js").Entry} Row
+ * @typedef {Exclude<keyof Row, "functions">} Column
+ */
+
+const PAGE_ROWS = 50;
+/** @type {[Column, string][]} */
+const COLUMNS = [
+  ["name", "File"], ["score", "Score"], ["churn", "Churn"], ["sloc", "Lines"], ["cyclomatic", "Complexity"],
+  ["nesting", "Nesting"], ["longest", "Longest function"], ["lint", "Lint"], ["reasons", "Why"],
+];
+
+const view = { rows: /** @type {Row[]} */ ([]), column: /** @type {Column} */ ("score"), sign: -1, start: 0 };
+const filter = /** @type {HTMLInputElement} */ (byId("filter"));
+
+/** @param {Row[]} rows */
+const sorted = (rows) => [...rows].sort((a, b) => {
+  const [left, right] = [a[view.column] ?? -1, b[view.column] ?? -1];
+  return view.sign * (Number(left > right) - Number(left < right));
+});
+
+/** @param {Row} row */
+function line(row) {
+  const made = element("tr", "");
+  made.append(...COLUMNS.map(([column]) => element("td", column === "score" ? row.score.toFixed(1) : String(row[column] ?? ""))));
+  /** @type {HTMLElement} */ (made.children[1]).style.boxShadow = `inset 5px 0 ${colour(row.score)}`;
+  return made;
+}
+
+/** @param {Row} file */
+function fileLine(file) {
+  const made = line(file);
+  if (!file.functions.length) return made;
+  /** @type {HTMLElement[]} */
+  let inner = [];
+  const toggle = element("button", file.name, () => {
+    for (const row of inner) row.remove();
+    inner = inner.length ? [] : sorted(functionsOf(file)).map(line);
+    for (const row of [...inner].reverse()) {
+      row.className = "function";
+      made.after(row);
+    }
+    toggle.ariaExpanded = String(inner.length > 0);
+  });
+  toggle.ariaExpanded = "false";
+  made.children[0].replaceChildren(toggle);
+  return made;
+}
+
+/** @param {number} start */
+function turnTo(start) {
+  const wanted = filter.value.toLowerCase();
+  const rows = sorted(view.rows.filter((row) => row.name.toLowerCase().includes(wanted)));
+  view.start = start < rows.length ? Math.max(start, 0) : view.start * Number(start > 0);
+  const page = rows.slice(view.start, view.start + PAGE_ROWS);
+  byId("rows").replaceChildren(...page.map(fileLine));
+  byId("range").textContent = rows.length ? `${view.start + 1} to ${view.start + page.length} of ${rows.length}` : "no files";
+  COLUMNS.forEach(([column], index) => {
+    byId("columns").children[index].ariaSort = column !== view.column ? null : view.sign > 0 ? "ascending" : "descending";
+  });
+}
+
+export function setUpTable() {
+  for (const [column, title] of COLUMNS) {
+    const sort = () => {
+      view.sign = view.column === column ? -view.sign : column === "name" ? 1 : -1;
+      view.column = column;
+      turnTo(0);
+    };
+    byId("columns").appendChild(element("th", "")).append(element("button", title, sort));
+  }
+  filter.oninput = () => turnTo(0);
+  byId("previous").onclick = () => turnTo(view.start - PAGE_ROWS);
+  byId("next").onclick = () => turnTo(view.start + PAGE_ROWS);
+}
+
+/** @param {Row[]} rows */
+export function showRows(rows) {
+  view.rows = rows;
+  filter.value = "";
+  turnTo(0);
+}
+
+/** @param {string} path */
+export function showFile(path) {
+  filter.value = path;
+  turnTo(0);
+  const toggle = [...byId("rows").querySelectorAll("button")].find((button) => button.textContent === path);
+  toggle?.click();
+  (toggle ?? filter).focus();
+}
