@@ -2,6 +2,7 @@
 
 mod agent;
 mod analysis;
+mod cache;
 mod change;
 mod cli;
 mod config;

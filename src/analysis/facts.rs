@@ -12,7 +12,7 @@ pub struct Facts {
     pub outline: Outline,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Metrics {
     pub sloc: u32,
     pub cyclomatic: u32,
@@ -21,12 +21,14 @@ pub struct Metrics {
     pub longest_function: u32,
     pub parse_errors: u32,
     /// In source order.
+    #[serde(skip)]
     pub functions: Vec<Function>,
     /// Sorted, each once.
+    #[serde(skip)]
     pub export_names: Vec<String>,
 }
 
-#[derive(Debug, PartialEq, serde::Serialize)]
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Function {
     pub name: String,

@@ -8,6 +8,10 @@ use std::time::Duration;
 pub const FILE_BYTES: u64 = 8 << 20;
 /// Levels of a syntax tree, and brackets open at once.
 pub const DEPTH: usize = 10_000;
+/// Bounds the size of a syntax tree, and so the memory for one file.
+pub const TOKENS: usize = 1_000_000;
+/// Hundreds of steps that tree-sitter may take while it recovers from errors.
+pub const RECOVERY_STEPS: usize = 300;
 /// For tree-sitter, whose error recovery can take very long.
 pub const PARSE_TIME: Duration = Duration::from_secs(10);
 /// The stack that lets a thread parse most files without mapping another.
@@ -28,6 +32,10 @@ const STACK_BASE: usize = 1 << 20;
 pub enum Unmeasurable {
     #[error("it is larger than {} MiB", FILE_BYTES >> 20)]
     TooLarge,
+    #[error("it has more than {TOKENS} tokens")]
+    TooManyTokens,
+    #[error("it has so many syntax errors that the parser gave up")]
+    TooBroken,
     #[error("it is not text")]
     Binary,
     #[error("its syntax nests deeper than {DEPTH} levels")]
@@ -65,8 +73,21 @@ pub(super) fn screen(text: &str, line_comment: &str) -> Result<(), Unmeasurable>
     let deep = |comment| nests_deeply(text.as_bytes(), comment);
     if text.len() >= SCREEN_FROM_BYTES && deep(None) && deep(Some(line_comment.as_bytes())) {
         return Err(Unmeasurable::TooDeep);
+    } else if text.len() > TOKENS && tokens(text.as_bytes(), line_comment.as_bytes()) > TOKENS {
+        return Err(Unmeasurable::TooManyTokens);
     }
     Ok(())
+}
+
+/// Words, signs, strings and comments.
+fn tokens(bytes: &[u8], line_comment: &[u8]) -> usize {
+    let (mut count, mut at, mut in_word) = (0, 0, false);
+    while let Some(&byte) = bytes.get(at) {
+        let word = byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
+        count += usize::from(!(byte.is_ascii_whitespace() || (word && in_word)));
+        (at, in_word) = (at + inert_length(&bytes[at..], line_comment).unwrap_or(1), word);
+    }
+    count
 }
 
 fn nests_deeply(bytes: &[u8], line_comment: Option<&[u8]>) -> bool {

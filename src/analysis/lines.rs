@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Lines {
     /// The offset of each line, and then one past the text's end.
     starts: Vec<u32>,

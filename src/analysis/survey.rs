@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::lines::Lines;
 
 /// Bytes of a survey's `text`.
 pub type Span = Range<usize>;
 
+#[derive(Serialize, Deserialize)]
 pub struct Survey {
     /// With LF line ends and no BOM.
+    #[serde(skip)]
     pub text: String,
     pub lines: Lines,
     /// Without comments and docstrings.
@@ -25,7 +29,7 @@ pub struct Survey {
     pub parsed: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Function,
@@ -39,7 +43,7 @@ pub enum Kind {
     Extension,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Level {
     #[default]
     Module,
@@ -48,7 +52,7 @@ pub enum Level {
 }
 
 /// How far away a use can be.
-#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
 pub enum Visibility {
     #[default]
     File,
@@ -61,7 +65,7 @@ pub enum Visibility {
     Public,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Definition {
     /// `*` for a glob import.
     pub name: String,
@@ -88,14 +92,14 @@ pub struct Definition {
     pub import: Option<Imported>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Imported {
     pub module: String,
     /// `None` for the module itself.
     pub name: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Use {
     pub name: String,
     pub at: usize,
@@ -104,7 +108,7 @@ pub struct Use {
     pub within: Option<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum How {
     /// A bare name, with the binding that it has in this file.
     Name(Option<usize>),
@@ -130,7 +134,7 @@ pub enum How {
     Unparsed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Part {
     Statement,
     Block,
@@ -140,7 +144,7 @@ pub enum Part {
 }
 
 /// Code that may not run when the code around it does. It has run if its probe has, or any site within it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Site {
     pub span: Span,
     pub part: Part,
@@ -148,15 +152,15 @@ pub struct Site {
     pub probe: Option<Probe>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub around: Span,
     /// A key of the language's probe forms.
-    pub form: &'static str,
+    pub form: std::borrow::Cow<'static, str>,
 }
 
 /// Code that can never run, or a branch on a constant.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Unreachable {
     pub span: Span,
     /// The statements in it that do run.

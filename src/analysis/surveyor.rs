@@ -91,7 +91,8 @@ impl<'a> Surveyor<'a> {
     pub fn open_site(&mut self, span: Span, part: Part, probe: Option<(Span, &'static str)>) {
         // An arm of a constant expression is as good as the constant.
         if !(self.context.frozen && part == Part::Expression) {
-            let probe = probe.filter(|_| !self.context.frozen).map(|(around, form)| Probe { around, form });
+            let probe =
+                probe.filter(|_| !self.context.frozen).map(|(around, form)| Probe { around, form: form.into() });
             self.sites.push(Site { span, part, parent: self.context.site, probe });
             self.context.site = self.sites.len() - 1;
         }

@@ -45,6 +45,7 @@ proptest! {
         bytes.splice(start..(start + length).min(bytes.len()), insert.bytes());
         let (measured, inspected) = (measure(path, language, &bytes).unwrap(), inspect(path, language, &bytes, &[]).unwrap().metrics);
         prop_assert!(survey(path, Some(language), &bytes).is_some());
-        prop_assert_eq!((measured.sloc, measured.cyclomatic, measured.export_names), (inspected.sloc, inspected.cyclomatic, inspected.export_names));
+        let figures = |it: Metrics| (it.sloc, it.cyclomatic, it.parse_errors, it.export_names, it.functions.iter().map(|it| (it.line, it.end_line, it.sloc)).collect::<Vec<_>>());
+        prop_assert_eq!(figures(measured), figures(inspected));
     }
 }

@@ -50,7 +50,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     arguments.set("setup", args.setup);
     arguments.set("rules", args.rules.map(|path| root.current_dir.join(path).display().to_string()));
     arguments.set("agent-timeout-ms", args.agent_timeout_ms);
-    let report = clean::run(&root, &Options { arguments, new: args.new }, &global.workers()?, &output::notify)?;
+    let report = clean::run(&root, &Options { arguments, new: args.new }, &global.workers(), &output::notify)?;
     output::result(global, &report, |out| text(&report, out))?;
     Ok(output::ending(&report.failure))
 }

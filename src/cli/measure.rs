@@ -54,11 +54,13 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             "Name some, or leave it out to measure the whole root.",
         ));
     }
-    let workers = global.workers()?;
+    let workers = global.workers();
     let found = scan::find(&root, &paths, args.all, workers.count())?;
     let options = scan::Options { all: args.all, functions: args.functions, export_names: args.exports };
-    let progress = Progress::new(found.files.iter().map(|file| file.size).sum());
-    let scan = scan::measure(found, options, &workers, |file| progress.iter().for_each(|it| it.advance(file.size)));
+    let progress = Progress::new(found.files.iter().map(|file| file.stamp.size).sum());
+    let scan = scan::measure(&root, found, options, &workers, |file| {
+        progress.iter().for_each(|it| it.advance(file.stamp.size))
+    });
     drop(progress);
     if let Some((_, value)) = total(&scan).named().iter().find(|(name, _)| args.print.as_deref() == Some(name)) {
         output::print(|out| writeln!(out, "{value}"))?;

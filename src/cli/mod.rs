@@ -51,6 +51,9 @@ struct Global {
     /// How many threads to parse on [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// Neither read nor write the caches
+    #[arg(long, global = true)]
+    no_cache: bool,
 }
 
 impl Global {
@@ -58,7 +61,7 @@ impl Global {
         Root::find(self.root.as_deref())
     }
 
-    fn workers(&self) -> Result<Workers> {
+    fn workers(&self) -> Workers {
         Workers::new(self.threads.map(usize::from))
     }
 }
@@ -103,6 +106,9 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Ok(cli) => cli,
         Err(error) => return usage(&error, arguments),
     };
+    if global.no_cache {
+        crate::cache::turn_off();
+    }
     let is_apply = matches!(command, Command::Apply(_));
     let work = std::panic::AssertUnwindSafe(|| match command {
         Command::Measure(args) => measure::run(args, &global),

@@ -38,7 +38,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
     let scope = PathSet::existing(&root, &args.paths)?;
     let options = Options { scope: scope.as_ref(), since: args.since, linters_of: args.lint.then_some(&root) };
-    let mut ranking = rank::rank(&root, &Settings::load(&root)?, &options, &global.workers()?, &output::notify)?;
+    let mut ranking = rank::rank(&root, &Settings::load(&root)?, &options, &global.workers(), &output::notify)?;
     ranking.candidates.truncate(args.top.unwrap_or(usize::MAX));
     if let Some(path) = &args.html {
         // `bridge rank --html src/*.py` must not cost a source file.

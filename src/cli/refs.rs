@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?, global.workers()?);
+    let (root, workers) = (global.root()?, global.workers());
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let settings = Settings::load(&root)?;
     let mut index = Index::new(&root, &settings, &workers);

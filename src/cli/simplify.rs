@@ -93,7 +93,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         commit: args.commit,
         accept_gaps: args.accept_gap,
     };
-    let summary = simplify::run(&root, &options, &global.workers()?, &output::notify);
+    let summary = simplify::run(&root, &options, &global.workers(), &output::notify);
     output::result(global, &summary, |out| text(&summary, out))?;
     if let Some(refusal) = summary.failure.refusal() {
         output::complain(&refusal.message, &refusal.hint);

@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?, global.workers()?);
+    let (root, workers) = (global.root()?, global.workers());
     let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let index = suggest::load(&root, &settings, &workers);

@@ -40,7 +40,7 @@ pub enum Command {
 }
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?, global.workers()?);
+    let (root, workers) = (global.root()?, global.workers());
     let settings = Settings::load(&root)?;
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let project = Project { root: &root, settings: &settings, workers: &workers, scope: None };

@@ -42,6 +42,12 @@ impl Root {
 
     /// An absolute path as reports show it: relative to the root, with `/`.
     pub fn relative(&self, path: &Path) -> String {
+        // Nearly every path of a walk is of this plain kind, and comparing components is slow.
+        let inner =
+            path.to_str().zip(self.path.to_str()).and_then(|(path, root)| path.strip_prefix(root)?.strip_prefix('/'));
+        if let Some(inner) = inner.filter(|it| it.split('/').all(|part| !matches!(part, "" | "."))) {
+            return inner.to_owned();
+        }
         let mut above = self.path.ancestors().enumerate();
         let (ups, rest) =
             above.find_map(|(ups, folder)| Some((ups, path.strip_prefix(folder).ok()?))).unwrap_or((0, path));
@@ -64,6 +70,12 @@ impl Root {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let name: String = name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
         format!("{name}-{}", &text::sha256(self.path.as_os_str().as_encoded_bytes())[..12])
+    }
+
+    /// What all work trees of the repository share.
+    pub fn common_git_dir(&self) -> Option<PathBuf> {
+        let own = self.git_dir.as_ref()?;
+        Some(fs::read_to_string(own.join("commondir")).map_or(own.clone(), |it| normalise(&own.join(it.trim_end()))))
     }
 
     /// Where the lock, the journal and the undo history live.

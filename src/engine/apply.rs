@@ -69,7 +69,7 @@ fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, repo
     let command = choose_command(root, settings, options, &report.files_touched)?;
     report.validation_command = command.as_deref().map(exec::mask);
     let scope = Scope::check(root, &proposal, options.allowed_paths.as_ref().or(settings.allowed_paths.as_ref()))?;
-    let workers = &Workers::new(options.threads)?;
+    let workers = &Workers::new(options.threads);
     let job = Job { root, options, settings, command, coverage, workers, notify };
 
     let (mut store, mut _lock) = (None, None);
@@ -115,7 +115,7 @@ pub fn unreached_lines(
     notify: Notify,
     report: &mut Report,
 ) -> Result<Vec<[u32; 2]>> {
-    let (settings, workers) = (&Settings::load(root)?, &Workers::new(options.threads)?);
+    let (settings, workers) = (&Settings::load(root)?, &Workers::new(options.threads));
     let job = Job { root, options, settings, command: Some(command.to_owned()), coverage: None, workers, notify };
     let (store, _) = settle::open(root, options.wait, notify, &mut report.failure)?;
     let plan = Plan::untouched(root, path)?;

@@ -54,7 +54,7 @@ pub struct View<'a> {
 impl File {
     /// `None` if it is not text.
     pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8], settings: &Settings) -> Option<File> {
-        let mut survey = analysis::survey(path, language, bytes)?;
+        let mut survey = crate::cache::surveys::survey(path, language, bytes)?;
         survey.uses.sort_unstable_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
         let is_export = |it: &&mut Definition| {
             it.level == Level::Module && it.visibility == Visibility::Public && !it.name.starts_with("__")

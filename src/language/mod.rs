@@ -19,8 +19,18 @@ const SOURCES: [(&str, &str); 6] = [
     (include_str!("../../grammars/java.toml"), include_str!("../../queries/java/tests.scm")),
 ];
 
+/// What tells a language, from the first lines of its table.
+#[derive(serde::Deserialize)]
+struct Identity {
+    name: String,
+    extensions: Vec<String>,
+    shebangs: Vec<String>,
+}
+
 pub struct Language {
-    pub table: Table,
+    identity: Identity,
+    /// Read when it is first needed, as that takes longer than measuring a small file.
+    pub table: LazyLock<Table, Box<dyn FnOnce() -> Table + Send>>,
     pub tests_query: &'static str,
     generated: OnceLock<GlobSet>,
 }
@@ -30,8 +40,10 @@ pub static COMMON: LazyLock<Common> = LazyLock::new(|| {
 });
 
 pub static ALL: LazyLock<Vec<Language>> = LazyLock::new(|| {
-    let load = |(table, tests_query)| Language {
-        table: toml::from_str(table).expect("the tables in grammars/ are valid"),
+    let load = |(table, tests_query): (&'static str, _)| Language {
+        identity: toml::from_str(table.split("\nparser").next().unwrap_or(table))
+            .expect("a table starts with its name, extensions and shebangs"),
+        table: LazyLock::new(Box::new(move || toml::from_str(table).expect("the tables in grammars/ are valid"))),
         tests_query,
         generated: OnceLock::new(),
     };
@@ -40,7 +52,7 @@ pub static ALL: LazyLock<Vec<Language>> = LazyLock::new(|| {
 
 impl Language {
     pub fn name(&self) -> &str {
-        &self.table.name
+        &self.identity.name
     }
 
     pub fn named(name: &str) -> Option<&'static Language> {
@@ -58,7 +70,8 @@ impl Language {
 
     pub fn by_extension(path: &Path) -> Option<&'static Language> {
         let extension = path.extension()?.to_str()?;
-        ALL.iter().find(|language| language.table.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
+        ALL.iter()
+            .find(|language| language.identity.extensions.iter().any(|known| known.eq_ignore_ascii_case(extension)))
     }
 
     /// By extension, or by the shebang in `head`, the file's first bytes, where there is none.
@@ -74,7 +87,7 @@ impl Language {
             .map(|word| word.rsplit('/').next().unwrap_or(word))
             .find(|word| !matches!(*word, "env" | "npx") && !word.starts_with('-') && !word.contains('='))?
             .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        ALL.iter().find(|language| language.table.shebangs.iter().any(|known| known == program))
+        ALL.iter().find(|language| language.identity.shebangs.iter().any(|known| known == program))
     }
 
     pub fn is_generated_path(&self, path: &str) -> bool {

@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::references::{Probes, References, Sites};
 
@@ -29,9 +30,10 @@ pub struct Common {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Table {
-    pub name: String,
-    pub extensions: Vec<String>,
-    pub shebangs: Vec<String>,
+    /// These three come first, and are read apart from the rest.
+    name: IgnoredAny,
+    extensions: IgnoredAny,
+    shebangs: IgnoredAny,
     pub parser: String,
     pub parser_by_extension: BTreeMap<String, String>,
     pub front_end: Option<FrontEnd>,

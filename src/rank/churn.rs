@@ -7,6 +7,7 @@ use std::str::FromStr;
 use git2::Oid;
 
 use super::commits::{History, Touched};
+use crate::cache::Log;
 use crate::error::counted;
 use crate::git::Git;
 use crate::scan::Workers;
@@ -46,13 +47,13 @@ impl FromStr for Since {
 }
 
 /// By path from the top. What cannot be known is said in `notes`.
-pub fn count(git: &Git, head: &str, since: &Since, workers: &Workers, notes: &mut Vec<String>) -> Counts {
+pub fn count(git: &Git, log: Log, head: &str, since: &Since, workers: &Workers, notes: &mut Vec<String>) -> Counts {
     let limit = git.run(&["rev-parse", &format!("--since={}", since.text)]).unwrap_or_default();
     // A span that reaches back before 1970 wraps around.
     let limit = limit.trim_start_matches("--max-age=").parse::<i64>().ok();
     let limit = limit.filter(|it| *it <= platform::now() / 1_000_000_000 || since.text.contains('-')).unwrap_or(0);
     let history =
-        History { objects: git.common_dir().join("objects"), boundary: ids(git.common_dir().join("shallow")) };
+        History { objects: git.common_dir().join("objects"), boundary: ids(git.common_dir().join("shallow")), log };
     if !history.boundary.is_empty() {
         notes
             .push("this is a shallow clone, so churn may be too low; `git fetch --unshallow` gets the rest".to_owned());

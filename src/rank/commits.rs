@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use git2::{Delta, DiffFindOptions, Error, Odb, OdbObject, Oid, Repository};
 use serde::{Deserialize, Serialize};
 
+use crate::cache::{self, Entries, Log};
 use crate::scan::Workers;
 
 /// A commit is a sweeping reformat only if it modifies this many files.
@@ -23,6 +24,7 @@ pub struct History {
     pub objects: PathBuf,
     /// The commits of a shallow clone whose parents are missing.
     pub boundary: HashSet<Oid>,
+    pub log: Log,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -73,7 +75,7 @@ impl History {
     }
 
     /// For each commit since `limit` that is no merge, from new to old. Those in `ignored` only rename.
-    pub fn touched(&self, head: &str, limit: i64, ignored: &HashSet<Oid>, workers: &Workers) -> Result<Vec<Touched>> {
+    pub fn touched(self, head: &str, limit: i64, ignored: &HashSet<Oid>, workers: &Workers) -> Result<Vec<Touched>> {
         git2::opts::strict_hash_verification(false);
         git2::opts::enable_caching(false);
         let commits = self.walk(head.parse()?, limit)?;
@@ -81,12 +83,26 @@ impl History {
         let diff = |batch: &[(Commit, Option<Oid>)]| {
             let repository = Repository::from_odb(self.open()?)?;
             let odb = repository.odb()?;
-            let mut differ = Differ { repository: &repository, odb: &odb, trees: HashMap::new() };
-            batch.iter().map(|(commit, before)| differ.touched(commit, *before)).collect::<Result<Vec<_>>>()
+            let mut differ = Differ { repository: &repository, odb: &odb, trees: HashMap::new(), lacks_blobs: false };
+            let mut entries = Entries::default();
+            let mut one = |(commit, before): &(Commit, Option<Oid>)| {
+                let key = cache::key(&[commit.id.as_bytes()]);
+                self.log.get(key).map(Ok).unwrap_or_else(|| {
+                    let touched = differ.touched(commit, *before)?;
+                    if !std::mem::take(&mut differ.lacks_blobs) {
+                        entries.add(key, &touched);
+                    }
+                    Ok(touched)
+                })
+            };
+            Ok((batch.iter().map(&mut one).collect::<Result<Vec<_>>>()?, entries))
         };
         let mut results = workers.each(&batches, |(index, batch), _| Some((*index, diff(batch))));
         results.sort_by_key(|(index, _)| *index);
-        let mut all = results.into_iter().map(|(_, batch)| batch).collect::<Result<Vec<_>>>()?.concat();
+        let (batches, entries): (Vec<_>, Vec<_>) =
+            results.into_iter().map(|(_, batch)| batch).collect::<Result<_>>()?;
+        self.log.save(entries);
+        let mut all: Vec<Touched> = batches.into_iter().flatten().collect();
         for (touched, _) in all.iter_mut().zip(&commits).filter(|(_, (commit, _))| ignored.contains(&commit.id)) {
             *touched = Touched { renames: std::mem::take(&mut touched.renames), ..Touched::default() };
         }
@@ -124,6 +140,8 @@ struct Differ<'a> {
     odb: &'a Odb<'a>,
     /// By folder, the old side of the last diff there, which is most often the new side of the next.
     trees: HashMap<Vec<u8>, OdbObject<'a>>,
+    /// As a partial clone does. What was found then is not worth remembering.
+    lacks_blobs: bool,
 }
 
 /// An entry of a tree: whether it is a folder, its name and its id.
@@ -131,7 +149,9 @@ type Entry<'t> = (bool, &'t [u8], &'t [u8]);
 
 /// The first entry of a raw tree, and the rest.
 fn split_entry(tree: &[u8]) -> Option<(Entry<'_>, &[u8])> {
-    let (mode_end, name_end) = (memchr::memchr(b' ', tree)?, memchr::memchr(0, tree)?);
+    // Names are too short for memchr to pay.
+    let name_end = tree.iter().position(|byte| *byte == 0)?;
+    let mode_end = tree.iter().position(|byte| *byte == b' ')?;
     let (id, rest) = tree[name_end + 1..].split_at_checked(ID_BYTES)?;
     Some(((tree.starts_with(b"4") || tree.starts_with(b"04"), tree.get(mode_end + 1..name_end)?, id), rest))
 }
@@ -151,13 +171,14 @@ impl Differ<'_> {
         let old = old.map(|id| self.odb.read(id)).transpose()?;
         let [mut before, mut after] = [&old, &new].map(|tree| tree.as_ref().map_or(&[][..], OdbObject::data));
         loop {
+            while let Some((_, rest)) = split_entry(before)
+                && let Some(other) = after.strip_prefix(&before[..before.len() - rest.len()])
+            {
+                (before, after) = (rest, other);
+            }
             let (left, right) = (split_entry(before), split_entry(after));
             let order = match (left, right) {
                 (None, None) => break,
-                (Some((_, rest)), Some(_)) if after.starts_with(&before[..before.len() - rest.len()]) => {
-                    (before, after) = (rest, &after[before.len() - rest.len()..]);
-                    continue;
-                }
                 (Some((a, _)), Some((b, _))) => sort_key(a).cmp(sort_key(b)),
                 _ => left.is_none().cmp(&right.is_none()),
             };
@@ -183,8 +204,9 @@ impl Differ<'_> {
         let is_reformat = modified.len() >= SWEEPING_FILES
             && (commit.names_formatter || sample.all(|&(old, new)| self.differ_in_layout_only(old, new)));
         let moves = changes.iter().any(|it| it.1.is_none()) && changes.iter().any(|it| it.2.is_none());
-        // A partial clone lacks the blobs that this takes.
-        let renames = before.filter(|_| moves).and_then(|old| self.renames(old, commit.tree).ok()).unwrap_or_default();
+        let renames = before.filter(|_| moves).map_or(Ok(Vec::new()), |old| self.renames(old, commit.tree));
+        self.lacks_blobs |= renames.is_err();
+        let renames = renames.unwrap_or_default();
         let mut touched = Touched { renames, is_reformat, ..Touched::default() };
         let moved: HashSet<_> = touched.renames.iter().map(|(old, _)| old.clone()).collect();
         for (path, old, _) in changes.into_iter().filter(|(path, ..)| !moved.contains(path)) {
@@ -194,9 +216,10 @@ impl Differ<'_> {
         Ok(touched)
     }
 
-    fn differ_in_layout_only(&self, old: Oid, new: Oid) -> bool {
+    fn differ_in_layout_only(&mut self, old: Oid, new: Oid) -> bool {
         let counts = |byte: &&u8| !byte.is_ascii_whitespace() && !b"'\",;()\\".contains(byte);
         let both = self.odb.read(old).ok().zip(self.odb.read(new).ok());
+        self.lacks_blobs |= both.is_none();
         both.is_some_and(|(old, new)| old.data().iter().filter(counts).eq(new.data().iter().filter(counts)))
     }
 

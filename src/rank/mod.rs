@@ -73,7 +73,7 @@ pub fn rank(root: &Root, settings: &Settings, options: &Options, workers: &Worke
         Ok((git, head)) => {
             let own = own_files(git, found.files.iter().map(|file| &file.location))?;
             found.files.retain(|file| own.contains(&file.location));
-            churn::count(git, head, &options.since, workers, &mut notes)
+            churn::count(git, crate::cache::Log::open(root, "churn"), head, &options.since, workers, &mut notes)
         }
         Err(refusal) => {
             notes.push(format!("churn is missing, and untracked files count too: {refusal}"));
@@ -81,7 +81,7 @@ pub fn rank(root: &Root, settings: &Settings, options: &Options, workers: &Worke
         }
     };
     let wanted = scan::Options { functions: true, ..scan::Options::default() };
-    let files = scan::measure(found, wanted, workers, |_| {}).files;
+    let files = scan::measure(root, found, wanted, workers, |_| {}).files;
     let findings = options.linters_of.map(|home| lint::count(root, home, settings, &files, &mut notes, notify));
     let candidate = |mut file: Measured| {
         leave_out_inline_tests(&mut file);

@@ -28,9 +28,9 @@ pub struct Cache {
 impl Cache {
     /// `source` is what the reach comes from: a command, or the hash of a coverage file.
     pub fn open(root: &Root, source: &str) -> Cache {
-        let home = crate::platform::user_folder("XDG_CACHE_HOME", ".cache");
+        let home = crate::cache::folder("reach");
         let key = sha256(format!("{:?}\0{source}", root.path).as_bytes());
-        let location = home.map(|home| home.join("reach").join(&key[..32]));
+        let location = home.map(|home| home.join(&key[..32]));
         let stored =
             location.as_ref().and_then(|path| serde_json::from_slice::<Cache>(&std::fs::read(path).ok()?).ok());
         Cache { version: VERSION.to_owned(), location, ..stored.filter(|it| it.version == VERSION).unwrap_or_default() }

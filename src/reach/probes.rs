@@ -39,7 +39,7 @@ impl Probes {
             .filter(|(site, _)| wanted(*site))
             .filter_map(|(index, it)| Some((index, it.probe.as_ref()?)))
         {
-            let Some((before, after)) = table.forms.get(probe.form) else { continue };
+            let Some((before, after)) = table.forms.get(&*probe.form) else { continue };
             let call = fill(&table.call).replace("{id}", &self.planted.len().to_string());
             self.planted.push((number, site));
             let (length, order) = (probe.around.len() as i64, site as i64);

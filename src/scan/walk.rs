@@ -10,13 +10,14 @@ use super::{Reason, Skipped};
 use crate::config::{IGNORE_FILES, Root};
 use crate::error::{Code, Refusal, Result};
 use crate::language::{self, COMMON, Language};
+use crate::platform::{self, Stamp};
 
 pub struct SourceFile {
     /// Relative to the root.
     pub path: String,
     pub location: PathBuf,
     pub language: &'static Language,
-    pub size: u64,
+    pub stamp: Stamp,
     /// Named outright, so no rule leaves it out.
     pub named: bool,
 }
@@ -53,7 +54,7 @@ pub fn find(root: &Root, arguments: &[PathBuf], all: bool, threads: usize) -> Re
                 path: root.relative(&location),
                 location,
                 language,
-                size: metadata.len(),
+                stamp: platform::stamp(&metadata),
                 named: true,
             });
         }
@@ -154,7 +155,7 @@ fn visit(root: &Root, entry: &DirEntry, all: bool) -> (WalkState, Option<Result<
                 path: root.relative(path),
                 location: path.to_owned(),
                 language,
-                size: metadata.len(),
+                stamp: platform::stamp(&metadata),
                 named: false,
             })),
             Err(error) => skip(Reason::Unreadable, error.io_error().map(ToString::to_string)),

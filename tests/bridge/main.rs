@@ -1,6 +1,7 @@
 //! Drives the real executable, on real git repositories, with real test runners.
 
 mod agents;
+mod cache;
 mod cases;
 mod children;
 mod clean;

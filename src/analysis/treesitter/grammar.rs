@@ -141,19 +141,27 @@ impl Grammar {
             end_point: points.end,
         });
         let deadline = Instant::now() + limits::PARSE_TIME;
-        let mut in_time =
-            |_: &ParseState| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let (mut recovering, mut limit) = (0, None);
+        let mut in_time = |state: &ParseState| {
+            recovering += usize::from(state.has_error());
+            limit = (recovering > limits::RECOVERY_STEPS)
+                .then_some(Unmeasurable::TooBroken)
+                .or((Instant::now() > deadline).then_some(Unmeasurable::TooSlow));
+            limit.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
+        };
         // Some grammars need the last line ended.
         let ending: &[u8] = if text.ends_with('\n') { b"" } else { b"\n" };
         let mut read = |offset: usize, _| match text.as_bytes().get(offset..) {
             Some([]) => ending,
             rest => rest.unwrap_or_default(),
         };
-        PARSER.with_borrow_mut(|parser| {
-            parser.set_language(&self.parser).map_err(|_| Unmeasurable::ParserFailed)?;
-            parser.set_included_ranges(within.as_slice()).map_err(|_| Unmeasurable::ParserFailed)?;
-            let options = ParseOptions::new().progress_callback(&mut in_time);
-            parser.parse_with_options(&mut read, None, Some(options)).ok_or(Unmeasurable::TooSlow)
-        })
+        PARSER
+            .with_borrow_mut(|parser| {
+                parser.set_language(&self.parser).map_err(|_| Unmeasurable::ParserFailed)?;
+                parser.set_included_ranges(within.as_slice()).map_err(|_| Unmeasurable::ParserFailed)?;
+                let options = ParseOptions::new().progress_callback(&mut in_time);
+                Ok(parser.parse_with_options(&mut read, None, Some(options)))
+            })?
+            .ok_or(limit.unwrap_or(Unmeasurable::ParserFailed))
     }
 }

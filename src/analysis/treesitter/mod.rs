@@ -4,6 +4,7 @@ mod api;
 mod grammar;
 mod imports;
 mod inline_tests;
+mod lean;
 mod select;
 mod survey;
 mod walk;
@@ -23,7 +24,26 @@ use grammar::Grammar;
 
 pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
     let grammar = Grammar::of(source);
-    let tree = grammar.parse(source.text, None)?;
+    if !source.outline {
+        let lean = lean::Lean::new(source.text, &source.language.table.line_comment);
+        let parsed = grammar.parse(&lean.text, None);
+        parsed.as_ref().err().filter(|limit| **limit == Unmeasurable::TooSlow).map_or(Ok(()), |limit| Err(*limit))?;
+        if let Some(tree) = parsed.ok().filter(|tree| !tree.root_node().has_error()) {
+            let (facts, atoms) = read(grammar, Source { text: &lean.text, ..source }, &tree)?;
+            if lean.is_faithful(&atoms) {
+                return Ok(facts);
+            }
+        }
+    }
+    read(grammar, source, &grammar.parse(source.text, None)?).map(|(facts, _)| facts)
+}
+
+/// With the spans of the strings.
+fn read(
+    grammar: &Grammar,
+    source: Source,
+    tree: &tree_sitter::Tree,
+) -> Result<(Facts, Vec<Range<usize>>), Unmeasurable> {
     let walked = walk::walk(grammar, source, tree.root_node())?;
     let lines = Lines::new(source.text, &walked.ignored);
     let mut sketch = Sketch::new(source.text, &lines, source.outline.then(|| Tokens::new(source.text, walked.tokens)));
@@ -34,7 +54,7 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
         inline_tests::gather(grammar, tree.root_node(), &mut sketch);
         errors.iter().for_each(|&node| report(node, &mut sketch));
     }
-    Ok(sketch.finish(Metrics { parse_errors: errors.len() as u32, ..walked.tally.finish(&lines) }))
+    Ok((sketch.finish(Metrics { parse_errors: errors.len() as u32, ..walked.tally.finish(&lines) }), walked.atoms))
 }
 
 pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {

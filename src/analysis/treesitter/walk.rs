@@ -13,6 +13,7 @@ use crate::analysis::{Source, Unmeasurable, limits};
 pub struct Walked {
     pub tally: Tally,
     pub ignored: Vec<Range<usize>>,
+    pub atoms: Vec<Range<usize>>,
     pub tokens: Vec<Range<usize>>,
     pub imports: Vec<String>,
 }
@@ -56,6 +57,7 @@ pub fn walk(grammar: &Grammar, source: Source, root: Node) -> Result<Walked, Unm
                 continue;
             }
             walker.last_token = kind;
+            walker.walked.atoms.extend((roles & role::ATOM != 0).then(|| node.byte_range()));
             if source.outline {
                 walker.walked.tokens.push(node.byte_range());
             }

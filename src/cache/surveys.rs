@@ -1,0 +1,43 @@
+//! What the reference index knows of each file. Surveys are large and few are needed at a time, so each has its own file.
+
+use super::checksum;
+use crate::analysis::{self, survey::Survey};
+use crate::language::Language;
+
+/// A smaller file is parsed sooner than its survey is stored.
+const FROM_BYTES: usize = 4 << 10;
+const SHARDS: usize = 16;
+const SHARD_BYTES: u64 = 32 << 20;
+const SHARD_FILES: usize = 4000;
+/// A shard is pruned about once for this much that is written to it.
+const PRUNE_BYTES: u64 = 2 << 20;
+
+/// As `analysis::survey`.
+pub fn survey(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> Option<Survey> {
+    let fresh = || analysis::survey(path, language, bytes);
+    let folder = super::folder("surveys").filter(|_| bytes.len() >= FROM_BYTES && super::ENGINE.is_some());
+    let Some((folder, language)) = folder.zip(language) else { return fresh() };
+    let key = super::content_key(path, language.name(), bytes);
+    let shard = key as usize % SHARDS;
+    let place = folder.join(format!("{shard:x}/{key:032x}"));
+    let known = || {
+        let mut stored = Vec::new();
+        crate::scan::read(&place, SHARD_BYTES, &mut stored).ok()?;
+        let (_, payload) =
+            stored.split_first_chunk().filter(|(sum, payload)| **sum == checksum(key, payload).to_le_bytes())?;
+        let text = crate::text::with_lf(&crate::text::decode(bytes, language.table.coding_line)?.text).into_owned();
+        Some(Survey { text, ..postcard::from_bytes(payload).ok()? })
+    };
+    known().or_else(|| {
+        let survey = fresh()?;
+        // One that was not parsed may have run out of time.
+        if let Some(payload) = survey.parsed.then(|| postcard::to_stdvec(&survey).ok()).flatten() {
+            super::replace(&place, &[&checksum(key, &payload).to_le_bytes(), &payload]);
+            // The key is as good as a die, and needs no count to be kept between runs.
+            if (key >> 64) as u64 % PRUNE_BYTES < payload.len() as u64 {
+                super::prune(place.parent().unwrap_or(&place), SHARD_FILES, SHARD_BYTES);
+            }
+        }
+        Some(survey)
+    })
+}
