@@ -28,7 +28,7 @@ pub struct Metrics {
     pub export_names: Vec<String>,
 }
 
-#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Function {
     pub name: String,

@@ -53,11 +53,20 @@ fn head(bytes: &[u8]) -> Option<(Key, usize)> {
 impl Log {
     /// All work trees of a repository share it.
     pub fn open(root: &Root, kind: &str) -> Log {
+        Log::open_within(root, kind, u64::MAX)
+    }
+
+    /// One that is larger than `limit` is left alone.
+    pub fn open_within(root: &Root, kind: &str, limit: u64) -> Log {
         let Some(folder) = super::folder("facts").filter(|_| super::ENGINE.is_some()) else { return Log::default() };
         let owner = root.common_git_dir().unwrap_or_else(|| root.path.clone());
         let path =
             folder.join(format!("{:016x}.{kind}", xxhash_rust::xxh3::xxh3_64(owner.as_os_str().as_encoded_bytes())));
-        let is_usable = path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() <= 2 * FILE_BYTES as u64);
+        let length = path.symlink_metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        if length.is_some_and(|it| it > limit) {
+            return Log::default();
+        }
+        let is_usable = length.is_some_and(|it| it <= 2 * FILE_BYTES as u64);
         let bytes = is_usable.then(|| fs::read(&path).ok()).flatten().unwrap_or_default();
         let size = bytes.strip_prefix(MAGIC).and_then(<[u8]>::first_chunk).map(|it| u64::from_le_bytes(*it) as usize);
         let (mut records, mut at) = (HashMap::new(), MAGIC.len() + 8);

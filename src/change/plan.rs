@@ -184,33 +184,45 @@ fn check_room(target: &Target, files: &BTreeMap<String, FileChange>) -> Result<(
 /// The file's contents after one operation.
 fn perform(action: &Action, file: &FileChange, target: &Target, index: usize) -> Result<Option<Vec<u8>>> {
     let path = &file.path;
-    let (needle, replacement) = match (action, &file.after) {
-        (Action::CreateFile { .. }, Some(_)) => return Err(exists(format!("{path} exists already"))),
+    let replace = |needle: &str, replacement: &str| {
+        edit_text(file, |mut content| {
+            edit::replace_once(
+                &mut content,
+                needle,
+                replacement,
+                &format!("{path}: the text that changeSet[{index}] looks for"),
+            )
+            .map(|()| content)
+        })
+    };
+    match (action, &file.after) {
+        (Action::CreateFile { .. }, Some(_)) => Err(exists(format!("{path} exists already"))),
         (Action::CreateFile { content }, None) => {
             let coding_line =
                 Language::of(&file.real, content.as_bytes()).is_some_and(|language| language.table.coding_line);
-            return encode(Encoding::for_new(content, coding_line), content, path).map(Some);
+            encode(Encoding::for_new(content, coding_line), content, path).map(Some)
         }
         (_, None) => {
             let hint = match file.before {
                 Some(_) => "An earlier operation deletes it; put this one before that.",
                 None => "Paths are relative to the root, with `/`. Use create_file for a new file.",
             };
-            return Err(Refusal::new(Code::FileNotFound, format!("{path} does not exist"), hint));
+            Err(Refusal::new(Code::FileNotFound, format!("{path} does not exist"), hint))
         }
         (Action::DeleteFile {}, _) if target.is_link => {
             let hint = format!("Name {path} to delete the file itself. Remove the symlink by hand.");
-            return Err(Refusal::new(
-                Code::FileNotText,
-                format!("changeSet[{index}] would delete a symlink to {path}"),
-                hint,
-            ));
+            Err(Refusal::new(Code::FileNotText, format!("changeSet[{index}] would delete a symlink to {path}"), hint))
         }
-        (Action::DeleteFile {}, _) => return Ok(None),
-        (Action::ReplaceOnce { needle, replace }, _) => (needle, replace.clone()),
-        (Action::InsertAfterOnce { anchor, text }, _) => (anchor, format!("{anchor}{text}")),
-        (Action::InsertBeforeOnce { anchor, text }, _) => (anchor, format!("{text}{anchor}")),
-    };
+        (Action::DeleteFile {}, _) => Ok(None),
+        (Action::ReplaceOnce { needle, replace: text }, _) => replace(needle, text),
+        (Action::InsertAfterOnce { anchor, text }, _) => replace(anchor, &format!("{anchor}{text}")),
+        (Action::InsertBeforeOnce { anchor, text }, _) => replace(anchor, &format!("{text}{anchor}")),
+        (Action::Hunk(hunk), _) => edit_text(file, |content| hunk.apply(&content, path)),
+    }
+}
+
+fn edit_text(file: &FileChange, edit: impl FnOnce(String) -> Result<String>) -> Result<Option<Vec<u8>>> {
+    let path = &file.path;
     let bytes = file.after.as_deref().unwrap_or_default();
     // Only text that encodes back to the very same bytes can be edited without harm to the rest.
     let faithful = |decoded: &text::Decoded| decoded.encoding.encode(&decoded.text).is_ok_and(|again| again == bytes);
@@ -222,14 +234,7 @@ fn perform(action: &Action, file: &FileChange, target: &Target, index: usize) ->
             hint,
         ));
     };
-    let mut content = decoded.text.into_owned();
-    edit::replace_once(
-        &mut content,
-        needle,
-        &replacement,
-        &format!("{path}: the text that changeSet[{index}] looks for"),
-    )?;
-    encode(decoded.encoding, &content, path).map(Some)
+    encode(decoded.encoding, &edit(decoded.text.into_owned())?, path).map(Some)
 }
 
 fn encode(encoding: Encoding, content: &str, path: &str) -> Result<Vec<u8>> {

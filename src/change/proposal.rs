@@ -19,14 +19,14 @@ pub struct Proposal {
     pub metric_claim: Value,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
 pub struct Operation {
     pub path: String,
     #[serde(flatten)]
     pub action: Action,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Action {
     ReplaceOnce {
@@ -46,9 +46,28 @@ pub enum Action {
         content: String,
     },
     DeleteFile {},
+    /// Only from a unified diff.
+    #[serde(skip)]
+    Hunk(super::patch::Hunk),
 }
 
-#[derive(Debug, Deserialize)]
+/// A change set, as `bridge apply` reads it.
+#[derive(schemars::JsonSchema)]
+#[schemars(rename = "Proposal", rename_all = "camelCase")]
+#[expect(dead_code, reason = "it gives the schema; `Proposal::parse` reads the parts one by one, for better messages")]
+pub struct Form {
+    /// Applied in order. A match or anchor must occur exactly once.
+    #[schemars(length(min = 1))]
+    change_set: Vec<Operation>,
+    /// Why the change is right.
+    rationale: Option<String>,
+    /// The expected change in sloc, cyclomatic and exports. It decides nothing.
+    metric_claim: Option<std::collections::BTreeMap<String, f64>>,
+    /// Files that must still be as they were read.
+    verification_manifest: Option<Vec<ManifestEntry>>,
+}
+
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ManifestEntry {
     pub path: String,
@@ -73,12 +92,16 @@ fn list<T: serde::de::DeserializeOwned>(proposal: &mut Value, key: &str) -> Resu
 }
 
 impl Proposal {
-    pub fn parse(bytes: &[u8]) -> Result<Proposal> {
+    pub(super) fn decode(bytes: &[u8]) -> Result<String> {
         if bytes.len() as u64 > PROPOSAL_BYTES {
             let message = format!("the proposal is larger than {} MiB", PROPOSAL_BYTES >> 20);
             return Err(Refusal::new(Code::ProposalInvalid, message, "Split it into several."));
         }
-        let text = text::decode_plain(bytes).ok_or_else(|| invalid("the input is not text in UTF-8 or UTF-16"))?;
+        text::decode_plain(bytes).ok_or_else(|| invalid("the input is not text in UTF-8 or UTF-16"))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Proposal> {
+        let text = Proposal::decode(bytes)?;
         let mut value = extract::proposal(&text).map_err(invalid)?;
         if value["cannotSimplify"] == true {
             let hint =
@@ -87,6 +110,11 @@ impl Proposal {
         }
         let operations: Vec<Operation> = list(&mut value, "changeSet")?;
         let manifest: Vec<ManifestEntry> = list(&mut value, "verificationManifest")?;
+        Proposal { operations, manifest, metric_claim: value["metricClaim"].take() }.checked()
+    }
+
+    pub(super) fn checked(self) -> Result<Proposal> {
+        let Proposal { operations, manifest, .. } = &self;
         if operations.is_empty() {
             return Err(invalid("the change set is empty"));
         }
@@ -103,6 +131,6 @@ impl Proposal {
         if let Some(path) = paths.find(|path| path.is_empty() || path.ends_with('/') || path.contains('\0')) {
             return Err(invalid(format!("{path:?} is not the path of a file")));
         }
-        Ok(Proposal { operations, manifest, metric_claim: value["metricClaim"].take() })
+        Ok(self)
     }
 }

@@ -11,12 +11,15 @@ use crate::error::{Code, Refusal, Result};
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  bridge apply --proposal-file change.json --require-simplify --validate 'pytest -q'"
+    after_help = "Examples:\n  bridge apply --proposal-file change.json --require-simplify --validate 'pytest -q'\n  bridge apply --patch change.diff --require-evidence --dry-run"
 )]
 pub struct Args {
     /// Read the proposal from this file [default: stdin]
     #[arg(long, value_name = "FILE")]
     proposal_file: Option<PathBuf>,
+    /// Read a unified diff from this file, or from stdin for `-`, in place of a proposal
+    #[arg(long, value_name = "FILE", conflicts_with = "proposal_file")]
+    patch: Option<PathBuf>,
     /// Files, folders and globs that the change may touch, comma-separated
     #[arg(long, value_name = "PATHS")]
     allowed_paths: Vec<String>,
@@ -78,10 +81,11 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         threads: global.threads.map(usize::from),
         fail_fast: args.fail_fast,
         dry_run: args.dry_run,
+        is_patch: args.patch.is_some(),
         wait: args.wait,
         run: args.run_id,
     };
-    let report = engine::apply(&root, &read_proposal(args.proposal_file)?, &options, &output::notify);
+    let report = engine::apply(&root, &read_proposal(args.patch.or(args.proposal_file))?, &options, &output::notify);
     Ok(print(&Report { asi: args.asi, ..report }))
 }
 
@@ -106,6 +110,7 @@ pub fn print(report: &Report) -> u8 {
         output::complain(&refusal.message, &refusal.hint);
     }
     if io::stderr().is_terminal() {
+        let _ = output::diff(&mut io::stderr(), report.diff.as_deref().unwrap_or_default());
         match (&report.failure.error, &report.failure.hint) {
             (Some(error), Some(hint)) => output::complain(
                 &format!("{}: {error}", if report.rolled_back { "rolled back" } else { "not kept" }),

@@ -7,12 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use serde::Serialize;
 
 use super::{Global, output};
 use crate::analysis::Function;
 use crate::error::{Code, Refusal, Result, counted, json_name};
-use crate::gate::metric::Totals;
+use crate::report::measurement::{Json, total};
 use crate::scan::{self, Measured, Scan, Skipped};
 use crate::txn;
 
@@ -65,7 +64,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     if let Some((_, value)) = total(&scan).named().iter().find(|(name, _)| args.print.as_deref() == Some(name)) {
         output::print(|out| writeln!(out, "{value}"))?;
     } else if output::wants_json(global) {
-        output::json(&Json { total: total(&scan), per_file: PerFile(&scan.files, options), skipped: &scan.skipped })?;
+        output::json(&Json::new(&scan, options))?;
     } else {
         output::print(|out| table(&scan, out))?;
     }
@@ -105,55 +104,6 @@ impl Progress {
             };
             self.bar.get_or_init(|| ProgressBar::new(self.total).with_style(style())).set_position(done);
         }
-    }
-}
-
-fn total(scan: &Scan) -> Totals {
-    scan.files.iter().fold(Totals::default(), |sum, file| sum.plus(&file.metrics))
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Json<'a> {
-    total: Totals,
-    per_file: PerFile<'a>,
-    skipped: &'a [Skipped],
-}
-
-struct PerFile<'a>(&'a [Measured], scan::Options);
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct FileJson<'a> {
-    language: &'a str,
-    sloc: u32,
-    cyclomatic: u32,
-    exports: u32,
-    nesting: u32,
-    longest_function: u32,
-    parse_errors: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    functions: Option<&'a [Function]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    export_names: Option<&'a [String]>,
-}
-
-impl Serialize for PerFile<'_> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|Measured { path, language, metrics }| {
-            let file = FileJson {
-                language: language.name(),
-                sloc: metrics.sloc,
-                cyclomatic: metrics.cyclomatic,
-                exports: metrics.exports,
-                nesting: metrics.nesting,
-                longest_function: metrics.longest_function,
-                parse_errors: metrics.parse_errors,
-                functions: self.1.functions.then_some(&metrics.functions),
-                export_names: self.1.export_names.then_some(&metrics.export_names),
-            };
-            (path, file)
-        }))
     }
 }
 

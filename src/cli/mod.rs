@@ -1,8 +1,11 @@
 //! The command line. It parses, calls and prints, and holds no logic.
 
+mod about;
 mod apply;
+mod check;
 mod clean;
 mod distill;
+mod mcp;
 mod measure;
 mod optimize;
 mod output;
@@ -84,20 +87,40 @@ enum Command {
     Rank(rank::Args),
     /// Apply a JSON proposal as a transaction, and keep it only if it passes the gates
     Apply(apply::Args),
+    /// Run the static and metric gates on a git diff
+    Check(check::Args),
     /// Propose the removal of dead code, with no model
     Suggest(suggest::Args),
     /// List the users of a name or a file
     Refs(refs::Args),
     /// Find the project's checks, and say what they show
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Examples:\n  bridge verify discover\n  bridge verify run")]
     Verify(verify::Command),
     /// Keep the ledger, for an agent that drives the rounds itself
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  bridge session init --objective 'less code'\n  bridge apply <change.json | bridge session append\n  bridge session tried"
+    )]
     Session(session::Command),
     /// Settle a transaction that was interrupted
+    #[command(after_help = "Example:\n  bridge recover")]
     Recover(settle::Args),
     /// Take back the last kept transaction
+    #[command(after_help = "Example:\n  bridge undo")]
     Undo(settle::Args),
+    /// Write a commented bridge.toml, and say how to connect an agent
+    Init(about::Init),
+    /// Serve the same core to an agent, as an MCP server on stdio
+    Mcp(mcp::Args),
+    /// Print a JSON Schema
+    #[command(after_help = "Example:\n  bridge schema proposal")]
+    Schema { of: about::Schema },
+    /// Print the completions for a shell
+    #[command(after_help = "Example:\n  bridge completions bash >~/.local/share/bash-completion/completions/bridge")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    #[command(after_help = "Example:\n  bridge man | man -l -")]
+    Man,
 }
 
 /// Runs a command line, and returns its exit status.
@@ -125,6 +148,12 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Command::Verify(command) => verify::run(command, &global),
         Command::Recover(args) => settle::recover(args, &global),
         Command::Undo(args) => settle::undo(args, &global),
+        Command::Check(args) => check::run(args, &global),
+        Command::Init(args) => about::init(args, &global),
+        Command::Mcp(args) => mcp::run(args, &global),
+        Command::Schema { of } => about::schema(of),
+        Command::Completions { shell } => about::completions(shell),
+        Command::Man => about::man(),
     });
     let bug = |_| {
         Err(Refusal::new(Code::Internal, "bridge hit a bug", "Run `bridge recover`, and report the message above."))

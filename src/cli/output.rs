@@ -43,6 +43,19 @@ pub fn line(out: &mut dyn Write, text: &str) -> io::Result<()> {
     writeln!(out, "{}", harmless(&text.replace('\t', "    ")))
 }
 
+/// A unified diff, for a terminal.
+pub fn diff(out: &mut dyn Write, text: &str) -> io::Result<()> {
+    let is_plain = std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty())
+        || std::env::var_os("TERM").is_some_and(|it| it == "dumb");
+    text.lines().try_for_each(|text| {
+        let styles = [("+++ ", 1), ("--- ", 1), ("+", 32), ("-", 31), ("@@", 36)];
+        match styles.iter().find(|(start, _)| text.starts_with(start)).filter(|_| !is_plain) {
+            Some((_, style)) => writeln!(out, "\x1b[{style}m{}\x1b[0m", harmless(&text.replace('\t', "    "))),
+            None => line(out, text),
+        }
+    })
+}
+
 /// `text` with its control characters spelled out, so that a file name cannot drive the terminal.
 pub fn harmless(text: &str) -> String {
     let steers = |c: char| c.is_control() || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}');

@@ -7,7 +7,7 @@ use super::{Global, output};
 use crate::config::{PathSet, Settings};
 use crate::error::{Refusal, Result};
 use crate::rank::{self, Options, Ranking, Since};
-use crate::report;
+use crate::report::page;
 
 const TABLE_ROWS: usize = 20;
 const TABLE_FUNCTIONS: usize = 2;
@@ -42,12 +42,12 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     ranking.candidates.truncate(args.top.unwrap_or(usize::MAX));
     if let Some(path) = &args.html {
         // `bridge rank --html src/*.py` must not cost a source file.
-        if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && !report::is_page(path) {
+        if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && !page::is_page(path) {
             let message = format!("{} exists, and is no page that bridge wrote", path.display());
             return Err(Refusal::usage(message, "Give --html another name, or remove that file."));
         }
         let title = root.path.file_name().unwrap_or_default().to_string_lossy();
-        std::fs::write(path, report::page(&title, &ranking)).map_err(|error| Refusal::unwritable(path, error))?;
+        std::fs::write(path, page::page(&title, &ranking)).map_err(|error| Refusal::unwritable(path, error))?;
         output::notify(&format!("wrote {}", path.display()));
     }
     output::result(global, &ranking, |out| table(&ranking, args.top.unwrap_or(TABLE_ROWS), out))?;

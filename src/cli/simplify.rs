@@ -113,11 +113,9 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
 
 fn text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
     for preview in &summary.preview {
-        [preview.summary.as_str()]
-            .into_iter()
-            .chain(preview.diff.lines())
-            .chain([""])
-            .try_for_each(|line| output::line(out, line))?;
+        output::line(out, &preview.summary)?;
+        output::diff(out, &preview.diff)?;
+        writeln!(out)?;
     }
     let why = match summary.stopped {
         Stop::Preview => return writeln!(out, "Proposals: {}.", summary.preview.len()),

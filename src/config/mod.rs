@@ -8,4 +8,4 @@ mod settings;
 
 pub use path_set::{PathSet, split_list};
 pub use root::{IGNORE_FILES, Root, normalise};
-pub use settings::{SETTINGS_FILES, Settings, all_of};
+pub use settings::{BridgeToml, SETTINGS_FILES, Settings, all_of};

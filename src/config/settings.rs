@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::overnight::Overnight;
 use super::{PathSet, Root, detect};
-use crate::error::{Code, Refusal, Result};
+use crate::error::{Code, Refusal, Result, did_you_mean};
 use crate::{language, text};
 
 pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
@@ -16,24 +16,36 @@ const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 const FILE_BYTES: u64 = 1 << 20;
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct BridgeToml {
+pub struct BridgeToml {
+    /// Of this format: 1.
     version: Option<u32>,
+    /// The commands that must pass after a change.
     validate: Option<OneOrMore>,
+    /// The commands that make a fresh checkout ready for its tests.
     setup: Option<OneOrMore>,
+    /// The time limit for a command.
     validate_timeout_ms: Option<std::num::NonZeroU64>,
+    /// Only these files, folders and globs may change.
     allowed_paths: Option<OneOrMore>,
+    /// Test code beyond the conventions.
     test_paths: Option<OneOrMore>,
+    /// Surfaces that may go without a suite, or "all".
     accept_gaps: Option<OneOrMore>,
+    /// Paths whose exports are no public API.
     internal: Option<OneOrMore>,
+    /// Paths among those whose exports are.
     entry_points: Option<OneOrMore>,
+    /// Names that are never proposed for removal.
     keep_names: Option<OneOrMore>,
+    /// Decorators that keep what they stand on.
     keep_decorators: Option<OneOrMore>,
+    /// Paths in which nothing is proposed.
     keep_paths: Option<OneOrMore>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, schemars::JsonSchema)]
 #[serde(untagged, expecting = "expected a string or a list of strings")]
 enum OneOrMore {
     One(String),
@@ -128,7 +140,12 @@ fn parse_toml(text: &str) -> Result<BridgeToml, String> {
     {
         return Err(format!("it has version {version}, and this release reads up to {VERSION}; upgrade bridge"));
     }
-    toml::from_str(text).map_err(|error| error.to_string())
+    toml::from_str(text).map_err(|error| {
+        // serde's message quotes the key, and then those that it knows.
+        let mut quoted =
+            error.message().strip_prefix("unknown field").unwrap_or_default().split('`').skip(1).step_by(2);
+        format!("{error}{}", quoted.next().map(|key| did_you_mean(key, quoted)).unwrap_or_default())
+    })
 }
 
 fn invalid(name: &str, cause: &str) -> Refusal {

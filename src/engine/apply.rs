@@ -37,6 +37,8 @@ pub struct Options {
     pub threads: Option<usize>,
     pub fail_fast: bool,
     pub dry_run: bool,
+    /// The input is a unified diff.
+    pub is_patch: bool,
     pub wait: bool,
     pub run: Option<String>,
 }
@@ -63,7 +65,7 @@ pub fn apply(root: &Root, proposal: &[u8], options: &Options, notify: Notify) ->
 fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, report: &mut Report) -> Result<()> {
     let settings = &Settings::load(root)?;
     let coverage = options.coverage.as_ref().map(|path| Lcov::read(root, path)).transpose()?;
-    let proposal = Proposal::parse(proposal)?;
+    let proposal = if options.is_patch { Proposal::from_patch(proposal) } else { Proposal::parse(proposal) }?;
     report.operation_count = proposal.operations.len();
     report.files_touched = Scope::touched(root, &proposal);
     let command = choose_command(root, settings, options, &report.files_touched)?;

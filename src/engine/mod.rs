@@ -13,6 +13,7 @@ pub use apply::{Options, Validation, apply, screen, unreached_lines};
 pub use edit::Edit;
 pub use report::{Failure, Report};
 pub use settle::{Action, Settled, recover, undo};
+pub use static_gates::objections;
 
 /// Takes prose for the user, such as a warning.
 pub type Notify<'a> = &'a dyn Fn(&str);

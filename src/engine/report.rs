@@ -11,7 +11,7 @@ use crate::gate::metric::{Measurement, Totals, Verdict};
 use crate::txn::{Restored, RollbackError};
 
 /// The fields by which every command that writes says that it did not succeed.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Failure {
     pub error_code: Option<Code>,
@@ -48,7 +48,7 @@ impl Failure {
     }
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub applied: bool,
@@ -85,7 +85,7 @@ pub struct Report {
     pub diff: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MetricFields {
     pub simplify_baseline: Totals,
@@ -95,13 +95,13 @@ pub struct MetricFields {
     pub claim_divergence: BTreeMap<&'static str, Divergence>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct Divergence {
     pub claimed: Value,
     pub measured: i64,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ValidationFields {
     /// Null if the command was stopped.
@@ -111,7 +111,7 @@ pub struct ValidationFields {
     pub validation_stderr_tail: String,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BenchmarkFields {
     pub benchmark_metrics: BTreeMap<String, serde_json::Number>,

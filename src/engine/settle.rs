@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::exec::interrupt;
 use crate::txn::{Restored, Store, Undo};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Action {
     #[default]
@@ -20,7 +20,7 @@ pub enum Action {
 }
 
 /// What `recover` and `undo` report.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Settled {
     pub action: Action,

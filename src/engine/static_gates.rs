@@ -6,7 +6,8 @@ use super::references::References;
 use crate::change::{FileChange, Plan};
 use crate::config::{Root, Settings};
 use crate::error::Result;
-use crate::gate::{self, Subject};
+use crate::gate::{self, Objection, Subject};
+use crate::scan::Workers;
 use crate::{analysis, exec, scan};
 
 pub fn check<'a>(
@@ -22,6 +23,46 @@ pub fn check<'a>(
     check_files(root, settings, command, &mut subjects)?;
     gate::dangling::check(&references.revisions, &before, &references.after())?;
     Ok(subjects)
+}
+
+/// All that the gates on syntax, API and references object to in a change that may do more than simplify. The subjects
+/// are its source files, without tests.
+pub fn objections<'a>(
+    root: &Root,
+    settings: &Settings,
+    plan: &'a Plan,
+    workers: &Workers,
+) -> (Vec<Subject<'a>>, Vec<Objection>) {
+    let references = References::load(root, settings, plan, workers);
+    let (before, mut found, mut subjects) = (references.before(), Vec::new(), Vec::new());
+    let is_test = |path: &str| crate::language::is_test_path(path) || settings.test_paths.contains(path);
+    for file in plan.files.iter().filter(|file| file.language().is_some()) {
+        let mut subject = Subject::new(file, &references.reexported(&before, &file.path));
+        // Fixtures may be broken on purpose.
+        if is_test(&file.path) || is_test_module(root, file) {
+            continue;
+        } else if let Err(refusal) = gate::syntax::check(std::slice::from_ref(&subject)) {
+            found.push(Objection {
+                path: file.path.clone(),
+                line: subject.after.outline.errors.first().map_or(1, |it| it.line),
+                refusal,
+            });
+            continue;
+        } else if settings.is_internal(&file.path) {
+            subject.before.outline.api.clear();
+        }
+        subjects.push(subject);
+    }
+    let dangling = gate::dangling::objections(&references.revisions, &before, &references.after());
+    // What a runner calls may go from a test file; what other code calls may not.
+    let dangling = dangling.into_iter().filter(|it| {
+        !(it.refusal.message.contains(" counts as used: ")
+            && !subjects.iter().any(|subject| subject.file.path == it.path))
+    });
+    let broken: Vec<_> = found.iter().map(|it| it.path.clone()).collect();
+    found.extend(gate::exports::objections(&subjects).into_iter().chain(gate::signature::objections(&subjects)));
+    found.extend(dangling.filter(|it| !broken.contains(&it.path)));
+    (subjects, found)
 }
 
 /// The gates that need to know nothing of other files' code.

@@ -34,7 +34,7 @@ impl Dialogue {
         let group = Group::new(&unique_id())?;
         let mut command = group.shell(script);
         command.current_dir(folder).envs(env.iter().cloned());
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut child = group.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let ((input, said), (heard, lines)) = (mpsc::channel::<String>(), mpsc::sync_channel(16));
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         // On a thread, so that a command that does not read cannot hold us up.

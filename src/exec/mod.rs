@@ -104,14 +104,15 @@ pub fn run(script: &str, folder: &Path, limit: Duration) -> io::Result<Outcome> 
 pub fn run_with(script: &str, folder: &Path, limit: Duration, extras: Extras) -> io::Result<Outcome> {
     let group = Group::new(&unique_id())?;
     let began = Instant::now();
-    let spawned = group
-        .shell(script)
-        .current_dir(folder)
-        .envs(extras.env)
-        .stdin(if extras.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn();
+    let spawned = group.spawn(
+        group
+            .shell(script)
+            .current_dir(folder)
+            .envs(extras.env)
+            .stdin(if extras.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped()),
+    );
     let mut child = match spawned {
         Ok(child) => child,
         Err(error) => {

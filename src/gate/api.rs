@@ -29,6 +29,15 @@ impl<'a> Pair<'a> {
         })
     }
 
+    /// At the declaration as it is now, if there is one.
+    pub fn objection(&self, refusal: crate::error::Refusal) -> super::Objection {
+        super::Objection {
+            path: self.path.to_owned(),
+            line: self.after.first().unwrap_or(&self.before[0]).line,
+            refusal,
+        }
+    }
+
     pub fn describe(&self) -> String {
         format!("`{}` ({}:{})", self.before[0].name, self.path, self.before[0].line)
     }

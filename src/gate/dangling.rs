@@ -2,16 +2,22 @@
 
 use std::collections::HashSet;
 
+use super::Objection;
 use super::revision::Revision;
 use crate::analysis::survey::{How, Kind, Level};
 use crate::error::{Code, Refusal, Result, excerpt, listing};
 use crate::index::{Item, User, View, folder};
 
 pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> {
+    super::first(objections(revisions, before, after))
+}
+
+pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Objection> {
+    let mut found = Vec::new();
     for revision in revisions {
         let Revision { old, new } = revision;
         if !new.exists {
-            refuse(&old.file.path, after.dependants(&old.file))?;
+            found.extend(refuse(&old.file.path, after.dependants(&old.file)));
         }
         let names: HashSet<_> = new.file.items().filter(|it| it.kind != Kind::Extension).map(Item::qualified).collect();
         let is_gone = |item: Item| !names.contains(&item.qualified()) && !has_moved(item, revisions);
@@ -28,12 +34,15 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
             }
             let what = format!("`{}` ({}:{})", item.qualified(), old.file.path, item.line());
             if item.kind == Kind::Import {
-                refuse(&what, left_by_import(item, revision, after).into_iter())?;
+                found.extend(refuse(&what, left_by_import(item, revision, after).into_iter()));
             }
             if item.name == "*" || !is_gone(item) {
                 continue;
             }
-            refuse(&what, after.users(item).filter(|user| user.sure))?;
+            if let Some(objection) = refuse(&what, after.users(item).filter(|user| user.sure)) {
+                found.push(objection);
+                continue;
+            }
             // A method that the project itself called is its own helper, whatever the base class.
             let inherited = || {
                 before.outside_use(item).filter(|_| {
@@ -42,15 +51,13 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
             };
             if let Some(caller) = item.called_by.clone().filter(|_| item.level != Level::Local).or_else(inherited) {
                 let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
-                return Err(Refusal::new(
-                    Code::SimplifyDanglingReference,
-                    format!("{what} counts as used: {caller}"),
-                    hint,
-                ));
+                let refusal =
+                    Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);
+                found.push(Objection { path: old.file.path.clone(), line: item.line(), refusal });
             }
         }
     }
-    Ok(())
+    found
 }
 
 /// Whether it is now in another file, from which the same places can use it.
@@ -91,16 +98,20 @@ fn left_by_import<'a>(item: Item, revision: &'a Revision, after: &View) -> Vec<U
     file.survey.uses.iter().filter(is_left).map(|mention| User { file, mention, sure: true }).collect()
 }
 
-fn refuse<'a>(what: &str, users: impl Iterator<Item = User<'a>>) -> Result<()> {
+fn refuse<'a>(what: &str, users: impl Iterator<Item = User<'a>>) -> Option<Objection> {
     let mut users: Vec<_> = users.collect();
     users.sort_by_key(|user| (&user.file.path, user.mention.at));
     let mut places: Vec<_> = users.iter().map(|user| format!("{}:{}", user.file.path, user.line())).collect();
     places.dedup();
-    let Some(first) = users.first() else { return Ok(()) };
+    let first = users.first()?;
     let message = format!("{what} is still used at {}: {}", places[0], excerpt(first.source_line(), 160));
     let hint = format!(
         "Keep it, or remove its uses in the same proposal: {}. A use in a test cannot be removed, so then it has to stay.",
         listing(&places)
     );
-    Err(Refusal::new(Code::SimplifyDanglingReference, message, hint))
+    Some(Objection {
+        path: first.file.path.clone(),
+        line: first.line(),
+        refusal: Refusal::new(Code::SimplifyDanglingReference, message, hint),
+    })
 }

@@ -10,7 +10,7 @@ use super::revision::{Revision, Side};
 use crate::analysis::survey::{How, Kind, Level, Part, Span};
 use crate::error::{Code, Refusal, Result, listing};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
     Dead,
@@ -18,7 +18,7 @@ pub enum Class {
     Unreached,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Evidence {
     pub path: String,

@@ -2,12 +2,27 @@
 
 use std::collections::HashSet;
 
-use super::Subject;
 use super::api::{Pair, pairs};
+use super::{Objection, Subject};
 use crate::analysis::{Shape, Symbol};
 use crate::error::{Code, Refusal, Result, listing};
 
+fn refusal(lost: &str) -> Refusal {
+    let hint = "Keep each of these public, under the same name and in the same module. Remove only private code, or simplify their bodies. \
+                To change the public API on purpose, apply without --require-simplify.";
+    Refusal::new(Code::SimplifyDeletesExport, format!("the change removes public API: {lost}"), hint)
+}
+
 pub fn check(subjects: &[Subject]) -> Result<()> {
+    let lost = lost(subjects, |_, what| what);
+    if lost.is_empty() { Ok(()) } else { Err(refusal(&listing(&lost))) }
+}
+
+pub fn objections(subjects: &[Subject]) -> Vec<Objection> {
+    lost(subjects, |pair, what| pair.objection(refusal(&what)))
+}
+
+fn lost<T>(subjects: &[Subject], report: impl Fn(&Pair, String) -> T) -> Vec<T> {
     let pairs = pairs(subjects);
     let gone: HashSet<_> =
         pairs.iter().filter(|pair| is_gone(pair)).map(|pair| (pair.path, pair.before[0].name.as_str())).collect();
@@ -26,13 +41,7 @@ pub fn check(subjects: &[Subject]) -> Result<()> {
         }
         _ => None,
     };
-    let lost: Vec<_> = pairs.iter().filter_map(lost).collect();
-    if lost.is_empty() {
-        return Ok(());
-    }
-    let hint = "Keep each of these public, under the same name and in the same module. Remove only private code, or simplify their bodies. \
-                To change the public API on purpose, apply without --require-simplify.";
-    Err(Refusal::new(Code::SimplifyDeletesExport, format!("the change removes public API: {}", listing(&lost)), hint))
+    pairs.iter().filter_map(|pair| Some(report(pair, lost(pair)?))).collect()
 }
 
 fn is_gone(pair: &Pair) -> bool {

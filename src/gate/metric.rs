@@ -6,7 +6,7 @@ use super::{Subject, unmatched};
 use crate::analysis::Metrics;
 use crate::error::{Code, Refusal, Result};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Totals {
     pub sloc: i64,
     pub cyclomatic: i64,
@@ -36,7 +36,7 @@ impl Totals {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Improved,

@@ -14,6 +14,18 @@ pub mod tests;
 
 use crate::analysis::{self, Facts, Unmeasurable};
 use crate::change::FileChange;
+use crate::error::{Refusal, Result};
+
+/// One thing that a gate objects to, and where.
+pub struct Objection {
+    pub path: String,
+    pub line: u32,
+    pub refusal: Refusal,
+}
+
+fn first(objections: Vec<Objection>) -> Result<()> {
+    objections.into_iter().next().map_or(Ok(()), |it| Err(it.refusal))
+}
 
 /// A touched file, analysed before and after. A version that does not exist, or is in no language, has empty facts.
 pub struct Subject<'a> {

@@ -9,7 +9,7 @@ use crate::analysis::survey::{How, Kind, Level, Visibility};
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::language;
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Defined {
     pub name: String,
@@ -22,7 +22,7 @@ pub struct Defined {
     pub implicit_use: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Place {
     pub path: String,
     pub line: u32,
@@ -32,7 +32,7 @@ pub struct Place {
     pub text: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Answer {
     pub definitions: Vec<Defined>,
     pub users: Vec<Place>,

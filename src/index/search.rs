@@ -189,6 +189,12 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// Puts another version of a file in its place, or none.
+    pub fn replace(&mut self, path: &str, file: Option<File>) {
+        self.files.remove(path);
+        self.files.extend(file.map(|file| (path.to_owned(), file)));
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &File> {
         self.files.values()
     }

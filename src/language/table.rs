@@ -118,6 +118,9 @@ pub struct Nodes {
     pub nesting: Vec<String>,
     /// A token, and the kind that does not deepen nesting right after it.
     pub else_if: Option<(String, String)>,
+    /// `measure` skips the inside of a node that is on one line and holds none of these texts. So whatever counts
+    /// inside another node must bring one along. Without any, nothing is skipped.
+    pub signs: Vec<String>,
     /// Nodes that prefix the names of the functions in them.
     pub owners: Selectors,
     /// Nodes that name an anonymous function that is their child.

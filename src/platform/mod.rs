@@ -5,8 +5,10 @@ mod unix;
 #[cfg(unix)]
 pub use unix::*;
 
-#[cfg(not(unix))]
-compile_error!("bridge runs on Unix-like systems; on Windows, use WSL");
+#[cfg(windows)]
+mod windows;
+#[cfg(windows)]
+pub use windows::*;
 
 use serde::{Deserialize, Serialize};
 

@@ -131,6 +131,11 @@ impl Group {
         command
     }
 
+    /// Starts what `shell` made.
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        command.spawn()
+    }
+
     fn signal(&self, signal: i32) {
         // SAFETY: the group's id cannot have been reused, as its leader is our child and not yet waited for.
         unsafe { libc::killpg(self.watchdog.id() as i32, signal) };
@@ -163,6 +168,19 @@ impl Group {
 /// Lets `command` finish whatever happens to this process or its terminal.
 pub fn detach(command: &mut Command) {
     command.process_group(0);
+}
+
+/// As `detach`, but on Linux it is asked to stop when the thread that starts it ends.
+pub fn tether(command: &mut Command) {
+    detach(command);
+    // SAFETY: `prctl` is async-signal-safe.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, SIGTERM);
+            Ok(())
+        });
+    }
 }
 
 /// Asks a detached child, and its own children, to stop.

@@ -25,7 +25,7 @@ pub struct Options<'a> {
     pub linters_of: Option<&'a Root>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Ranking {
     /// The worst comes first.
     pub candidates: Vec<Candidate>,
@@ -34,7 +34,7 @@ pub struct Ranking {
     pub notes: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Candidate {
     pub path: String,
@@ -50,7 +50,7 @@ pub struct Candidate {
     pub functions: Vec<RankedFunction>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct RankedFunction {
     #[serde(flatten)]
     pub function: crate::analysis::Function,

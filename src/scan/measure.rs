@@ -6,9 +6,10 @@ use crate::cache::{self, Entries, Key, Log};
 use crate::config::Root;
 use crate::{platform, text};
 
-/// So few files, with so little code, are parsed sooner than the cache is read.
+/// So few files, with so little code, are parsed sooner than the cache is read; by tree-sitter, than a large one.
 const UNCACHED_FILES: usize = 4;
 const UNCACHED_BYTES: u64 = 64 << 10;
+const SMALL_LOG_BYTES: u64 = 512 << 10;
 
 /// Why a file is not measured.
 type Skip = (Reason, Option<String>);
@@ -30,7 +31,11 @@ pub fn measure(
     let Found { mut files, mut skipped } = found;
     let is_small =
         files.len() <= UNCACHED_FILES && files.iter().map(|file| file.stamp.size).sum::<u64>() <= UNCACHED_BYTES;
-    let log = if is_small { Log::default() } else { Log::open(root, "metrics") };
+    let log = match is_small {
+        true if files.iter().all(|file| file.language.table.front_end.is_some()) => Log::default(),
+        true => Log::open_within(root, "metrics", SMALL_LOG_BYTES),
+        false => Log::open(root, "metrics"),
+    };
     let measurer = Measurer { options, log, began: platform::now() };
     // Largest first, so that no thread is left alone with a big file at the end.
     files.sort_unstable_by_key(|file| std::cmp::Reverse(file.stamp.size));

@@ -19,7 +19,7 @@ pub use list::{Listed, list};
 pub use measure::measure;
 pub use walk::{Found, SourceFile, find};
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Reason {
     Generated,
@@ -34,7 +34,7 @@ pub enum Reason {
     ParserFailed,
 }
 
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, serde::Serialize, schemars::JsonSchema)]
 pub struct Skipped {
     pub path: String,
     pub reason: Reason,
@@ -94,7 +94,7 @@ impl Workers {
             || rayon::ThreadPoolBuilder::new().num_threads(self.count).stack_size(limits::THREAD_STACK).build().ok();
         match (items.len() > 1).then(|| self.pool.get_or_init(start).as_ref()).flatten() {
             Some(pool) => pool.broadcast(|_| drain()).into_iter().flatten().collect(),
-            None => stacker::maybe_grow(limits::THREAD_STACK / 2, limits::THREAD_STACK, drain),
+            None => drain(),
         }
     }
 }

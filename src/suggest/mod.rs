@@ -76,6 +76,11 @@ impl Finding<'_> {
         self.cuts.iter().map(|cut| cut.place().0.path.as_str())
     }
 
+    pub fn start(&self) -> (&str, u32) {
+        let (file, span) = self.cuts[0].place();
+        (&file.path, file.line(span.start))
+    }
+
     /// Whether it needs no test to have run it.
     pub fn is_dead(&self) -> bool {
         self.reason != Reason::Wrapper

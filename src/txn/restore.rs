@@ -15,7 +15,7 @@ use super::{Store, caches};
 use crate::error::{Code, Refusal, listing};
 use crate::platform;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RollbackError {
     pub path: String,

@@ -142,6 +142,16 @@ fn it_says_what_it_needs() {
 }
 
 #[test]
+fn on_a_terminal_it_asks() {
+    let project = project();
+    let run = project.on_terminal(
+        &format!("bridge optimize --direction lower --iterations 1 -a 'cmd:{LESS}'"),
+        "less\nn.txt\ntrue sudo x; cat n.txt\ny\n",
+    );
+    assert!(run.stdout.contains("runs as root") && project.read("n.txt") == "49\n", "{run:?}");
+}
+
+#[test]
 fn a_block_is_read_however_it_was_saved() {
     let block = "# Try\n```\nGOAL: less: café\n- **scope:** `*.py`\nVerify: $BRIDGE measure \\\n   --print sloc\nmin_delta: 0.5\nDirection: Lower\nIterations: 1\n```";
     let utf16: Vec<u8> =

@@ -168,6 +168,14 @@ impl Project {
         command.envs(fault.map(|step| ("BRIDGE_FAULT", format!("crash:{step}")))).output().unwrap().into()
     }
 
+    /// What a script prints on a terminal, with `bridge` on the PATH.
+    pub fn on_terminal(&self, script: &str, typed: &str) -> Run {
+        self.write("../typed", typed);
+        self.write("../script", format!("PATH=$(dirname $BRIDGE):$PATH\n{script}"));
+        let run = self.try_shell("script -qec 'sh -e $OUTSIDE/script' /dev/null <$OUTSIDE/typed");
+        Run { stdout: run.stdout.replace("\r\n", "\n"), ..run }
+    }
+
     pub fn hook(&self, name: &str, script: &str) {
         self.write(&format!(".git/hooks/{name}"), format!("#!/bin/sh\n{script}\n"));
         self.shell("chmod +x .git/hooks/*");

@@ -5,6 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use aho_corasick::AhoCorasick;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Point, Query, Tree};
 
 use crate::analysis::{Source, Unmeasurable, limits};
@@ -55,6 +56,7 @@ pub struct Rule {
 pub struct Grammar {
     pub language: &'static Language,
     pub else_if: Option<(u16, u16)>,
+    pub signs: Option<AhoCorasick>,
     parser: tree_sitter::Language,
     /// By kind id, and last for error nodes.
     rules: Vec<Rule>,
@@ -113,7 +115,10 @@ impl Grammar {
             rules[id(kind) as usize].declaration = Some(declaration);
         }
         let else_if = nodes.else_if.as_ref().map(|(token, kind)| (id(token), id(kind)));
-        Grammar { language, else_if, parser, rules, tests_query: OnceLock::new() }
+        let signs = (!nodes.signs.is_empty())
+            .then(|| AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostFirst).build(&nodes.signs).ok())
+            .flatten();
+        Grammar { language, else_if, signs, parser, rules, tests_query: OnceLock::new() }
     }
 
     pub fn rule_by_id(&self, kind: u16) -> &Rule {

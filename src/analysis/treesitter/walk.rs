@@ -37,9 +37,30 @@ struct Walker<'a, 't> {
     walked: Walked,
 }
 
+/// Where the text could hold something that counts, from the end to the start.
+struct Signs(Vec<usize>);
+
+impl Signs {
+    /// `None` if every node has to be seen.
+    fn new(grammar: &Grammar, source: Source, root: Node) -> Option<Signs> {
+        let searcher = grammar.signs.as_ref().filter(|_| !source.outline && !root.has_error())?;
+        let mut places: Vec<_> = searcher.find_iter(source.text).map(|found| found.start()).collect();
+        places.extend(memchr::memchr_iter(b'\n', source.text.as_bytes()));
+        places.sort_by(|a, b| b.cmp(a));
+        Some(Signs(places))
+    }
+
+    /// Nodes must come in the order of their starts.
+    fn any_in(&mut self, node: Node) -> bool {
+        let start = node.start_byte();
+        while self.0.pop_if(|at| *at < start).is_some() {}
+        self.0.last().is_some_and(|at| *at < node.end_byte())
+    }
+}
+
 pub fn walk(grammar: &Grammar, source: Source, root: Node) -> Result<Walked, Unmeasurable> {
     let mut walker = Walker { grammar, source, open: Vec::new(), opaque: 0, last_token: 0, walked: Walked::default() };
-    let mut cursor = root.walk();
+    let (mut cursor, mut signs) = (root.walk(), Signs::new(grammar, source, root));
     loop {
         let node = cursor.node();
         let kind = node.kind_id();
@@ -49,7 +70,9 @@ pub fn walk(grammar: &Grammar, source: Source, root: Node) -> Result<Walked, Unm
             walker.walked.ignored.push(node.byte_range());
         } else {
             walker.count(roles);
-            if roles & role::ATOM == 0 && cursor.goto_first_child() {
+            let is_worth_entering =
+                roles & role::ATOM == 0 && (roles != 0 || signs.as_mut().is_none_or(|it| it.any_in(node)));
+            if is_worth_entering && cursor.goto_first_child() {
                 if walker.open.len() >= limits::DEPTH {
                     return Err(Unmeasurable::TooDeep);
                 }

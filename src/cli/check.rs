@@ -1,0 +1,64 @@
+//! `bridge check`.
+
+use std::io::{self, Write};
+
+use super::{Global, output};
+use crate::check::{self, Checked, Options};
+use crate::error::{Result, json_name};
+use crate::report::check::{headline, markdown, sarif, steps};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  bridge check\n  bridge check --staged --max-cyclomatic 15\n  bridge check --base origin/main --format sarif >bridge.sarif"
+)]
+pub struct Args {
+    /// Compare the work tree with where HEAD left this revision [default: HEAD]
+    #[arg(long, value_name = "REV", conflicts_with = "staged")]
+    base: Option<String>,
+    /// Compare the index with HEAD
+    #[arg(long)]
+    staged: bool,
+    /// Fail if a function's complexity rises, and ends above this
+    #[arg(long, value_name = "N")]
+    max_cyclomatic: Option<u32>,
+    /// Fail if sloc, complexity or exports rise in sum, not counting test files
+    #[arg(long)]
+    no_regress: bool,
+    /// How to print the result [default: text on a terminal, else json]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+}
+
+pub fn run(Args { base, staged, max_cyclomatic, no_regress, format }: Args, global: &Global) -> Result<u8> {
+    let root = global.root()?;
+    let checked = check::check(&root, &Options { base, staged, max_cyclomatic, no_regress }, &global.workers())?;
+    match format.unwrap_or(if output::wants_json(global) { Format::Json } else { Format::Text }) {
+        Format::Text => output::print(|out| text(&checked, out)),
+        Format::Json => output::json(&checked),
+        Format::Markdown => output::print(|out| out.write_all(markdown(&checked).as_bytes())),
+        Format::Sarif => output::json(&sarif(&checked, &root.in_git("").to_string_lossy())),
+    }?;
+    Ok(u8::from(!checked.passed))
+}
+
+fn text(checked: &Checked, out: &mut dyn Write) -> io::Result<()> {
+    for it in &checked.functions {
+        let [sloc, cyclomatic, nesting] = steps(it);
+        output::line(
+            out,
+            &format!("{}:{}: {}: sloc {sloc}, cyclomatic {cyclomatic}, nesting {nesting}", it.path, it.line, it.name),
+        )?;
+    }
+    for it in &checked.findings {
+        output::line(out, &format!("{}:{}: {}: {}", it.path, it.line, json_name(&it.level), it.message))?;
+    }
+    writeln!(out, "{}", headline(checked))
+}

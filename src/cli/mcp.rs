@@ -1,0 +1,43 @@
+//! `bridge mcp`.
+
+use super::{Global, command};
+use crate::config::{PathSet, Settings};
+use crate::error::Result;
+use crate::mcp::{self, Policy};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  claude mcp add bridge -- bridge mcp\n  bridge mcp --root ~/shop --validate 'pytest -q' --allowed-paths src"
+)]
+pub struct Args {
+    /// The shell command that every change must pass [default: from the settings, or detected]
+    #[arg(long, value_name = "CMD", value_parser = command)]
+    validate: Option<String>,
+    /// The time limit for it [default: 600000]
+    #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..))]
+    validate_timeout_ms: Option<u64>,
+    /// Files, folders and globs that a change may touch, comma-separated
+    #[arg(long, value_name = "PATHS")]
+    allowed_paths: Vec<String>,
+    /// Keep a change even if the tests never ran the code that it removes
+    #[arg(long)]
+    no_evidence: bool,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<u8> {
+    let root = global.root()?;
+    let settings = Settings::load(&root)?;
+    let allowed =
+        (!args.allowed_paths.is_empty()).then(|| PathSet::from_arguments(&root, &args.allowed_paths)).transpose()?;
+    let mut gates = vec![if args.no_evidence { "--require-simplify" } else { "--require-evidence" }.to_owned()];
+    gates.push(format!("--validate-timeout-ms={}", settings.timeout(args.validate_timeout_ms).as_millis()));
+    gates.extend(allowed.iter().flat_map(PathSet::entries).map(|entry| format!("--allowed-paths={entry}")));
+    let common = global
+        .threads
+        .iter()
+        .map(|count| format!("--threads={count}"))
+        .chain(global.no_cache.then(|| "--no-cache".to_owned()))
+        .collect();
+    let validate = args.validate.or_else(|| settings.validation(&root, &[String::new()]));
+    mcp::serve(Policy { root, validate, gates, common }).map(|()| 0)
+}

@@ -1,0 +1,99 @@
+//! `check`: the gates on a git diff.
+
+use serde_json::json;
+
+use crate::project::{BRIDGE, Project};
+
+const LIB: &str = "def _helper(x):\n    return x\n\n\ndef _dead():\n    pass\n\n\ndef f(x):\n    return _helper(x)\n\n\ndef g(a):\n    return a\n";
+
+fn project() -> Project {
+    Project::new(&[
+        ("lib.py", LIB),
+        ("app.py", "from lib import g\n\nprint(g(1))\n"),
+        ("test_lib.py", "def test_a():\n    pass\n"),
+    ])
+    .with_identity()
+}
+
+#[test]
+fn each_kind_of_finding_is_reported_where_it_is() {
+    let cases = [
+        ("true", 0, json!([])),
+        ("echo 'def h(): pass' >new.py; echo x >notes.md; mkdir vendor; echo '(' >vendor/a.py", 0, json!([])),
+        ("sed -i 's/_helper(x)$/x/' lib.py", 0, json!(["DEAD_CODE lib.py:1"])),
+        (
+            "sed -i '/def g/,$d' lib.py",
+            1,
+            json!(["SIMPLIFY_DANGLING_REFERENCE app.py:1", "SIMPLIFY_DELETES_EXPORT lib.py:13"]),
+        ),
+        (
+            "sed -i 's/g(a)/g(a, b)/; s/f(x)/f(*x)/' lib.py",
+            1,
+            json!(["SIMPLIFY_CHANGES_SIGNATURE lib.py:9", "SIMPLIFY_CHANGES_SIGNATURE lib.py:13"]),
+        ),
+        ("echo 'def (' >>app.py", 1, json!(["SIMPLIFY_SYNTAX_ERROR app.py:4"])),
+        ("git rm -q test_lib.py", 0, json!(["SIMPLIFY_TOUCHES_TESTS test_lib.py:1"])),
+    ];
+    for (edit, status, expected) in cases {
+        let project = project();
+        project.shell(edit);
+        let before = project.tree();
+        let run = project.run(&["check"]);
+        let findings = run.json["findings"].as_array().unwrap().iter();
+        let found: Vec<_> =
+            findings.map(|it| format!("{} {}:{}", it["code"], it["path"], it["line"]).replace('"', "")).collect();
+        assert_eq!((run.status, json!(found)), (status, expected), "{edit}: {run:?}");
+        assert!(project.tree() == before && !project.path(".bridge").exists());
+    }
+}
+
+#[test]
+fn the_ratchet_lets_old_complexity_stand() {
+    let project = project();
+    project.shell("git branch old; sed -i 's/return a/return a or 1 or 2/' lib.py; git commit -qam more");
+    project.shell("git checkout -q old; echo 'def later(): pass' >>lib.py; git commit -qam later; git checkout -q -");
+    let run = project.run(&["check", "--base", "old"]);
+    let figures = |cyclomatic| json!({"sloc": 2, "cyclomatic": cyclomatic, "nesting": 0});
+    assert_eq!(
+        (run.status, &run.json["functions"]),
+        (0, &json!([{"path": "lib.py", "name": "g", "line": 13, "before": figures(1), "after": figures(3)}]))
+    );
+    let codes = |flags: &[&str]| project.run(&[&["check"], flags].concat()).column("findings", "code");
+    assert_eq!(
+        codes(&["--base", "old", "--max-cyclomatic", "2", "--no-regress"]),
+        json!(["SIMPLIFY_METRIC_REGRESSED", "MAX_CYCLOMATIC"])
+    );
+    project.shell("sed -i 's/ or 2//' lib.py");
+    assert_eq!(codes(&["--max-cyclomatic", "1", "--no-regress"]), json!([]));
+    project.run(&["check", "--base", "nowhere"]).refuses("whole history");
+}
+
+#[test]
+fn as_a_hook_it_judges_what_is_committed() {
+    let project = project();
+    project.hook("pre-commit", &format!("exec {BRIDGE} check --staged --format text"));
+    // The use goes only in the work tree.
+    project.shell("echo 'from lib import _dead' >>app.py; git commit -qnam use; sed -i 5,6d lib.py; git add lib.py; sed -i '$d' app.py");
+    project.try_shell("git commit -qm half").refuses("app.py:4: error: `_dead`");
+    project.shell("git commit -qam whole; sed -i '/def f/,+1d' lib.py");
+    project.try_shell("git commit -qam api").refuses("removes public API");
+}
+
+#[test]
+fn names_stay_text_in_markdown_and_sarif() {
+    let name = "a|<b> @c[d](e).py";
+    let project = Project::new(&[(name, "def f():\n    pass\n")]);
+    project.write(name, "");
+    let markdown = project.run(&["check", "--format", "markdown"]).stdout;
+    assert!(markdown.contains("| error | a\\|\\<b\\> \\@\u{200B}c\\[d\\](e).py:1 |"), "{markdown}");
+    let sarif = project.run(&["check", "--format", "sarif"]).json;
+    let result = &sarif["runs"][0]["results"][0];
+    assert_eq!(
+        (&result["ruleId"], &result["level"]),
+        (&sarif["runs"][0]["tool"]["driver"]["rules"][0]["id"], &json!("error"))
+    );
+    assert_eq!(
+        result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"],
+        "a%7C%3Cb%3E%20%40c%5Bd%5D%28e%29.py"
+    );
+}

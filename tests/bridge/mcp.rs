@@ -1,0 +1,15 @@
+//! `mcp`, through the official Python client.
+
+use crate::project::Project;
+use crate::runners::python_tool;
+
+#[test]
+fn the_official_client_drives_every_tool() {
+    let project = Project::new(&[(
+        "m.py",
+        "def _dead():\n    pass\n\n\ndef f(x):\n    if x > 9:\n        return 0\n    return x + 1\n",
+    )]);
+    let python = python_tool("jsonschema", "mcp==2.4.1").join("python");
+    project.shell(&format!("'{}' '{}/tests/mcp_client.py' $BRIDGE", python.display(), env!("CARGO_MANIFEST_DIR")));
+    project.assert_clean();
+}
