@@ -52,7 +52,7 @@ impl Diff {
         );
         if !staged {
             paths.extend(untracked);
-        } else if !paths.is_empty() && !(untracked.is_empty() && call(&listing).paths()?.is_empty()) {
+        } else if !paths.is_empty() && untracked.len() + call(&listing).paths()?.len() > 0 {
             let unwritable = |error| Refusal::unwritable(&std::env::temp_dir(), error);
             let top =
                 copy.insert(tempfile::tempdir().map_err(unwritable)?).path().canonicalize().map_err(unwritable)?;

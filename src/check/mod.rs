@@ -94,9 +94,9 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers) -> Result<Ch
     let regress =
         metric::check(&measurement).err().filter(|_| options.no_regress && measurement.verdict == Verdict::Regressed);
     let grown = subjects.iter().max_by_key(|it| i64::from(it.after.metrics.sloc) - i64::from(it.before.metrics.sloc));
-    findings.extend(
-        regress.zip(grown).map(|(refusal, it)| error(gate::Objection { path: it.file.path.clone(), line: 1, refusal })),
-    );
+    findings.extend(regress.zip(grown).map(|(refusal, it)| {
+        error(gate::Objection { path: it.file.path.clone(), line: 1, refusal, is_presumed: false })
+    }));
     findings.extend(edited_tests(&diff, &settings));
     findings.extend(newly_dead(&diff, &settings, workers));
     findings.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));

@@ -46,6 +46,7 @@ pub fn objections<'a>(
                 path: file.path.clone(),
                 line: subject.after.outline.errors.first().map_or(1, |it| it.line),
                 refusal,
+                is_presumed: false,
             });
             continue;
         } else if settings.is_internal(&file.path) {
@@ -55,10 +56,9 @@ pub fn objections<'a>(
     }
     let dangling = gate::dangling::objections(&references.revisions, &before, &references.after());
     // What a runner calls may go from a test file; what other code calls may not.
-    let dangling = dangling.into_iter().filter(|it| {
-        !(it.refusal.message.contains(" counts as used: ")
-            && !subjects.iter().any(|subject| subject.file.path == it.path))
-    });
+    let dangling = dangling
+        .into_iter()
+        .filter(|it| !it.is_presumed || subjects.iter().any(|subject| subject.file.path == it.path));
     let broken: Vec<_> = found.iter().map(|it| it.path.clone()).collect();
     found.extend(gate::exports::objections(&subjects).into_iter().chain(gate::signature::objections(&subjects)));
     found.extend(dangling.filter(|it| !broken.contains(&it.path)));

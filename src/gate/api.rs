@@ -35,6 +35,7 @@ impl<'a> Pair<'a> {
             path: self.path.to_owned(),
             line: self.after.first().unwrap_or(&self.before[0]).line,
             refusal,
+            is_presumed: false,
         }
     }
 

@@ -53,7 +53,7 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
                 let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
                 let refusal =
                     Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);
-                found.push(Objection { path: old.file.path.clone(), line: item.line(), refusal });
+                found.push(Objection { path: old.file.path.clone(), line: item.line(), refusal, is_presumed: true });
             }
         }
     }
@@ -112,6 +112,7 @@ fn refuse<'a>(what: &str, users: impl Iterator<Item = User<'a>>) -> Option<Objec
     Some(Objection {
         path: first.file.path.clone(),
         line: first.line(),
+        is_presumed: false,
         refusal: Refusal::new(Code::SimplifyDanglingReference, message, hint),
     })
 }

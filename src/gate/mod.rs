@@ -21,6 +21,8 @@ pub struct Objection {
     pub path: String,
     pub line: u32,
     pub refusal: Refusal,
+    /// It rests on a use that is presumed, and not seen.
+    pub is_presumed: bool,
 }
 
 fn first(objections: Vec<Objection>) -> Result<()> {

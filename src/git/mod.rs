@@ -168,7 +168,7 @@ impl Call {
     }
 
     /// Limits the call to these very paths.
-    fn pathspecs(self, paths: &[PathBuf]) -> Call {
+    pub fn pathspecs(self, paths: &[PathBuf]) -> Call {
         self.arg("--pathspec-from-file=-").arg("--pathspec-file-nul").sending(":(literal)", paths)
     }
 

@@ -137,6 +137,33 @@ impl<'a> View<'a> {
                 || place.strip_prefix(&owner).is_some_and(|rest| rest.is_empty() || rest.starts_with('.')))
     }
 
+    /// For a use in a macro's rules. Macros call each other, so any call of one that is ours may lead here.
+    fn macro_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
+        let is_macro = |name: &str| self.definitions(name).iter().any(|it| it.ambient);
+        let calls = |it: &Use| {
+            matches!(it.how, How::Name(_))
+                && item.file.survey.text[it.at + it.name.len()..].starts_with('!')
+                && is_macro(&it.name)
+        };
+        let is_called =
+            file.survey.lineage(it.within).next().is_some_and(|it| item.file.uses_of(&it.name).iter().any(calls));
+        (item.visibility > Visibility::Package || item.file.survey.uses.iter().any(calls)).then_some(is_called)
+    }
+
+    /// For a bare name in a file with glob imports.
+    fn glob_relation(&self, item: Item, file: &File) -> Option<bool> {
+        let mut globs = file.survey.definitions.iter().filter(|it| it.name == "*").filter_map(|it| it.import.as_ref());
+        let is_hidden = item.file.table().modules == Modules::Dotted && item.name.starts_with('_');
+        Some(globs.any(|glob| self.leads_to(file, &glob.module, item.file))).filter(|_| !is_hidden)
+    }
+
+    /// Whether no other file defines its name, at any level that `counts`.
+    fn is_only_ours(&self, item: Item, counts: fn(Level) -> bool) -> bool {
+        self.definitions(&item.name)
+            .iter()
+            .all(|it| it.kind == Kind::Import || !counts(it.level) || it.file.path == item.file.path)
+    }
+
     fn module_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
         let (table, at_home) = (item.file.table(), file.path == item.file.path);
         let (is_import, is_public) = (item.kind == Kind::Import, item.visibility >= Visibility::Internal);
@@ -149,13 +176,7 @@ impl<'a> View<'a> {
                 .any(|it| it.level == level && (level == Level::Member || it.file.path != item.file.path))
         };
         // Through a re-export, which is not followed. Where only this index protects a name, it takes no chances.
-        let is_ours = || {
-            item.visibility == Visibility::Internal
-                && self
-                    .definitions(&item.name)
-                    .iter()
-                    .all(|it| it.kind == Kind::Import || it.file.path == item.file.path)
-        };
+        let is_ours = || item.visibility == Visibility::Internal && self.is_only_ours(item, |_| true);
         let indirectly = (is_public || table.modules == Modules::Tree && !is_import).then(is_ours);
         match &it.how {
             How::Name(_) if at_home => SURE,
@@ -164,12 +185,7 @@ impl<'a> View<'a> {
             {
                 SURE
             }
-            How::Name(_) if file.has_glob => {
-                let mut globs =
-                    file.survey.definitions.iter().filter(|it| it.name == "*").filter_map(|it| it.import.as_ref());
-                let is_hidden = table.modules == Modules::Dotted && item.name.starts_with('_');
-                Some(globs.any(|glob| self.leads_to(file, &glob.module, item.file))).filter(|_| !is_hidden)
-            }
+            How::Name(_) if file.has_glob => self.glob_relation(item, file),
             How::Import(module)
                 if self.leads_to(file, module, item.file) || item.owner().is_some() && is_module(module) =>
             {
@@ -178,11 +194,7 @@ impl<'a> View<'a> {
             How::Import(of) | How::Member { of, path: true } if self.is_standard(file, of) => None,
             // A build may install the package under another name, and only we define this private one.
             How::Import(_) if table.modules == Modules::Dotted && !is_import && item.name.starts_with('_') => {
-                Some(false).filter(|_| {
-                    !self.definitions(&item.name).iter().any(|it| {
-                        it.kind != Kind::Import && it.level == Level::Module && it.file.path != item.file.path
-                    })
-                })
+                MAYBE.filter(|_| self.is_only_ours(item, |level| level == Level::Module))
             }
             How::Import(_) => indirectly,
             How::Member { of, .. } if table.modules == Modules::Paths && item.ambient => {
@@ -205,21 +217,7 @@ impl<'a> View<'a> {
             How::Text(of) if of.is_empty() && !is_import => Some(at_home || !has_namesake(Level::Module)),
             How::Text(_) => indirectly.filter(|_| is_public),
             How::Macro if at_home => Some(table.modules != Modules::Tree),
-            // Macros call each other, so any call of one that is ours may lead here.
-            How::Macro if table.modules == Modules::Tree => {
-                let is_macro = |name: &str| self.definitions(name).iter().any(|it| it.ambient);
-                let calls = |it: &Use| {
-                    matches!(it.how, How::Name(_))
-                        && item.file.survey.text[it.at + it.name.len()..].starts_with('!')
-                        && is_macro(&it.name)
-                };
-                let is_called = file
-                    .survey
-                    .lineage(it.within)
-                    .next()
-                    .is_some_and(|it| item.file.uses_of(&it.name).iter().any(calls));
-                (item.visibility > Visibility::Package || item.file.survey.uses.iter().any(calls)).then_some(is_called)
-            }
+            How::Macro if table.modules == Modules::Tree => self.macro_relation(item, file, it),
             _ => None,
         }
     }

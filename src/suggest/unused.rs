@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
-use crate::analysis::survey::{How, Kind, Level, Part, Site, Visibility, covers};
+use crate::analysis::survey::{How, Imported, Kind, Level, Part, Site, Visibility, covers};
 use crate::error::listing;
-use crate::index::{Dead, File, Item, folder, module_name};
+use crate::index::{Dead, File, Item, View, folder, module_name};
 use crate::language::is_conventional_path;
 use crate::language::references::Modules;
 
@@ -60,7 +60,7 @@ fn is_module_anyway(suggester: &Suggester, file: &File) -> bool {
         })
 }
 
-fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead]) -> bool {
+fn is_spared(suggester: &Suggester, dead @ Dead { item, used_by }: &Dead, all: &[Dead]) -> bool {
     let (view, table) = (&suggester.view, item.file.table());
     if table.modules == Modules::Tree && (is_included(suggester, item.file) || has_unread_mention(*item)) {
         return true;
@@ -76,65 +76,69 @@ fn is_spared(suggester: &Suggester, Dead { item, used_by }: &Dead, all: &[Dead])
             item.level == Level::Member && item.visibility > Visibility::File && table.modules != Modules::Tree;
         return suggester.is_kept(*item) || (is_method && has_namesake());
     };
-    let name = import.name.as_deref().unwrap_or(&item.name);
     let is_risky = match table.modules {
         // Go compiles no unused import, so it is ours only if dead code used it.
         Modules::Folders => !table.members_in_scope && used_by.is_empty(),
-        // A trait is imported for its methods.
-        Modules::Tree => {
-            let is_trait = |it: &Item| it.file.survey.text[..it.at].trim_end().ends_with("trait");
-            let own: Vec<_> = view.definitions(name).iter().filter(|it| it.kind != Kind::Import).collect();
-            let is_own = ["crate", "super", "self"].contains(&import.module.split(':').next().unwrap_or_default());
-            let is_plain = if is_own {
-                !own.is_empty() && !own.into_iter().any(is_trait)
-            } else {
-                name.contains('_') || table.plain_types.iter().any(|it| it == name)
-            };
-            // One that is handed on may be used through a glob and a `#[path]`.
-            (name.starts_with(char::is_uppercase) && !is_plain) || item.visibility > Visibility::Package
-        }
-        Modules::Dotted | Modules::Paths => {
-            let goes = |other: &Item| {
-                all.iter().any(|it| std::ptr::eq(it.item.file, other.file) && it.item.index == other.index)
-            };
-            let mut same_module = item
-                .file
-                .items()
-                .filter(|it| it.level == item.level && it.import.as_ref().is_some_and(|it| it.module == import.module));
-            let stays_loaded = same_module.any(|other| !goes(&other));
-            let is_configured =
-                || view.files.values().any(|it| is_compiler_config(&it.path) && !it.uses_of(&item.name).is_empty());
-            // Below running code, an import is usually there for when it happens.
-            let runs = |it: &Site| {
-                it.parent == 0
-                    && it.part == Part::Statement
-                    && it.span.start < item.group.start
-                    && item.file.survey.text[it.span.clone()].ends_with(')')
-                    && !item.file.items().any(|other| other.kind == Kind::Import && other.group == it.span)
-            };
-            let is_late = table.modules == Modules::Dotted
-                && item.level == Level::Module
-                && used_by.is_empty()
-                && item.file.survey.sites.iter().any(runs);
-            // A public module that takes a public name from a private one is most often its front.
-            let is_private = |module: &str| module.starts_with('_') && !module.starts_with("__");
-            let is_front = import.name.is_some()
-                && used_by.is_empty()
-                && item.level == Level::Module
-                && !is_private(&item.name)
-                && !is_private(module_name(item.file))
-                && import.module.split('.').any(is_private);
-            let is_type = item.file.survey.text[item.group.clone()].starts_with("import type");
-            is_late
-                || is_front
-                || table.effect_modules.iter().any(|it| import.module.split('.').next() == Some(it))
-                || is_conventional_path(&item.file.path) && table.modules == Modules::Dotted && used_by.is_empty()
-                || (!item.file.uses_of("Fragment").is_empty() && is_configured())
-                || (!is_type
-                    && imported(suggester, *item, stays_loaded).any(|file| does_work(suggester, file, IMPORT_HOPS)))
-        }
+        Modules::Tree => may_be_trait(view, *item, import),
+        Modules::Dotted | Modules::Paths => may_have_effect(suggester, dead, import, all),
     };
     is_risky || suggester.is_kept(*item)
+}
+
+/// A trait is imported for its methods.
+fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
+    let (name, table) = (import.name.as_deref().unwrap_or(&item.name), item.file.table());
+    let is_trait = |it: &Item| it.file.survey.text[..it.at].trim_end().ends_with("trait");
+    let own: Vec<_> = view.definitions(name).iter().filter(|it| it.kind != Kind::Import).collect();
+    let is_own = ["crate", "super", "self"].contains(&import.module.split(':').next().unwrap_or_default());
+    let is_plain = if is_own {
+        !own.is_empty() && !own.into_iter().any(is_trait)
+    } else {
+        name.contains('_') || table.plain_types.iter().any(|it| it == name)
+    };
+    // One that is handed on may be used through a glob and a `#[path]`.
+    (name.starts_with(char::is_uppercase) && !is_plain) || item.visibility > Visibility::Package
+}
+
+/// Whether an import may be there for more than the name that it binds.
+fn may_have_effect(suggester: &Suggester, Dead { item, used_by }: &Dead, import: &Imported, all: &[Dead]) -> bool {
+    let (view, table) = (&suggester.view, item.file.table());
+    let goes =
+        |other: &Item| all.iter().any(|it| std::ptr::eq(it.item.file, other.file) && it.item.index == other.index);
+    let mut same_module = item
+        .file
+        .items()
+        .filter(|it| it.level == item.level && it.import.as_ref().is_some_and(|it| it.module == import.module));
+    let stays_loaded = same_module.any(|other| !goes(&other));
+    let is_configured =
+        || view.files.values().any(|it| is_compiler_config(&it.path) && !it.uses_of(&item.name).is_empty());
+    // Below running code, an import is usually there for when it happens.
+    let runs = |it: &Site| {
+        it.parent == 0
+            && it.part == Part::Statement
+            && it.span.start < item.group.start
+            && item.file.survey.text[it.span.clone()].ends_with(')')
+            && !item.file.items().any(|other| other.kind == Kind::Import && other.group == it.span)
+    };
+    let is_late = table.modules == Modules::Dotted
+        && item.level == Level::Module
+        && used_by.is_empty()
+        && item.file.survey.sites.iter().any(runs);
+    // A public module that takes a public name from a private one is most often its front.
+    let is_private = |module: &str| module.starts_with('_') && !module.starts_with("__");
+    let is_front = import.name.is_some()
+        && used_by.is_empty()
+        && item.level == Level::Module
+        && !is_private(&item.name)
+        && !is_private(module_name(item.file))
+        && import.module.split('.').any(is_private);
+    let is_type = item.file.survey.text[item.group.clone()].starts_with("import type");
+    is_late
+        || is_front
+        || table.effect_modules.iter().any(|it| import.module.split('.').next() == Some(it))
+        || is_conventional_path(&item.file.path) && table.modules == Modules::Dotted && used_by.is_empty()
+        || (!item.file.uses_of("Fragment").is_empty() && is_configured())
+        || (!is_type && imported(suggester, *item, stays_loaded).any(|file| does_work(suggester, file, IMPORT_HOPS)))
 }
 
 /// Whether its path is spelled out, as by `include!`, so that it may be part of any module.

@@ -81,10 +81,13 @@ fn edits_that_may_not_be_judged_are_put_aside() {
         ("echo 'echo 1' >verify.sh", ".", "depends on verify.sh"),
         ("rm limit.txt", "*.txt", "depends on limit.txt"),
         ("echo other.txt >.gitignore", ".", "outside Scope: .gitignore"),
+        (": >.gitignore", ".", "outside Scope: .gitignore"),
+        (": >.gitignore; git add -A; git commit -qm all", "n.txt", "outside Scope: .env"),
         ("exit 4", "n.txt", "exited with status 4"),
     ];
     for (script, scope, reason) in cases {
         let project = project();
+        project.shell("echo .env >.gitignore; echo mine >.env; git add -A; git commit -qm ignore");
         let before = project.tree();
         let run = optimize(
             &project,

@@ -417,6 +417,51 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
+    /// What uses a definition without naming it.
+    fn caller(
+        &self,
+        node: Node,
+        defining: &Defining,
+        name: &str,
+        owner: Option<&Definition>,
+        marks: &[String],
+    ) -> Option<String> {
+        let is_capital = self.grammar.language.table.api.capitalised && name.starts_with(char::is_uppercase);
+        let level = self.surveyor.level();
+        let implemented = owner.filter(|it| it.kind == Kind::Extension).and_then(|it| it.bases.first());
+        match implemented {
+            Some(base) => Some(format!("the trait `{base}` may call it")),
+            None if is_capital && defining.receiver.is_some() => Some("an interface may call it".to_owned()),
+            None if self.table.hooks.iter().any(|hook| hook == name)
+                && (level == Level::Member) == self.table.members_in_scope =>
+            {
+                Some("the runtime calls it".to_owned())
+            }
+            None if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) => {
+                Some("native code may register it".to_owned())
+            }
+            None => self.table.registrar(marks),
+        }
+    }
+
+    /// The statement that a definition shares with others, and whether its place there decides their values.
+    fn group(&self, node: Node, whole: &Span) -> (Span, bool) {
+        let (api, level) = (&self.grammar.language.table.api, self.surveyor.level());
+        let container = node.parent().filter(|it| {
+            self.grammar.rule(*it).roles & role::CONTAINER != 0 && api.capitalised && level != Level::Member
+        });
+        let container = container.map(|it| it.parent().filter(|_| it.kind().ends_with("_list")).unwrap_or(it));
+        let group = container.map_or(whole.clone(), |it| self.span(it));
+        // The constants after it count on, or repeat its value.
+        let is_numbered = container.is_some_and(|it| {
+            it.named_child_count() > 1
+                && it.kind().starts_with("const")
+                && (holds(it, &["iota".to_owned()])
+                    || select(it, "*").iter().any(|it| it.child_by_field_name("value").is_none()))
+        });
+        (group, is_numbered)
+    }
+
     fn define(&mut self, node: Node, defining: &'static Defining, whole: Span, attributes: &[Node]) {
         let api = &self.grammar.language.table.api;
         let kind = match defining.kind.as_str() {
@@ -438,18 +483,7 @@ impl<'a> Walker<'a, '_> {
         let (level, marks) = (self.surveyor.level(), self.marks(node, attributes));
         let owner = self.surveyor.context.owner.filter(|_| level == Level::Member);
         let is_open = owner.is_some_and(|owner| self.open.binary_search(&owner).is_ok());
-        let container = node.parent().filter(|it| {
-            self.grammar.rule(*it).roles & role::CONTAINER != 0 && api.capitalised && level != Level::Member
-        });
-        let container = container.map(|it| it.parent().filter(|_| it.kind().ends_with("_list")).unwrap_or(it));
-        let group = container.map_or(whole.clone(), |it| self.span(it));
-        // The constants after it count on, or repeat its value.
-        let is_numbered = container.is_some_and(|it| {
-            it.named_child_count() > 1
-                && it.kind().starts_with("const")
-                && (holds(it, &["iota".to_owned()])
-                    || select(it, "*").iter().any(|it| it.child_by_field_name("value").is_none()))
-        });
+        let (group, is_numbered) = self.group(node, &whole);
         let effect = defining.fixed
             || is_open
             || is_numbered
@@ -470,20 +504,7 @@ impl<'a> Walker<'a, '_> {
                 None if is_open || defining.is_macro => owner.map_or(Visibility::Project, |it| it.visibility),
                 None => Visibility::Package,
             };
-            let implemented = owner.filter(|it| it.kind == Kind::Extension).and_then(|it| it.bases.first());
-            let called_by = match implemented {
-                Some(base) => Some(format!("the trait `{base}` may call it")),
-                None if is_capital && defining.receiver.is_some() => Some("an interface may call it".to_owned()),
-                None if self.table.hooks.iter().any(|hook| hook == name)
-                    && (level == Level::Member) == self.table.members_in_scope =>
-                {
-                    Some("the runtime calls it".to_owned())
-                }
-                None if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) => {
-                    Some("native code may register it".to_owned())
-                }
-                None => self.table.registrar(&marks),
-            };
+            let called_by = self.caller(node, defining, name, owner, &marks);
             // A class's annotation may read its fields.
             let is_read = kind == Kind::Variable && owner.is_some_and(|it| it.called_by.is_some());
             let definition = Definition {

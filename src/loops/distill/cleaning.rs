@@ -70,7 +70,7 @@ impl Run<'_> {
                 git.run(&["update-ref", "-m", "bridge distill", &self.state.branch, &commit, &old])?;
             } else if git.run(&["merge-base", "--is-ancestor", &commit, "HEAD"]).is_err() {
                 // Somebody has committed since, so this history is not the one in the archive.
-                self.state.pending = None;
+                (self.state.cleaned_at, self.state.pending) = (self.state.turns, None);
                 return self.save();
             }
             self.state.tree = git.run(&["rev-parse", &format!("{commit}^{{tree}}")])?;

@@ -1,7 +1,7 @@
 //! The loop's work in git. It commits and reverts, never resets, and saves whatever it has to take out of the tree.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Run;
 use crate::error::{Code, Refusal, Result};
@@ -24,6 +24,10 @@ impl Run<'_> {
         format!("Bridge-Iteration: {} {}\n", self.state.id, self.state.rows.len())
     }
 
+    fn was_ignored(&self, path: &Path) -> bool {
+        path.ancestors().any(|it| self.state.ignored.contains(&self.root.shown(it)))
+    }
+
     /// What is not committed, but for the artefacts of Verify and Guard.
     pub(super) fn unsaved(&self) -> Result<Vec<PathBuf>> {
         let (git, artefacts) = (&self.home.git, self.state.artefacts.iter().collect::<HashSet<_>>());
@@ -31,6 +35,7 @@ impl Run<'_> {
             !artefacts.contains(&self.root.shown(path)) && !path.iter().any(|part| part == "__pycache__")
         });
         let mut paths: Vec<_> = git.modified()?.into_iter().chain(new).collect();
+        paths.retain(|path| !self.was_ignored(path));
         paths.sort();
         paths.dedup();
         Ok(paths)
@@ -88,7 +93,8 @@ impl Run<'_> {
     pub(super) fn revert(&self) -> Result<()> {
         let git = &self.home.git;
         for id in self.range()?.own {
-            if git.differences(&format!("{id}^"), &id)?.is_empty() {
+            let mut paths = git.differences(&format!("{id}^"), &id)?;
+            if paths.is_empty() {
                 continue;
             }
             if let Err(refusal) = git.run(&["revert", "--no-edit", "--mainline", "1", &id]) {
@@ -98,6 +104,11 @@ impl Run<'_> {
                     short(&id)
                 );
                 return Err(Refusal { code: Code::RollbackFailed, hint, ..refusal });
+            }
+            // The agent has committed the user's ignored files, so the revert has removed them.
+            paths.retain(|path| self.was_ignored(path) && git.top().join(path).symlink_metadata().is_err());
+            if !paths.is_empty() {
+                git.call(&["restore", "--worktree", "--source", &id]).pathspecs(&paths).bytes()?;
             }
         }
         Ok(())

@@ -26,6 +26,9 @@ pub struct State {
     pub rows: Vec<Row>,
     /// What Verify and Guard leave in the tree. It is not the agent's, and is left alone.
     pub artefacts: Vec<String>,
+    /// What git ignored when the iteration began. It stays the user's, whatever the agent does to the ignore files.
+    #[serde(default)]
+    pub ignored: Vec<String>,
     /// The iteration that has begun. With a status, it is decided.
     pub pending: Option<Row>,
     pub stopped: Option<Stop>,

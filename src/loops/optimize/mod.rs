@@ -84,7 +84,7 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
     check_commands(root, &settings, options, notify)?;
     home.git.exclude(RESULTS)?;
     let fresh = || -> Result<State> {
-        let (best, rows, artefacts, pending, stopped) = Default::default();
+        let (best, rows, artefacts, ignored, pending, stopped) = Default::default();
         let (id, branch, tip) = (exec::unique_id()[..8].to_owned(), home.git.branch(), home.git.head()?);
         Ok(State {
             version: log::VERSION,
@@ -95,6 +95,7 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
             best,
             rows,
             artefacts,
+            ignored,
             pending,
             stopped,
         })
@@ -287,6 +288,16 @@ impl Run<'_> {
                 (self.state.best, self.state.tip) = (self.baseline()?, self.home.git.head()?);
             }
             let mut row = Row { iteration, ..Row::default() };
+            let ignored = self
+                .home
+                .git
+                .call(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])
+                .paths()?;
+            // A folder is also listed if all that is in it happens to be ignored, and then so is each of those files.
+            let is_whole =
+                |(index, path): &(usize, &PathBuf)| ignored.get(index + 1).is_none_or(|next| !next.starts_with(path));
+            self.state.ignored =
+                ignored.iter().enumerate().filter(is_whole).map(|(_, path)| self.root.shown(path)).collect();
             self.state.pending = Some(row.clone());
             self.save()?;
             match self
