@@ -9,6 +9,7 @@ from pathlib import Path
 
 PYPI_PEERS = ["big-code-analysis-cli==2.4.0", "lizard==1.26.2", "radon==6.0.1", "ruff==0.17.8"]
 NPM_PEERS = ["oxlint@1.99.0"]
+CONDA_PEERS = ["tokei=14.0.0", "ripgrep=15.2.0"]
 # For each language: the registry, the package, its folder of sources, and their extension.
 SOURCES = {
     "python": [("pypi", "django==5.2.1", "django", "py"), ("pypi", "sympy==1.14.0", "sympy", "py")],
@@ -55,7 +56,7 @@ def fetch(home: Path) -> None:
     call(home, "python3", "-m", "venv", "venv")
     call(home, home / "venv/bin/pip", "install", "-q", *PYPI_PEERS)
     call(home, "npm", "install", "--silent", "--prefix", ".", *NPM_PEERS)
-    call(home, "micromamba", "create", "-qy", "-p", home / "conda", "-c", "conda-forge", "tokei=14.0.0", "ripgrep=15.2.0")
+    call(home, "micromamba", "create", "-qy", "-p", home / "conda", "-c", "conda-forge", *CONDA_PEERS)
     for language, sources in SOURCES.items():
         for number, (registry, package, inner, extension) in enumerate(sources):
             with tempfile.TemporaryDirectory() as scratch:

@@ -10,6 +10,6 @@ fn the_official_client_drives_every_tool() {
         "def _dead():\n    pass\n\n\ndef f(x):\n    if x > 9:\n        return 0\n    return x + 1\n",
     )]);
     let python = python_tool("jsonschema", "mcp==2.4.1").join("python");
-    project.shell(&format!("'{}' '{}/tests/mcp_client.py' $BRIDGE", python.display(), env!("CARGO_MANIFEST_DIR")));
+    project.shell(&format!("'{}' '{}/tests/drive_mcp.py' $BRIDGE", python.display(), env!("CARGO_MANIFEST_DIR")));
     project.assert_clean();
 }
