@@ -124,7 +124,7 @@ def scenarios(home: Path, bridge: str, scratch: Path, runs: int) -> None:
     row(*["---"] * 6)
     for language in SOURCES:
         texts = ((file, file.read_text()) for file in sorted((home / "src" / language).rglob("*")) if file.is_file())
-        file, text = next((file, text) for file, text in texts if 480 <= text.count("\n") <= 520)
+        file, text = min(texts, key=lambda pair: abs(pair[1].count("\n") - 500))
         one = Job("one file", f"{bridge} measure --files {file.name}", f"echo >>{file.name}")
         folder = repository(scratch / language, {file.name: text})
         versus(f"one edited 500-line file, {language}", folder, one, Job("`git status`", "git status"), 10 * runs)
