@@ -143,8 +143,9 @@ def scenarios(home: Path, bridge: str, scratch: Path, runs: int) -> None:
     versus("the corpus on 1 thread", home / "src", one, two, runs)
     for number in range(10):
         shutil.copytree(home / "src", scratch / "tenfold" / str(number))
+    os.sync()
     once = Job("the corpus", f"{bridge} {MEASURE} 0", COLD)
-    versus("10 times the corpus", scratch / "tenfold", Job("tenfold", f"{bridge} {MEASURE}", COLD), once, 1)
+    versus("10 times the corpus", scratch / "tenfold", Job("tenfold", f"{bridge} {MEASURE}", COLD), once, runs)
 
 
 def build(*arguments: str) -> str:

@@ -2,6 +2,7 @@
 
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use git2::{Delta, DiffFindOptions, Error, Odb, OdbObject, Oid, Repository};
 use serde::{Deserialize, Serialize};
@@ -78,57 +79,78 @@ impl History {
     pub fn touched(self, head: &str, limit: i64, ignored: &HashSet<Oid>, workers: &Workers) -> Result<Vec<Touched>> {
         git2::opts::strict_hash_verification(false);
         git2::opts::enable_caching(false);
-        let commits = self.walk(head.parse()?, limit)?;
-        let batches: Vec<_> = commits.chunks(BATCH).enumerate().collect();
-        let diff = |batch: &[(Commit, Option<Oid>)]| {
+        let odb = self.open()?;
+        let first = read_commit(&odb, head.parse()?)?;
+        let (trees, queue) = (HashMap::from([(first.id, first.tree)]), BinaryHeap::from([first]));
+        // Only one thread can walk, so the others diff meanwhile.
+        let walk = Mutex::new(Walk { odb, boundary: &self.boundary, limit, trees, queue, count: 0 });
+        let work = || {
             let repository = Repository::from_odb(self.open()?)?;
             let odb = repository.odb()?;
             let mut differ = Differ { repository: &repository, odb: &odb, trees: HashMap::new(), lacks_blobs: false };
-            let mut entries = Entries::default();
-            let mut one = |(commit, before): &(Commit, Option<Oid>)| {
-                let key = cache::key(&[commit.id.as_bytes()]);
-                self.log.get(key).map(Ok).unwrap_or_else(|| {
-                    let touched = differ.touched(commit, *before)?;
-                    if !std::mem::take(&mut differ.lacks_blobs) {
+            let (mut found, mut entries) = (Vec::new(), Entries::default());
+            loop {
+                let batch = walk.lock().unwrap_or_else(PoisonError::into_inner).next_batch()?;
+                if batch.is_empty() {
+                    return Ok((found, entries));
+                }
+                for (place, commit, before) in batch {
+                    let key = cache::key(&[commit.id.as_bytes()]);
+                    let known = self.log.get::<Touched>(key);
+                    let is_new = known.is_none();
+                    let mut touched = known.map_or_else(|| differ.touched(&commit, before), Ok)?;
+                    if is_new && !std::mem::take(&mut differ.lacks_blobs) {
                         entries.add(key, &touched);
                     }
-                    Ok(touched)
-                })
-            };
-            Ok((batch.iter().map(&mut one).collect::<Result<Vec<_>>>()?, entries))
+                    if ignored.contains(&commit.id) {
+                        touched = Touched { renames: touched.renames, ..Touched::default() };
+                    }
+                    found.push((place, touched));
+                }
+            }
         };
-        let mut results = workers.each(&batches, |(index, batch), _| Some((*index, diff(batch))));
-        results.sort_by_key(|(index, _)| *index);
-        let (batches, entries): (Vec<_>, Vec<_>) =
-            results.into_iter().map(|(_, batch)| batch).collect::<Result<_>>()?;
+        let results = workers.each(&vec![(); workers.count()], |(), _| Some(work()));
+        let (found, entries): (Vec<_>, Vec<_>) = results.into_iter().collect::<Result<_>>()?;
+        drop(walk);
         self.log.save(entries);
-        let mut all: Vec<Touched> = batches.into_iter().flatten().collect();
-        for (touched, _) in all.iter_mut().zip(&commits).filter(|(_, (commit, _))| ignored.contains(&commit.id)) {
-            *touched = Touched { renames: std::mem::take(&mut touched.renames), ..Touched::default() };
-        }
-        Ok(all)
+        let mut all: Vec<_> = found.into_iter().flatten().collect();
+        all.sort_by_key(|(place, _)| *place);
+        Ok(all.into_iter().map(|(_, touched)| touched).collect())
     }
+}
 
-    /// Each with its parent's tree. Like `git log --since`, it goes no further than a commit that is too old.
-    fn walk(&self, head: Oid, limit: i64) -> Result<Vec<(Commit, Option<Oid>)>> {
-        let odb = self.open()?;
-        let first = read_commit(&odb, head)?;
-        let (mut trees, mut queue, mut found) =
-            (HashMap::from([(head, first.tree)]), BinaryHeap::from([first]), Vec::new());
-        while let Some(commit) = queue.pop().filter(|it| it.time >= limit) {
+/// From new to old. Like `git log --since`, it goes no further than a commit that is too old.
+struct Walk<'a> {
+    odb: Odb<'static>,
+    boundary: &'a HashSet<Oid>,
+    limit: i64,
+    /// Of every commit that has been seen.
+    trees: HashMap<Oid, Oid>,
+    queue: BinaryHeap<Commit>,
+    count: usize,
+}
+
+impl Walk<'_> {
+    /// The next commits that are no merges, each with its place in the walk and its parent's tree.
+    fn next_batch(&mut self) -> Result<Vec<(usize, Commit, Option<Oid>)>> {
+        let mut found = Vec::new();
+        while found.len() < BATCH
+            && let Some(commit) = self.queue.pop().filter(|it| it.time >= self.limit)
+        {
             if self.boundary.contains(&commit.id) {
                 continue;
             }
             for &id in &commit.parents {
-                if let std::collections::hash_map::Entry::Vacant(place) = trees.entry(id) {
-                    let parent = read_commit(&odb, id)?;
+                if let std::collections::hash_map::Entry::Vacant(place) = self.trees.entry(id) {
+                    let parent = read_commit(&self.odb, id)?;
                     place.insert(parent.tree);
-                    queue.push(parent);
+                    self.queue.push(parent);
                 }
             }
             if commit.parents.len() <= 1 {
-                let before = commit.parents.first().map(|id| trees[id]);
-                found.push((commit, before));
+                let before = commit.parents.first().map(|id| self.trees[id]);
+                self.count += 1;
+                found.push((self.count, commit, before));
             }
         }
         Ok(found)
