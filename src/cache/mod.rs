@@ -52,7 +52,7 @@ fn checksum(key: Key, payload: &[u8]) -> u64 {
 }
 
 /// Whole or not at all, and for this user alone.
-fn replace(path: &Path, parts: &[&[u8]]) -> Option<()> {
+pub fn replace(path: &Path, parts: &[&[u8]]) -> Option<()> {
     let folder = path.parent()?;
     fs::create_dir_all(folder).ok()?;
     let mut temp = tempfile::NamedTempFile::new_in(folder).ok()?;

@@ -7,5 +7,5 @@ mod root;
 mod settings;
 
 pub use path_set::{PathSet, split_list};
-pub use root::{IGNORE_FILES, Root, normalise};
+pub use root::{IGNORE_FILES, Root, common_dir, normalise};
 pub use settings::{BridgeToml, SETTINGS_FILES, Settings, all_of};

@@ -60,6 +60,10 @@ impl Root {
         self.relative(&self.top.join(from_top))
     }
 
+    pub fn all_shown(&self, from_top: &[PathBuf]) -> Vec<String> {
+        from_top.iter().map(|path| self.shown(path)).collect()
+    }
+
     /// A path that is relative to the root, as git knows it.
     pub fn in_git(&self, path: &str) -> PathBuf {
         self.path.strip_prefix(&self.top).unwrap_or(Path::new("")).join(path)
@@ -74,14 +78,18 @@ impl Root {
 
     /// What all work trees of the repository share.
     pub fn common_git_dir(&self) -> Option<PathBuf> {
-        let own = self.git_dir.as_ref()?;
-        Some(fs::read_to_string(own.join("commondir")).map_or(own.clone(), |it| normalise(&own.join(it.trim_end()))))
+        self.git_dir.as_deref().map(|own| normalise(&common_dir(own)))
     }
 
     /// Where the lock, the journal and the undo history live.
     pub fn state_dir(&self) -> PathBuf {
         self.git_dir.as_ref().map_or_else(|| self.path.join(".bridge"), |git_dir| git_dir.join("bridge"))
     }
+}
+
+/// What all work trees share with the one whose git folder is `own`.
+pub fn common_dir(own: &Path) -> PathBuf {
+    fs::read_to_string(own.join("commondir")).map_or_else(|_| own.to_owned(), |it| own.join(it.trim_end()))
 }
 
 /// `.git` is a folder, or in a linked work tree or a submodule a file that names one.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::config::Root;
+use crate::config::{self, Root};
 use crate::error::{Code, Refusal, Result, last_bytes};
 use crate::exec::{self, interrupt};
 use crate::{fault, platform};
@@ -85,7 +85,12 @@ impl Git {
 
     /// What all work trees of the repository share.
     pub fn common_dir(&self) -> PathBuf {
-        fs::read_to_string(self.dir.join("commondir")).map_or(self.dir.clone(), |it| self.dir.join(it.trim_end()))
+        config::common_dir(&self.dir)
+    }
+
+    /// Whether the index holds `path`, or anything under it.
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        Ok(!self.call(&["ls-files", "--"]).arg(path).bytes()?.is_empty())
     }
 
     /// Fails if git does not know who commits.

@@ -78,7 +78,7 @@ impl Home {
         }
         git.settle();
         // The state holds commands, so it must not come with a clone.
-        if !git.call(&["ls-files", "--"]).arg(root.in_git(".bridge").join(name)).bytes()?.is_empty() {
+        if git.tracks(&root.in_git(".bridge").join(name))? {
             return Err(Refusal::usage(
                 format!("git tracks .bridge/{name}"),
                 format!("Remove it with `git rm -r .bridge/{name}`."),

@@ -3,7 +3,6 @@
 //! It lives outside the project. A cache that is missing, damaged or read-only costs a test run and nothing else.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -44,13 +43,10 @@ impl Cache {
     }
 
     pub fn save(&self) {
-        let write = || {
-            let (location, folder) = self.location.as_ref().and_then(|it| Some((it, it.parent()?)))?;
-            std::fs::create_dir_all(folder).ok()?;
-            let mut temp = tempfile::NamedTempFile::new_in(folder).ok()?;
-            temp.write_all(&serde_json::to_vec(self).ok()?).ok()?;
-            temp.persist(location).ok()
-        };
-        write();
+        if let Some(location) = &self.location
+            && let Ok(json) = serde_json::to_vec(self)
+        {
+            crate::cache::replace(location, &[&json]);
+        }
     }
 }

@@ -131,7 +131,7 @@ impl Run<'_> {
         self.archives.extend(&self.store, git, &pending.before, &now)?;
         let found = self.assess(&origin, &now);
         [record.strays_cut, record.reverted] =
-            [&found.strays, &found.edited].map(|paths| self.shown(&paths[..paths.len().min(LISTED)]));
+            [&found.strays, &found.edited].map(|paths| self.root.all_shown(&paths[..paths.len().min(LISTED)]));
         if !found.edited.is_empty() {
             (self.notify)(&format!(
                 "reverting {}; `bridge distill restore {} --later` has the edits",

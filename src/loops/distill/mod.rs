@@ -9,7 +9,6 @@ mod state;
 mod tidiness;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -145,10 +144,6 @@ pub fn archive_dir(root: &Root) -> Option<String> {
 impl Run<'_> {
     fn save(&self) -> Result<()> {
         self.home.folder.save(Home::STATE, &self.state)
-    }
-
-    fn shown(&self, paths: &[PathBuf]) -> Vec<String> {
-        paths.iter().map(|path| self.root.shown(path)).collect()
     }
 
     fn check_branch(&self) -> Result<()> {

@@ -50,7 +50,7 @@ impl Run<'_> {
     /// What the cleaner has to put right, as a list.
     pub(super) fn complaints(&self, it: &Tidiness) -> String {
         let (limit, mut list) = (self.parameters.next_lines, String::new());
-        for some in self.shown(&it.strays).chunks(8).take(12) {
+        for some in self.root.all_shown(&it.strays).chunks(8).take(12) {
             list += &format!("- Strays, to be deleted or moved into the work paths: {}\n", listing(some));
         }
         match it.next.as_ref().map(|text| text.lines().count()) {

@@ -41,21 +41,17 @@ impl Run<'_> {
         Ok(paths)
     }
 
-    /// Takes what is not committed out of the tree, and returns the ref that holds it.
-    pub(super) fn put_away(&self, paths: &[PathBuf]) -> Result<Option<String>> {
+    /// Takes what is not committed out of the tree, and saves it under a ref.
+    pub(super) fn put_away(&self, paths: &[PathBuf]) -> Result<()> {
         if paths.is_empty() {
-            return Ok(None);
+            return Ok(());
         }
         let saved = self.home.git.set_aside(paths, &format!("optimize-{}", self.state.rows.len()))?;
         (self.notify)(&format!(
             "{} put back as committed; the edits are saved as {saved}",
-            crate::error::listing(&self.shown(paths))
+            crate::error::listing(&self.root.all_shown(paths))
         ));
-        self.home.git.restore(paths).map(|()| Some(saved))
-    }
-
-    pub(super) fn shown(&self, paths: &[PathBuf]) -> Vec<String> {
-        paths.iter().map(|path| self.root.shown(path)).collect()
+        self.home.git.restore(paths)
     }
 
     pub(super) fn range(&self) -> Result<Range> {

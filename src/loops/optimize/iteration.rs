@@ -80,7 +80,7 @@ impl Run<'_> {
 
     fn scope_objection(&self, paths: &[PathBuf]) -> Option<String> {
         let chosen = |holds: &dyn Fn(&PathBuf) -> bool| {
-            self.shown(&paths.iter().filter(|it| holds(it)).cloned().collect::<Vec<_>>())
+            self.root.all_shown(&paths.iter().filter(|it| holds(it)).cloned().collect::<Vec<_>>())
         };
         let (outside, judges) =
             (chosen(&|it| !self.is_in_scope(it)), chosen(&|it| self.judges.contains(&self.root.top.join(it))));
@@ -164,7 +164,7 @@ impl Run<'_> {
             if changed.is_empty() {
                 "nothing".to_owned()
             } else {
-                plain(&format!("edit {}", listing(&self.shown(&changed))))
+                plain(&format!("edit {}", listing(&self.root.all_shown(&changed))))
             }
         };
         row.description = reply.as_deref().ok().and_then(gist).unwrap_or_else(fallback);

@@ -154,14 +154,14 @@ impl Run<'_> {
 
     fn dirty(&self, paths: &[PathBuf]) -> Refusal {
         Refusal::usage(
-            format!("the tree is not clean: {}", listing(&self.shown(paths))),
+            format!("the tree is not clean: {}", listing(&self.root.all_shown(paths))),
             "Commit or stash that first, or have git ignore it.",
         )
     }
 
     fn begin(&mut self) -> Result<()> {
         let (git, results) = (&self.home.git, self.root.path.join(RESULTS));
-        if !git.call(&["ls-files", "--"]).arg(self.root.in_git(RESULTS)).bytes()?.is_empty() {
+        if git.tracks(&self.root.in_git(RESULTS))? {
             return Err(Refusal::usage(
                 format!("git tracks {RESULTS}"),
                 format!("Rename it, or run `git rm --cached {RESULTS}` and commit."),
@@ -210,9 +210,9 @@ impl Run<'_> {
     /// Leaves the tree as it is committed.
     fn tidy(&mut self) -> Result<()> {
         if std::mem::take(&mut self.is_measuring) {
-            self.state.artefacts = self.shown(&self.home.git.untracked()?);
+            self.state.artefacts = self.root.all_shown(&self.home.git.untracked()?);
         }
-        self.put_away(&self.unsaved()?).map(drop)
+        self.put_away(&self.unsaved()?)
     }
 
     fn log(&mut self, mut row: Row, best: Option<Vec<f64>>) -> Result<()> {

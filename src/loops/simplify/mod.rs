@@ -178,7 +178,7 @@ impl Run<'_> {
     }
 
     fn unsaved(&self) -> Result<Vec<String>> {
-        Ok(Git::of(self.root)?.unsaved()?.iter().map(|path| self.root.shown(path)).collect())
+        Ok(self.root.all_shown(&Git::of(self.root)?.unsaved()?))
     }
 
     fn rounds(&mut self) -> Result<()> {
