@@ -11,6 +11,7 @@ use super::scope::{Scope, Target};
 use crate::config::Root;
 use crate::error::{Code, Refusal, Result};
 use crate::language::Language;
+use crate::platform::{self, Access};
 use crate::text::{self, Encoding};
 
 /// The largest file that a change may touch: both its versions are held in memory.
@@ -32,6 +33,8 @@ pub struct Plan {
     pub files: Vec<FileChange>,
     /// Files that the change relies on but does not touch: their paths, and the hashes that they must keep.
     pub witnesses: Vec<(String, PathBuf, Option<String>)>,
+    /// By path, the access for a file that is created as another's rename or copy, or by an undo.
+    pub inherited: BTreeMap<String, Access>,
 }
 
 impl FileChange {
@@ -87,23 +90,33 @@ impl Plan {
                 witnesses.push((target.path.clone(), target.real.clone(), found));
             }
         }
+        let mut inherited = BTreeMap::new();
         for (index, (operation, target)) in proposal.operations.iter().zip(&scope.operations).enumerate() {
-            if let Action::CreateFile { .. } = operation.action {
+            if let Action::CreateFile { .. } | Action::CopyFile { .. } = operation.action {
                 check_room(target, &files)?;
             }
             if !files.contains_key(&target.path) {
                 files.insert(target.path.clone(), untouched(target, read(target)?));
             }
             let file = files.get_mut(&target.path).expect("just inserted");
-            file.after = perform(&operation.action, file, target, index)?;
+            file.after = perform(&operation.action, file, target, index, scope)?;
+            if let Action::CopyFile { from } = &operation.action
+                && let Ok(original) = fs::metadata(&scope.originals[from].real)
+            {
+                inherited.insert(target.path.clone(), platform::access(&original));
+            }
         }
-        Ok(Plan { files: files.into_values().collect(), witnesses })
+        Ok(Plan { files: files.into_values().collect(), witnesses, inherited })
+    }
+
+    pub fn of(files: Vec<FileChange>) -> Plan {
+        Plan { files, ..Plan::default() }
     }
 
     /// A plan that leaves one file as it is.
     pub fn untouched(root: &Root, path: &str) -> Result<Plan> {
         let target = Target { path: path.to_owned(), real: root.path.join(path), is_link: false };
-        Ok(Plan { files: vec![untouched(&target, read(&target)?)], witnesses: Vec::new() })
+        Ok(Plan::of(vec![untouched(&target, read(&target)?)]))
     }
 
     /// A unified diff of the text.
@@ -182,7 +195,13 @@ fn check_room(target: &Target, files: &BTreeMap<String, FileChange>) -> Result<(
 }
 
 /// The file's contents after one operation.
-fn perform(action: &Action, file: &FileChange, target: &Target, index: usize) -> Result<Option<Vec<u8>>> {
+fn perform(
+    action: &Action,
+    file: &FileChange,
+    target: &Target,
+    index: usize,
+    scope: &Scope,
+) -> Result<Option<Vec<u8>>> {
     let path = &file.path;
     let replace = |needle: &str, replacement: &str| {
         edit_text(file, |mut content| {
@@ -196,7 +215,14 @@ fn perform(action: &Action, file: &FileChange, target: &Target, index: usize) ->
         })
     };
     match (action, &file.after) {
-        (Action::CreateFile { .. }, Some(_)) => Err(exists(format!("{path} exists already"))),
+        (Action::CreateFile { .. } | Action::CopyFile { .. }, Some(_)) => Err(exists(format!("{path} exists already"))),
+        (Action::CopyFile { from }, None) => match read(&scope.originals[from])? {
+            Some(bytes) => Ok(Some(bytes)),
+            None => {
+                let hint = "Make the diff again, from the files as they are now.";
+                Err(Refusal::new(Code::FileNotFound, format!("{from} does not exist"), hint))
+            }
+        },
         (Action::CreateFile { content }, None) => {
             let coding_line =
                 Language::of(&file.real, content.as_bytes()).is_some_and(|language| language.table.coding_line);

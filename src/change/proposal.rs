@@ -49,6 +49,11 @@ pub enum Action {
     /// Only from a unified diff.
     #[serde(skip)]
     Hunk(super::patch::Hunk),
+    /// Only from a unified diff. It takes the file as it was before the whole change, and its mode.
+    #[serde(skip)]
+    CopyFile {
+        from: String,
+    },
 }
 
 /// A change set, as `bridge apply` reads it.

@@ -1,10 +1,11 @@
 //! Where a change may write. Every rule judges the real path, so no symlink or `..` gets round it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use super::ignores::Ignores;
-use super::proposal::Proposal;
+use super::proposal::{Action, Proposal};
 use crate::config::{IGNORE_FILES, PathSet, Root, SETTINGS_FILES};
 use crate::error::{Code, Refusal, Result, excerpt, listing};
 
@@ -25,6 +26,8 @@ pub struct Target {
 pub struct Scope {
     pub operations: Vec<Target>,
     pub manifest: Vec<Target>,
+    /// The files that are renamed or copied, by the name that the patch gives.
+    pub originals: BTreeMap<String, Target>,
 }
 
 /// Where `path` leads from the real folder `base`, whether or not it exists. `None` for a symlink loop.
@@ -98,6 +101,12 @@ impl Scope {
     pub fn check(root: &Root, proposal: &Proposal, allowed: Option<&PathSet>) -> Result<Scope> {
         let operations: Vec<_> = proposal.operations.iter().map(|it| resolve(root, &it.path)).collect::<Result<_>>()?;
         let manifest = proposal.manifest.iter().map(|it| resolve(root, &it.path)).collect::<Result<_>>()?;
+        let mut originals = BTreeMap::new();
+        for operation in &proposal.operations {
+            if let Action::CopyFile { from } = &operation.action {
+                originals.insert(from.clone(), resolve(root, from)?);
+            }
+        }
         let named = || proposal.operations.iter().map(|it| it.path.as_str()).zip(&operations);
         let shown = |given: &str, target: &Target| {
             if given == target.path { given.to_owned() } else { format!("{given} (really {})", target.path) }
@@ -113,7 +122,9 @@ impl Scope {
                 || is_protected_name(Path::new(&target.path))
                 || own.iter().any(|path| target.real.starts_with(path))
         };
-        if let Some((given, target)) = named().find(|(given, target)| protected(given, target)) {
+        // A copy must not bring `.git/config` or an ignored `.env` into the open.
+        let named_or_read = || named().chain(originals.iter().map(|(given, target)| (given.as_str(), target)));
+        if let Some((given, target)) = named_or_read().find(|(given, target)| protected(given, target)) {
             let hint =
                 "Drop that operation. Git's files, bridge's own files and ignore files are only ever edited by hand.";
             return Err(Refusal::new(Code::PathProtected, format!("{} is protected", shown(given, target)), hint));
@@ -133,7 +144,7 @@ impl Scope {
             ));
         }
         let mut ignores = Ignores::new(root);
-        for (given, target) in named() {
+        for (given, target) in named_or_read() {
             if let Some(rule) = ignores.rule_for(&target.real) {
                 let hint = "Drop that operation. If the file is generated, change what it is generated from.";
                 return Err(Refusal::new(
@@ -143,6 +154,6 @@ impl Scope {
                 ));
             }
         }
-        Ok(Scope { operations, manifest })
+        Ok(Scope { operations, manifest, originals })
     }
 }

@@ -19,7 +19,7 @@ pub struct Edit<'a> {
 
 impl<'a> Edit<'a> {
     pub fn new(root: &Root, settings: &'a Settings, workers: &'a Workers, file: FileChange) -> Self {
-        let plan = Plan { files: vec![file], witnesses: Vec::new() };
+        let plan = Plan::of(vec![file]);
         let references = References::load(root, settings, &plan, workers);
         let pieces = pieces::of(&references.revisions, &references.before());
         Edit { plan, references, pieces }

@@ -28,7 +28,13 @@ impl<'a> Undo<'a> {
             let kept = store.load(&store.history_dir().join(&name))?;
             if kept.files.iter().all(|entry| store.root.top.join(&entry.path).starts_with(&store.root.path)) {
                 let files = kept.files.iter().map(|entry| reversed(store, entry)).collect::<Result<_>>()?;
-                return Ok(Undo { store, name, kept, plan: Plan { files, witnesses: Vec::new() } });
+                let mut plan = Plan::of(files);
+                for entry in &kept.files {
+                    if let Some(before) = &entry.before {
+                        plan.inherited.insert(store.shown(&entry.path), before.access);
+                    }
+                }
+                return Ok(Undo { store, name, kept, plan });
             }
         }
         Err(Refusal::new(
@@ -45,8 +51,6 @@ impl<'a> Undo<'a> {
     pub fn transaction(&self) -> Result<Transaction<'_>> {
         let mut transaction = Transaction::new(self.store, &self.plan, None)?;
         transaction.journal.undoes = Some(self.name.clone());
-        let differing = self.kept.files.iter().zip(&self.plan.files).filter(|(_, file)| file.before != file.after);
-        transaction.revived = differing.map(|(entry, _)| entry.before.as_ref().map(|before| before.access)).collect();
         Ok(transaction)
     }
 

@@ -11,7 +11,7 @@ use super::{Store, caches, history};
 use crate::change::{FileChange, Plan, drifted};
 use crate::error::{Code, Refusal, Result};
 use crate::exec::{self, interrupt};
-use crate::platform::{self, Access};
+use crate::platform;
 use crate::text::sha256;
 
 /// Must end in `commit` or `roll_back`. If it does not, its journal stays for recovery.
@@ -21,8 +21,6 @@ pub struct Transaction<'a> {
     /// The files that differ, in the journal's order.
     files: Vec<&'a FileChange>,
     pub(super) journal: Journal,
-    /// For an undo, the access that each file had before it was deleted.
-    pub(super) revived: Vec<Option<Access>>,
     /// How many of `files` are in place.
     written: usize,
 }
@@ -95,7 +93,7 @@ impl<'a> Transaction<'a> {
             files: files.iter().map(entry).collect::<Result<_>>()?,
             created_folders: new_folders.into_iter().map(from_top).collect::<Result<_>>()?,
         };
-        Ok(Transaction { store, plan, files, journal, revived: Vec::new(), written: 0 })
+        Ok(Transaction { store, plan, files, journal, written: 0 })
     }
 
     pub fn id(&self) -> &str {
@@ -139,7 +137,7 @@ impl<'a> Transaction<'a> {
             return Err(io::Error::other("a symlink has appeared in its path"));
         }
         disk::create_folders(folder)?;
-        let access = entry.before.as_ref().map(|before| before.access).or(self.revived.get(index).copied().flatten());
+        let access = entry.before.as_ref().map(|before| before.access).or(self.plan.inherited.get(&file.path).copied());
         disk::stage(&temp_path(&self.journal, index, &file.real), bytes, &file.real, access)
     }
 
