@@ -6,18 +6,22 @@ pub mod page;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use schemars::transform::ReplaceBoolSchemas;
 use serde_json::Value;
+
+/// "Anything" is written as `{}`: some MCP clients drop every tool if a property's schema is `true`.
+fn settings() -> SchemaSettings {
+    let mut as_objects = ReplaceBoolSchemas::default();
+    as_objects.skip_additional_properties = true;
+    SchemaSettings::draft2020_12().with_transform(as_objects)
+}
 
 /// The JSON Schema of what is read as a `T`. It has no references, which not every model's API follows.
 pub fn input_schema<T: JsonSchema>() -> Value {
-    SchemaSettings::draft2020_12()
-        .with(|it| it.inline_subschemas = true)
-        .into_generator()
-        .into_root_schema_for::<T>()
-        .to_value()
+    settings().with(|it| it.inline_subschemas = true).into_generator().into_root_schema_for::<T>().to_value()
 }
 
 /// The JSON Schema of what a `T` is printed as.
 pub fn output_schema<T: JsonSchema>() -> Value {
-    SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<T>().to_value()
+    settings().for_serialize().into_generator().into_root_schema_for::<T>().to_value()
 }

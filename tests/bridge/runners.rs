@@ -29,6 +29,20 @@ pub fn python_tool(program: &str, requirement: &str) -> PathBuf {
     venv.join("bin")
 }
 
+/// A `node_modules` folder with these packages from npm, which the first test to need them installs.
+pub fn node_packages(packages: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(packages.replace(|c: char| !c.is_alphanumeric(), "-"));
+    let lock = std::fs::File::create(folder.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if !folder.join("package-lock.json").exists() {
+        let mut install = Command::new("npm");
+        install.args(["install", "--no-audit", "--no-fund", "--prefix"]).arg(&folder).args(packages.split(' '));
+        let output = install.output().expect("the tests need npm");
+        assert!(output.status.success(), "npm cannot install {packages}: {output:?}");
+    }
+    folder.join("node_modules")
+}
+
 pub fn python() -> Project {
     let mut project = Project::sample("python");
     let path = std::env::var_os("PATH").unwrap();
