@@ -39,6 +39,7 @@ pub enum Code {
     BaselineBlocked,
     CommitFailed,
     GitFailed,
+    CheckoutChanged,
     WorktreeGone,
     CommandUnsafe,
     ArchiveFailed,

@@ -6,9 +6,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::agent::prompt::fill;
+use crate::checks::{self, Check, Extent};
 use crate::config::{Root, SETTINGS_FILES, Settings};
+use crate::engine::Notify;
 use crate::error::{Refusal, Result};
-use crate::platform;
+use crate::scan::Workers;
+use crate::verify::Project;
+use crate::workspace::Site;
+use crate::{exec, platform};
 
 const TEMPLATE: &str = include_str!("../templates/bridge.toml");
 const SKILL: &str = include_str!("../templates/SKILL.md");
@@ -36,22 +41,43 @@ pub struct Initialised {
     pub codex: &'static str,
 }
 
-pub fn init(root: &Root, with_skill: bool) -> Result<Initialised> {
-    let settings = Settings::load(root)?;
-    let validate = settings.validation(root, &[String::new()]);
+/// The checks that `simplify` would hold a change to. A detected type check or build is run, to see if it counts.
+fn passing_checks(project: &Project, notify: Notify) -> Result<Vec<Check>> {
+    let mut passing = Vec::new();
+    for check in project.selected_checks()? {
+        if check.optional {
+            notify(&format!("running {}, to see whether it passes", exec::mask(&check.command)));
+            let outcome =
+                Site::root(project.root).run_check(&check.command, Extent::Whole, project.settings.timeout(None))?;
+            if !outcome.passed() {
+                notify(&format!("it is left out, as it {}", checks::describe(&outcome)));
+                continue;
+            }
+        }
+        passing.push(check);
+    }
+    Ok(passing)
+}
+
+pub fn init(root: &Root, with_skill: bool, workers: &Workers, notify: Notify) -> Result<Initialised> {
+    let settings = &Settings::load(root)?;
+    let checks = passing_checks(&Project { root, settings, workers, scope: None }, notify)?;
+    let validate = checks::joined(&checks);
     let line = |key: &str, value: &str| format!("{key} = {}", toml::Value::from(value));
+    let commands: Vec<_> = checks.iter().map(|check| check.command.as_str()).collect();
     // A value here would override that of overnight.yaml, and so its surfaces.
     let is_configured = root.path.join(SETTINGS_FILES[1]).exists();
-    let validate_line = validate
-        .as_deref()
-        .filter(|_| !is_configured)
-        .map_or(format!("# {}", line("validate", "make test")), |it| line("validate", it));
+    let validate_line = match commands[..] {
+        [one] if !is_configured => line("validate", one),
+        [_, _, ..] if !is_configured => format!("validate = {}", toml::Value::from(commands)),
+        _ => format!("# {}", line("validate", "make test")),
+    };
     let setup = SET_UPS.iter().find(|(file, _)| root.path.join(file).exists()).map_or("make deps", |it| it.1);
     let content = fill(TEMPLATE, &[("validate", &validate_line), ("setup", &line("setup", setup))]);
     let mut result = Initialised {
         written: Vec::new(),
         left_alone: Vec::new(),
-        validate: validate.as_deref().map(crate::exec::mask),
+        validate: validate.as_deref().map(exec::mask),
         claude_code: json!({"mcpServers": {"bridge": {"command": "bridge", "args": ["mcp"]}}}),
         codex: "[mcp_servers.bridge]\ncommand = \"bridge\"\nargs = [\"mcp\"]\ntool_timeout_sec = 1800",
     };

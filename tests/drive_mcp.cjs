@@ -29,7 +29,7 @@ async function drive(client) {
 
 async function main() {
   const client = new Client({ name: "test", version: "1" });
-  const server = { command: process.argv[2], args: ["mcp", "--validate", "python3 -B m.py"], env: process.env };
+  const server = { command: process.argv[2], args: ["mcp", "--validate", "python3 -B -c 'import m'"], env: process.env };
   await client.connect(new StdioClientTransport(server));
   try {
     await drive(client);

@@ -12,7 +12,8 @@ import jsonschema
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
 BRIDGE = sys.argv[1]
-VALIDATE = "if [ -e ../hang ]; then touch ../started; sleep 600; fi; python3 -B -c 'import m; assert m.f(1) == 2'"
+CHECK = "python3 -B -c 'import m; assert m.f(1) == 2'"
+VALIDATE = "if [ -e ../hang ]; then echo $$ >../started; sleep 600; fi; " + CHECK
 
 
 def removal(text: str) -> dict[str, Any]:
@@ -21,6 +22,13 @@ def removal(text: str) -> dict[str, Any]:
 
 def schema(name: str) -> Any:
     return json.loads(subprocess.check_output([BRIDGE, "schema", name]))
+
+
+def has_ended() -> bool:
+    """Whether the validation command that hung is gone."""
+    process = Path("../started").read_text().strip()
+    state = subprocess.run(["ps", "-o", "stat=", "-p", process], capture_output=True, text=True).stdout
+    return bool(process) and state.strip()[:1] in ("", "Z")
 
 
 async def until(holds: Any) -> None:
@@ -67,13 +75,14 @@ async def drive(session: ClientSession) -> None:
     Path("../hang").touch()
     pending = asyncio.create_task(call("apply", proposal=proposal))
     await until(Path("../started").exists)
-    assert Path("m.py").read_text() != original
+    assert Path("m.py").read_text() == original, "the change is tried in a workspace"
     pending.cancel()
-    await until(lambda: Path("m.py").read_text() == original)
+    await until(has_ended)
+    assert Path("m.py").read_text() == original
     Path("../hang").unlink()
 
     report = await call("apply", proposal=proposal)
-    assert report["validated"] and any(line.startswith("running") for line in progress)
+    assert report["validated"] and report["isolated"] and any(line.startswith("running") for line in progress)
     await call("ledger_append", entry=report, summary="--dead code")
     assert (await call("ledger"))["rounds"][0]["proposalSummary"] == "--dead code"
     await call("undo")
@@ -94,7 +103,8 @@ async def main() -> None:
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await drive(session)
     await asyncio.gather(*abandoned, return_exceptions=True)
-    await until(lambda: "_dead" in Path("m.py").read_text())
+    await until(has_ended)
+    assert "_dead" in Path("m.py").read_text()
 
 
 asyncio.run(main())

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use super::spec::{Backend, Spec};
 use super::{Powers, Reply, Request, Setting, Usage, failed, run};
-use crate::config::detect::is_installed;
+use crate::checks::detect::is_installed;
 use crate::error::{Code, Refusal, Result};
 use crate::exec::{Extras, quote};
 

@@ -72,6 +72,17 @@ pub struct Setting<'a> {
     pub env: &'a [(&'static str, String)],
 }
 
+impl Agent {
+    /// The same agent, with `edit` applied to its shell command if it is one.
+    pub fn with_command(&self, edit: impl Fn(&str) -> String) -> Agent {
+        match self {
+            Agent::Command(command) => Agent::Command(edit(command)),
+            Agent::Script(command) => Agent::Script(edit(command)),
+            Agent::Named { .. } => self.clone(),
+        }
+    }
+}
+
 impl Usage {
     pub fn add(&mut self, other: Usage) {
         self.calls += other.calls;

@@ -29,6 +29,12 @@ impl<'a> Ignores<'a> {
             .find_map(|(it, name)| self.rule(it, it != path, name))
     }
 
+    /// Whether `path` is in the work tree, and in no submodule or other repository inside it.
+    pub fn is_own_file(&self, path: &Path) -> bool {
+        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root.top);
+        path.exists() && (self.root.git_dir.is_none() || !folders.any(|folder| folder.join(".git").exists()))
+    }
+
     fn rule(&mut self, path: &Path, is_folder: bool, name: &str) -> Option<String> {
         for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root.top)) {
             let file = folder.join(name);

@@ -42,6 +42,15 @@ impl FileChange {
         [&self.before, &self.after].into_iter().flatten().find_map(|bytes| Language::of(&self.real, bytes))
     }
 
+    pub fn reversed(&self) -> FileChange {
+        FileChange {
+            before: self.after.clone(),
+            after: self.before.clone(),
+            path: self.path.clone(),
+            real: self.real.clone(),
+        }
+    }
+
     fn has_coding_line(&self) -> bool {
         self.language().is_some_and(|language| language.table.coding_line)
     }
@@ -113,6 +122,11 @@ impl Plan {
         Plan { files, ..Plan::default() }
     }
 
+    /// The plan that takes this one back.
+    pub fn reversed(&self) -> Plan {
+        Plan::of(self.files.iter().map(FileChange::reversed).collect())
+    }
+
     /// A plan that leaves one file as it is.
     pub fn untouched(root: &Root, path: &str) -> Result<Plan> {
         let target = Target { path: path.to_owned(), real: root.path.join(path), is_link: false };
@@ -129,8 +143,7 @@ impl Plan {
             let (Some(old), Some(new)) = (file.text_of(&file.before), file.text_of(&file.after)) else {
                 return format!("Binary files {from} and {to} differ\n");
             };
-            let diff = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(2)).diff_lines(&old, &new);
-            format!("--- {from}\n+++ {to}\n{}", diff.unified_diff())
+            format!("--- {from}\n+++ {to}\n{}", crate::diff::unified(&old, &new))
         };
         self.files.iter().filter(|file| file.before != file.after).map(one).collect()
     }

@@ -1,6 +1,7 @@
 //! The static and metric gates, on what git says has changed. It writes nothing, and runs no test.
 
 mod diff;
+mod merge;
 
 use std::collections::HashMap;
 
@@ -12,6 +13,7 @@ use crate::engine;
 use crate::error::{Result, json_name};
 use crate::gate::metric::{self, Totals, Verdict};
 use crate::gate::{self, Subject};
+use crate::git::Git;
 use crate::index::{File, Index};
 use crate::scan::Workers;
 use crate::suggest::{self, Suggester};
@@ -76,8 +78,9 @@ fn finding(code: &str, level: Level, path: &str, line: u32, message: String) -> 
 }
 
 pub fn check(checkout: &Root, options: &Options, workers: &Workers) -> Result<Checked> {
-    let (settings, diff) = (Settings::load(checkout)?, Diff::new(checkout, options.base.as_deref(), options.staged)?);
-    let (subjects, objections) = engine::objections(&diff.root, &settings, &diff.plan, workers);
+    let (settings, git) = (Settings::load(checkout)?, Git::of(checkout)?);
+    let diff = Diff::new(&git, checkout, options.base.as_deref(), options.staged)?;
+    let (subjects, objections) = engine::objections(&diff.root, &settings, &diff.plan, workers)?;
     let error = |it: gate::Objection| {
         finding(&json_name(&it.refusal.code), Level::Error, &it.path, it.line, it.refusal.message)
     };

@@ -26,7 +26,7 @@ pub enum Schema {
 }
 
 pub fn init(args: Init, global: &Global) -> Result<u8> {
-    let done = crate::init::init(&global.root()?, args.skill)?;
+    let done = crate::init::init(&global.root()?, args.skill, &global.workers(), &output::notify)?;
     output::result(global, &done, |out| {
         done.written.iter().try_for_each(|path| writeln!(out, "Wrote {path}."))?;
         done.left_alone.iter().try_for_each(|path| writeln!(out, "{path} exists, and was left alone."))?;

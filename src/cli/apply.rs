@@ -3,8 +3,9 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
-use super::{Global, command, output};
+use super::{Global, command, output, trials};
 use crate::change::PROPOSAL_BYTES;
+use crate::checks::Check;
 use crate::config::PathSet;
 use crate::engine::{self, Options, Report, Validation};
 use crate::error::{Code, Refusal, Result};
@@ -26,6 +27,15 @@ pub struct Args {
     /// The shell command that must pass [default: from the settings, or detected]
     #[arg(long, value_name = "CMD", value_parser = command, conflicts_with = "no_validate")]
     validate: Option<String>,
+    /// The typed list of checks, as JSON, by which `mcp` hands on those that it has fixed
+    #[arg(long, hide = true, conflicts_with_all = ["validate", "no_validate"])]
+    #[arg(value_parser = |text: &str| serde_json::from_str::<Vec<Check>>(text).map(Validation::Checks))]
+    checks: Option<Validation>,
+    /// Test the change in a scratch copy of the tree, and write it here only once it is kept
+    #[arg(long, conflicts_with = "in_place")]
+    isolated: bool,
+    #[command(flatten)]
+    trials: trials::Args,
     /// Run no validation command
     #[arg(long)]
     no_validate: bool,
@@ -68,11 +78,13 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         allowed_paths: (!args.allowed_paths.is_empty())
             .then(|| PathSet::from_arguments(&root, &args.allowed_paths))
             .transpose()?,
-        validation: if args.no_validate {
-            Validation::Skipped
-        } else {
-            args.validate.map(Validation::Command).unwrap_or_default()
+        validation: match args.validate {
+            Some(command) => Validation::Checks(vec![Check::given(&command, "--validate")]),
+            None if args.no_validate => Validation::Skipped,
+            None => args.checks.unwrap_or_default(),
         },
+        isolated: args.isolated,
+        lab: args.trials.options(),
         timeout_ms: args.validate_timeout_ms,
         benchmark: args.benchmark,
         require_simplify: args.require_simplify || require_evidence,
@@ -113,7 +125,10 @@ pub fn print(report: &Report) -> u8 {
         let _ = output::diff(&mut io::stderr(), report.diff.as_deref().unwrap_or_default());
         match (&report.failure.error, &report.failure.hint) {
             (Some(error), Some(hint)) => output::complain(
-                &format!("{}: {error}", if report.rolled_back { "rolled back" } else { "not kept" }),
+                &format!(
+                    "{}: {error}",
+                    if report.rolled_back && !report.isolated { "rolled back" } else { "not kept" }
+                ),
                 hint,
             ),
             _ if report.applied => output::notify("kept; `bridge undo` takes it back"),

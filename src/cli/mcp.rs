@@ -1,9 +1,11 @@
 //! `bridge mcp`.
 
-use super::{Global, command};
+use super::{Global, command, trials};
+use crate::checks::Check;
 use crate::config::{PathSet, Settings};
 use crate::error::Result;
 use crate::mcp::{self, Policy};
+use crate::verify::Project;
 
 #[derive(clap::Args)]
 #[command(
@@ -22,6 +24,8 @@ pub struct Args {
     /// Keep a change even if the tests never ran the code that it removes
     #[arg(long)]
     no_evidence: bool,
+    #[command(flatten)]
+    trials: trials::Args,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
@@ -31,6 +35,9 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         (!args.allowed_paths.is_empty()).then(|| PathSet::from_arguments(&root, &args.allowed_paths)).transpose()?;
     let mut gates = vec![if args.no_evidence { "--require-simplify" } else { "--require-evidence" }.to_owned()];
     gates.push(format!("--validate-timeout-ms={}", settings.timeout(args.validate_timeout_ms).as_millis()));
+    let trials = args.trials.options();
+    gates.push(if trials.in_place { "--in-place" } else { "--isolated" }.to_owned());
+    gates.extend(trials.jobs.map(|jobs| format!("--jobs={jobs}")));
     gates.extend(allowed.iter().flat_map(PathSet::entries).map(|entry| format!("--allowed-paths={entry}")));
     let common = global
         .threads
@@ -38,6 +45,11 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         .map(|count| format!("--threads={count}"))
         .chain(global.no_cache.then(|| "--no-cache".to_owned()))
         .collect();
-    let validate = args.validate.or_else(|| settings.validation(&root, &[String::new()]));
-    mcp::serve(Policy { root, validate, gates, common }).map(|()| 0)
+    let checks = match args.validate {
+        Some(command) => vec![Check::given(&command, "--validate")],
+        None => {
+            Project { root: &root, settings: &settings, workers: &global.workers(), scope: None }.selected_checks()?
+        }
+    };
+    mcp::serve(Policy { root, checks, gates, common }).map(|()| 0)
 }

@@ -16,6 +16,7 @@ mod session;
 mod settle;
 mod simplify;
 mod suggest;
+mod trials;
 mod verify;
 
 use std::ffi::OsString;

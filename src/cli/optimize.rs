@@ -55,6 +55,9 @@ pub struct Args {
     /// Start anew, although a run was interrupted
     #[arg(long)]
     new: bool,
+    /// Run Verify and Guard in the checkout itself, as for a server that reloads it
+    #[arg(long)]
+    in_place: bool,
     #[command(flatten)]
     agents: roles::Args,
     /// The time limit for each call of the agent [default: 1800000]
@@ -78,6 +81,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     ] {
         arguments.set(name, value);
     }
+    arguments.set("in-place", args.in_place.then_some(true));
     arguments.set("iterations", args.iterations);
     arguments.set("min-delta", args.min_delta);
     arguments.set("timeout-ms", args.timeout_ms);
@@ -85,6 +89,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let summary = optimize::run(
         &root,
         &Options { arguments, new: args.new, yes: args.yes, ask: roles::user() },
+        &global.workers(),
         &output::notify,
     )?;
     // Whoever reads the log of an unattended run gets the chart too.

@@ -22,6 +22,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let settings = Settings::load(&root)?;
     let mut index = Index::new(&root, &settings, &workers);
+    index.add_absent_files(&root);
     let base = if root.current_dir.starts_with(&root.path) { &root.current_dir } else { &root.path };
     let answer = match base.join(&args.target).canonicalize().ok().filter(|path| path.is_file()) {
         Some(path) => query::by_file(&mut index, &root.relative(&path))?,

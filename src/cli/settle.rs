@@ -12,7 +12,7 @@ pub struct Args {
 }
 
 pub fn recover(args: Args, global: &Global) -> Result<u8> {
-    Ok(print(&engine::recover(&global.root()?, args.wait), global))
+    Ok(print(&engine::recover(&global.root()?, args.wait, &output::notify), global))
 }
 
 pub fn undo(args: Args, global: &Global) -> Result<u8> {

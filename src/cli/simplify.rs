@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{Global, command, output};
+use super::{Global, command, output, trials};
 use crate::agent::{Agent, Spec};
 use crate::config::PathSet;
 use crate::error::{Code, Refusal, Result};
@@ -55,6 +55,8 @@ pub struct Args {
     /// Start although no suite exercises this surface; `all` for any
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     accept_gap: Vec<String>,
+    #[command(flatten)]
+    trials: trials::Args,
 }
 
 /// With nobody watching: no preview, and Anthropic's API if its key is set and no other proposer is named.
@@ -92,6 +94,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         evidence: !args.no_evidence,
         commit: args.commit,
         accept_gaps: args.accept_gap,
+        lab: args.trials.options(),
     };
     let summary = simplify::run(&root, &options, &global.workers(), &output::notify);
     output::result(global, &summary, |out| text(&summary, out))?;

@@ -6,7 +6,7 @@ use super::{Global, output};
 use crate::config::{PathSet, Settings};
 use crate::error::{Result, counted};
 use crate::suggest::{self, Suggester};
-use crate::txn;
+use crate::{checks, txn};
 
 #[derive(clap::Args)]
 #[command(
@@ -23,9 +23,10 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let index = suggest::load(&root, &settings, &workers);
+    index.check_complete()?;
+    let command = checks::joined(&checks::for_paths(&root, &settings, &[String::new()]));
     let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref());
-    let (found, listing) =
-        (suggester.screened(settings.validation(&root, &[String::new()]).as_deref(), |_| ()), suggester.listing());
+    let (found, listing) = (suggester.screened(command.as_deref(), |_| ()), suggester.listing());
     let mut result = json!(listing);
     result["proposals"] = found.iter().map(|(finding, _)| suggester.proposal(&[finding])).collect();
     output::result(global, &result, |out| {

@@ -3,11 +3,11 @@
 use std::io::{self, Write};
 
 use super::{Global, output};
+use crate::checks::Check;
 use crate::config::{PathSet, Settings};
 use crate::error::{Result, counted, json_name};
-
 use crate::txn;
-use crate::verify::{self, Check, Discovery, Project, Record};
+use crate::verify::{self, Discovery, Project, Record};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -58,7 +58,9 @@ pub fn run(command: Command, global: &Global) -> Result<u8> {
             let project = Project { scope: scope.as_ref(), ..project };
             let mut checks =
                 validate.map_or_else(|| project.checks(), |command| Ok(vec![Check::given(&command, "--validate")]))?;
-            checks.iter_mut().for_each(|check| check.selected |= all);
+            for check in checks.iter_mut().filter(|_| all) {
+                (check.selected, check.optional) = (true, false);
+            }
             let _lock = txn::read_lock(&root, false)?;
             verify::run(&project, &checks, &accept_gap, settings.timeout(validate_timeout_ms), &output::notify)?
         }
@@ -91,11 +93,15 @@ fn discovery_text(discovery: &Discovery, out: &mut dyn Write) -> io::Result<()> 
 
 fn record_text(record: &Record, out: &mut dyn Write) -> io::Result<()> {
     for it in &record.checks {
+        let word = if it.fails_verdict() {
+            "FAILED"
+        } else if it.passed {
+            "passed"
+        } else {
+            "failed, and left out:"
+        };
         let tests = it.tests.map_or(String::new(), |count| format!(", {count} tests"));
-        output::line(
-            out,
-            &format!("{}  {} ({} ms{tests})", if it.passed { "passed" } else { "FAILED" }, it.command, it.elapsed_ms),
-        )?;
+        output::line(out, &format!("{}  {} ({} ms{tests})", word, it.command, it.elapsed_ms))?;
         for tail in [&it.stdout_tail, &it.stderr_tail].into_iter().filter(|_| !it.passed) {
             tail.lines()
                 .skip(tail.lines().count().saturating_sub(15))

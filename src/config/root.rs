@@ -93,12 +93,19 @@ pub fn common_dir(own: &Path) -> PathBuf {
 }
 
 /// `.git` is a folder, or in a linked work tree or a submodule a file that names one.
-fn git_dir(folder: &Path) -> Option<PathBuf> {
+pub fn git_dir(folder: &Path) -> Option<PathBuf> {
     let mut path = folder.join(".git");
     if path.is_file() {
         path = folder.join(fs::read_to_string(&path).ok()?.strip_prefix("gitdir:")?.trim());
     }
     path.join("HEAD").exists().then(|| fs::canonicalize(path).ok())?
+}
+
+/// Whether `folder` is a work tree that `git worktree add` made. A submodule is none.
+pub fn is_linked_worktree(folder: &Path) -> bool {
+    // Its git folder may be gone, or on another disk.
+    let names = |text: String| Path::new(text.trim()).parent().is_some_and(|it| it.ends_with("worktrees"));
+    fs::read_to_string(folder.join(".git")).is_ok_and(names)
 }
 
 /// An absolute path with `.` and `..` worked out, without asking the file system.

@@ -7,13 +7,14 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::overnight::Overnight;
-use super::{PathSet, Root, detect};
+use super::{PathSet, Root};
 use crate::error::{Code, Refusal, Result, did_you_mean};
 use crate::{language, text};
 
 pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
 const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_MS: u64 = 600_000;
+const DEFAULT_WORKSPACE_MB: u32 = 20 << 10;
 const FILE_BYTES: u64 = 1 << 20;
 
 #[derive(Default, Deserialize, schemars::JsonSchema)]
@@ -27,6 +28,12 @@ pub struct BridgeToml {
     setup: Option<OneOrMore>,
     /// The time limit for a command.
     validate_timeout_ms: Option<std::num::NonZeroU64>,
+    /// How many workspaces run tests at once.
+    jobs: Option<std::num::NonZeroU16>,
+    /// Run probes and trials in the checkout itself, and in no workspace.
+    in_place: Option<bool>,
+    /// The most disk space that all workspaces together keep, in MiB.
+    workspace_limit_mb: Option<u32>,
     /// Only these files, folders and globs may change.
     allowed_paths: Option<OneOrMore>,
     /// Test code beyond the conventions.
@@ -67,6 +74,9 @@ pub struct Settings {
     pub setup: Option<String>,
     overnight: Overnight,
     validate_timeout_ms: Option<u64>,
+    pub jobs: usize,
+    pub in_place: bool,
+    pub workspace_bytes: u64,
     pub accept_gaps: Vec<String>,
     internal: PathSet,
     entry_points: PathSet,
@@ -96,6 +106,9 @@ impl Settings {
             validate: own.validate.map(OneOrMore::list).unwrap_or_default(),
             setup: all_of(&own.setup.map_or_else(|| overnight.setup.clone(), OneOrMore::list)),
             overnight,
+            jobs: own.jobs.map_or(1, |jobs| jobs.get().into()),
+            in_place: own.in_place.unwrap_or(false),
+            workspace_bytes: u64::from(own.workspace_limit_mb.unwrap_or(DEFAULT_WORKSPACE_MB)) << 20,
             accept_gaps: own.accept_gaps.map(OneOrMore::list).unwrap_or_default(),
             validate_timeout_ms: own.validate_timeout_ms.map(u64::from),
             allowed_paths: own.allowed_paths.map(|paths| PathSet::new(&paths.list())),
@@ -114,7 +127,7 @@ impl Settings {
     }
 
     /// The configured commands that check `paths`, each with the file that it comes from.
-    pub fn checks(&self, paths: &[String]) -> Vec<(String, &'static str)> {
+    pub fn commands(&self, paths: &[String]) -> Vec<(String, &'static str)> {
         let [toml_name, yaml_name] = SETTINGS_FILES;
         let (commands, name) = if self.validate.is_empty() {
             (self.overnight.validation(paths), yaml_name)
@@ -122,13 +135,6 @@ impl Settings {
             (self.validate.clone(), toml_name)
         };
         commands.into_iter().filter(|command| !command.trim().is_empty()).map(|command| (command, name)).collect()
-    }
-
-    /// The command that checks a change to `paths`.
-    pub fn validation(&self, root: &Root, paths: &[String]) -> Option<String> {
-        all_of(&self.validate)
-            .or_else(|| all_of(&self.overnight.validation(paths)))
-            .or_else(|| all_of(&detect::validation(root, paths)))
     }
 }
 

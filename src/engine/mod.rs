@@ -1,18 +1,23 @@
-//! The one pipeline: proposal, plan, static gates, transaction, tests, verdict.
+//! The one pipeline: proposal, plan, static gates, evidence, tests, transaction.
 
 mod apply;
 mod edit;
 mod evidence;
+mod job;
+mod probing;
 mod references;
 mod report;
+mod runs;
 mod settle;
 mod static_gates;
-mod validation;
+mod tester;
 
-pub use apply::{Options, Validation, apply, screen, unreached_lines};
+pub use apply::{Options, Validation, apply, screen};
 pub use edit::Edit;
+pub use evidence::unreached_lines;
+pub use job::{Gated, Job, Then};
 pub use report::{Failure, Report};
-pub use settle::{Action, Settled, recover, undo};
+pub use settle::{Action, Settled, recover, settle, undo};
 pub use static_gates::objections;
 
 /// Takes prose for the user, such as a warning.

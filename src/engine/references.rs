@@ -30,6 +30,9 @@ impl<'a> References<'a> {
         let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(*item)).collect();
         wants.extend(revisions.iter().filter(|it| !it.new.exists).flat_map(|it| Want::importers(&it.old.file)));
         let mut index = Index::new(root, settings, workers);
+        if !wants.is_empty() {
+            index.add_absent_files(root);
+        }
         index.load_mentions(&wants);
         index.load_relatives(Want::relatives(items.iter().copied()));
         let globs: Vec<_> = items
@@ -54,6 +57,11 @@ impl<'a> References<'a> {
 
     pub fn after(&self) -> View<'_> {
         self.index.view_with(&self.paths(), self.revisions.iter().filter(|it| it.new.exists).map(|it| &it.new.file))
+    }
+
+    /// How many pieces of the change are not dead.
+    pub fn live_pieces(&self) -> usize {
+        pieces::of(&self.revisions, &self.before()).iter().flatten().filter(|piece| !piece.sites.is_empty()).count()
     }
 
     /// The internal names of a touched file that another module makes public.

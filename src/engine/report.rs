@@ -72,6 +72,11 @@ pub struct Report {
     pub validation_command: Option<String>,
     #[serde(flatten)]
     pub validation: Option<ValidationFields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_check: Option<FailedCheck>,
+    /// The checks ran in a workspace. A change that was rolled back was then never in the root.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub isolated: bool,
     #[serde(flatten)]
     pub benchmark: Option<BenchmarkFields>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -111,6 +116,14 @@ pub struct ValidationFields {
     pub validation_stderr_tail: String,
 }
 
+#[derive(Debug, Serialize, schemars::JsonSchema)]
+pub struct FailedCheck {
+    pub command: String,
+    pub kind: crate::checks::Kind,
+    /// The assertion or the compiler's error, from its output.
+    pub cause: Option<String>,
+}
+
 #[derive(Debug, Default, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct BenchmarkFields {
@@ -145,6 +158,19 @@ impl Report {
         let mut report = Report::default();
         report.failure.set(refusal);
         report
+    }
+
+    /// For a change that was tried in a workspace and not kept. Programs see the same outcome as for a rollback.
+    pub(super) fn dropped_in_workspace(&mut self, refusal: &Refusal) {
+        (self.isolated, self.applied, self.rolled_back) = (true, true, true);
+        self.void_validation_after(refusal);
+    }
+
+    /// Some endings leave it open what the checks have judged.
+    pub(super) fn void_validation_after(&mut self, refusal: &Refusal) {
+        if matches!(refusal.code, Code::Interrupted | Code::ManifestDrift | Code::WriteFailed | Code::CheckoutChanged) {
+            self.validated = None;
+        }
     }
 
     pub fn exit_status(&self) -> u8 {

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use super::Notify;
 use super::report::Failure;
+use crate::checkout::Checkout;
 use crate::config::Root;
 use crate::error::Result;
-use crate::exec::interrupt;
-use crate::txn::{Restored, Store, Undo};
+use crate::txn::Undo;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -47,36 +47,25 @@ impl Settled {
     }
 }
 
-/// Becomes the root's writer, and settles what an earlier one left. Trouble with that ends the command.
-pub(super) fn open(
-    root: &Root,
-    wait: bool,
-    notify: Notify,
-    failure: &mut Failure,
-) -> Result<(Store, Option<Restored>)> {
-    interrupt::listen();
-    let store = Store::lock(root, wait)?;
-    let Some(restored) = store.recover()? else { return Ok((store, None)) };
+/// Settles what an earlier writer left, and returns that transaction's id. Trouble with it ends the command.
+pub fn settle(checkout: &Checkout, wait: bool, notify: Notify, failure: &mut Failure) -> Result<Option<String>> {
+    let Some(restored) = checkout.recover(wait, notify)? else { return Ok(None) };
     if let Some(trouble) = restored.trouble() {
         failure.rollback_errors = restored.errors;
         return Err(trouble);
     }
-    notify(&format!(
-        "{} the interrupted transaction {}",
-        if restored.completed { "completed" } else { "rolled back" },
-        restored.transaction
-    ));
-    Ok((store, Some(restored)))
+    let verb = if restored.completed { "completed" } else { "rolled back" };
+    notify(&format!("{verb} the interrupted transaction {}", restored.transaction));
+    Ok(Some(restored.transaction))
 }
 
-pub fn recover(root: &Root, wait: bool) -> Settled {
+pub fn recover(root: &Root, wait: bool, notify: Notify) -> Settled {
     Settled::of(|settled| {
         // With no state there is nothing to settle, and no reason to create any.
         if !root.state_dir().exists() {
             return Ok(());
         }
-        interrupt::listen();
-        let Some(restored) = Store::lock(root, wait)?.recover()? else { return Ok(()) };
+        let Some(restored) = Checkout::lock(root, wait)?.recover(wait, notify)? else { return Ok(()) };
         let trouble = restored.trouble();
         settled.action = if restored.completed { Action::Completed } else { Action::RolledBack };
         (settled.transaction, settled.files_touched, settled.failure.rollback_errors) =
@@ -87,7 +76,9 @@ pub fn recover(root: &Root, wait: bool) -> Settled {
 
 pub fn undo(root: &Root, wait: bool, notify: Notify) -> Settled {
     Settled::of(|settled| {
-        let (store, _) = open(root, wait, notify, &mut settled.failure)?;
+        let checkout = Checkout::lock(root, wait)?;
+        settle(&checkout, wait, notify, &mut settled.failure)?;
+        let store = checkout.store()?;
         let undo = Undo::latest(&store)?;
         settled.transaction = Some(undo.undone_id().to_owned());
         let mut transaction = undo.transaction()?;

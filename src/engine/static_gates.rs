@@ -21,6 +21,7 @@ pub fn check<'a>(
     let mut subjects: Vec<_> =
         plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
     check_files(root, settings, command, &mut subjects)?;
+    references.index.check_complete()?;
     gate::dangling::check(&references.revisions, &before, &references.after())?;
     Ok(subjects)
 }
@@ -32,8 +33,9 @@ pub fn objections<'a>(
     settings: &Settings,
     plan: &'a Plan,
     workers: &Workers,
-) -> (Vec<Subject<'a>>, Vec<Objection>) {
+) -> Result<(Vec<Subject<'a>>, Vec<Objection>)> {
     let references = References::load(root, settings, plan, workers);
+    references.index.check_complete()?;
     let (before, mut found, mut subjects) = (references.before(), Vec::new(), Vec::new());
     let is_test = |path: &str| crate::language::is_test_path(path) || settings.test_paths.contains(path);
     for file in plan.files.iter().filter(|file| file.language().is_some()) {
@@ -62,7 +64,7 @@ pub fn objections<'a>(
     let broken: Vec<_> = found.iter().map(|it| it.path.clone()).collect();
     found.extend(gate::exports::objections(&subjects).into_iter().chain(gate::signature::objections(&subjects)));
     found.extend(dangling.filter(|it| !broken.contains(&it.path)));
-    (subjects, found)
+    Ok((subjects, found))
 }
 
 /// The gates that need to know nothing of other files' code.

@@ -58,7 +58,7 @@ impl Capture {
         let _ = self.reading.recv_timeout(deadline.saturating_duration_since(Instant::now()));
     }
 
-    /// The masked tail, the metrics, and the unmasked head.
+    /// The masked tail without colours, the metrics, and the unmasked head.
     pub fn finish(self, deadline: Instant) -> (String, BTreeMap<String, f64>, Vec<u8>) {
         self.wait(deadline);
         let mut output = std::mem::take(&mut *self.output.lock().unwrap_or_else(PoisonError::into_inner));
@@ -71,7 +71,7 @@ impl Capture {
             .position(u8::is_ascii_whitespace)
             .filter(|_| output.cut)
             .unwrap_or(0);
-        let masked = mask(&String::from_utf8_lossy(&output.kept[start..]));
+        let masked = mask(&super::without_colours(&String::from_utf8_lossy(&output.kept[start..])));
         let tail = &masked[masked.ceil_char_boundary(masked.len().saturating_sub(TAIL_BYTES))..];
         (tail.to_owned(), output.metrics.into_iter().map(|(name, value)| (mask(&name), value)).collect(), output.head)
     }

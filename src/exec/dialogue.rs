@@ -33,7 +33,7 @@ impl Dialogue {
     pub fn start(script: &str, folder: &Path, env: &[(&'static str, String)]) -> io::Result<Dialogue> {
         let group = Group::new(&unique_id())?;
         let mut command = group.shell(script);
-        command.current_dir(folder).envs(env.iter().cloned());
+        command.current_dir(folder).envs(env.iter().cloned()).envs(super::lock_token::variable());
         let mut child = group.spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let ((input, said), (heard, lines)) = (mpsc::channel::<String>(), mpsc::sync_channel(16));
         let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;

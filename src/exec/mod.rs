@@ -3,6 +3,7 @@
 mod capture;
 mod dialogue;
 pub mod interrupt;
+pub mod lock_token;
 mod mask;
 mod scripts;
 
@@ -19,7 +20,7 @@ use crate::platform::{self, Group};
 use capture::Capture;
 pub use dialogue::{Dialogue, Heard};
 pub use mask::mask;
-pub use scripts::{files_named_by, scripts_run_by};
+pub use scripts::{files_named_by, package_scripts, scripts_run_by};
 
 /// How long a command has to clean up after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
@@ -45,13 +46,17 @@ pub struct Outcome {
     /// As much of the start of each as was asked for. Unmasked: to be parsed, and never shown.
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
+    /// It printed more than that.
+    pub is_cut: bool,
 }
+
+pub type Env = Vec<(&'static str, String)>;
 
 /// What a command gets, and what is kept of its output, beyond the usual.
 #[derive(Default)]
 pub struct Extras {
     pub stdin: Option<Vec<u8>>,
-    pub env: Vec<(&'static str, String)>,
+    pub env: Env,
     pub output_bytes: usize,
 }
 
@@ -60,13 +65,31 @@ impl Outcome {
         self.ending == Ending::Exited(0)
     }
 
-    /// How it ended, with the last of what it printed.
-    pub fn describe(&self) -> String {
-        let how = match self.ending {
+    /// All that was kept of both streams, without colours. Unmasked: to be parsed, and never shown.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for (head, tail) in [(&self.stdout, &self.stdout_tail), (&self.stderr, &self.stderr_tail)] {
+            text += &without_colours(&String::from_utf8_lossy(head));
+            if head.is_empty() || self.is_cut {
+                text += tail;
+            }
+            text.push('\n');
+        }
+        text
+    }
+
+    /// As in "exited with status 1".
+    pub fn how_it_ended(&self) -> String {
+        match self.ending {
             Ending::Exited(code) => format!("exited with status {code}"),
             Ending::TimedOut => format!("ran out of time after {} ms", self.elapsed.as_millis()),
             Ending::Interrupted => "was interrupted".to_owned(),
-        };
+        }
+    }
+
+    /// How it ended, with the last of what it printed.
+    pub fn describe(&self) -> String {
+        let how = self.how_it_ended();
         let tails = [&self.stdout_tail, &self.stderr_tail].map(|tail| last_bytes(tail.trim(), 800));
         format!("{how}: {}", tails.join("\n").trim()).trim_end_matches([':', ' ']).to_owned()
     }
@@ -84,6 +107,11 @@ pub fn finish(script: &str, folder: &Path, limit: Duration, extras: Extras) -> R
     interrupt::check().map(|()| outcome)
 }
 
+/// `text` without ANSI escape sequences.
+pub fn without_colours(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}
+
 /// `word` as one word of a shell command.
 pub fn quote(word: impl AsRef<std::ffi::OsStr>) -> String {
     shlex::try_quote(&word.as_ref().to_string_lossy().replace('\0', "")).unwrap_or_default().into_owned()
@@ -96,11 +124,7 @@ pub fn unique_id() -> String {
     crate::text::sha256(seed.as_bytes())[..16].to_owned()
 }
 
-/// Runs `script` through the shell in `folder`, with no stdin. None of its process group outlives the call.
-pub fn run(script: &str, folder: &Path, limit: Duration) -> io::Result<Outcome> {
-    run_with(script, folder, limit, Extras::default())
-}
-
+/// Runs `script` through the shell in `folder`. None of its process group outlives the call.
 pub fn run_with(script: &str, folder: &Path, limit: Duration, extras: Extras) -> io::Result<Outcome> {
     let group = Group::new(&unique_id())?;
     let began = Instant::now();
@@ -109,6 +133,7 @@ pub fn run_with(script: &str, folder: &Path, limit: Duration, extras: Extras) ->
             .shell(script)
             .current_dir(folder)
             .envs(extras.env)
+            .envs(lock_token::variable())
             .stdin(if extras.stdin.is_some() { Stdio::piped() } else { Stdio::null() })
             .stdout(Stdio::piped())
             .stderr(Stdio::piped()),
@@ -150,5 +175,6 @@ pub fn run_with(script: &str, folder: &Path, limit: Duration, extras: Extras) ->
     group.kill(cut_short);
     let deadline = Instant::now() + DRAIN;
     let ((stdout_tail, metrics, stdout), (stderr_tail, _, stderr)) = (stdout.finish(deadline), stderr.finish(deadline));
-    Ok(Outcome { ending, elapsed, stdout_tail, stderr_tail, metrics, stdout, stderr })
+    let is_cut = stdout.len().max(stderr.len()) >= extras.output_bytes;
+    Ok(Outcome { ending, elapsed, stdout_tail, stderr_tail, metrics, stdout, stderr, is_cut })
 }

@@ -200,7 +200,7 @@ fn module_files(folder: &Path, module: &str) -> [PathBuf; 2] {
 }
 
 /// The scripts of `package.json` that `npm test` or `npm run NAME` starts.
-fn package_scripts(arguments: &[&str], folder: &Path) -> Vec<String> {
+pub fn package_scripts(arguments: &[&str], folder: &Path) -> Vec<String> {
     let manifest = fs::read(folder.join("package.json")).ok().and_then(|bytes| crate::text::decode_plain(&bytes));
     let manifest: serde_json::Value = manifest.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
     let name = arguments.iter().find(|word| !word.starts_with('-') && !matches!(**word, "run" | "run-script"));

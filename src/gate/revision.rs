@@ -1,14 +1,13 @@
 //! A touched file as the reference index sees it, with its tokens paired up.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
-
-use similar::{Algorithm, DiffTag};
 
 use crate::analysis::survey::{Kind, Level, Survey};
 use crate::change::FileChange;
 use crate::config::Settings;
+use crate::diff::{self, Algorithm, DiffTag};
 use crate::index::{File, Item};
 
 /// After this the pairing is coarser, so more code counts as changed.
@@ -120,7 +119,7 @@ impl Revision {
 
 /// Whole lines first, as a diff of tokens alone would scatter a deletion over its look-alikes.
 fn pairs(old: &Side, new: &Side) -> Vec<(usize, usize)> {
-    let deadline = Some(Instant::now() + DIFF_TIME);
+    let deadline = Instant::now() + DIFF_TIME;
     let sides = [old, new];
     let open = sides.map(Side::open_tokens);
     let lines = [0, 1].map(|side| {
@@ -130,23 +129,20 @@ fn pairs(old: &Side, new: &Side) -> Vec<(usize, usize)> {
     let spell = |side: usize, tokens: &[usize]| {
         tokens.iter().map(|&token| sides[side].survey().token(token)).collect::<Vec<_>>()
     };
-    let mut known = HashMap::new();
-    let ids = [0, 1].map(|side| {
+    let [old_lines, new_lines] = [0, 1].map(|side| {
         let survey = sides[side].survey();
-        let id = |line: &&[usize]| {
+        let with_indent = |line: &&[usize]| {
             let start = survey.tokens[line[0]].start;
-            let (indent, next) = (start - survey.lines.span(survey.lines.line(start)).start, known.len());
-            *known.entry((indent, spell(side, line))).or_insert(next)
+            (start - survey.lines.span(survey.lines.line(start)).start, spell(side, line))
         };
-        lines[side].iter().map(id).collect::<Vec<_>>()
+        lines[side].iter().map(with_indent).collect::<Vec<_>>()
     });
     let mut pairs = Vec::new();
-    let operations = similar::capture_diff_slices_deadline(Algorithm::Patience, &ids[0], &ids[1], deadline);
+    let operations = diff::align(Algorithm::Patience, &old_lines, &new_lines, deadline);
     for hunk in operations.chunk_by(|a, b| a.tag() != DiffTag::Equal && b.tag() != DiffTag::Equal) {
         let before: Vec<_> = hunk.iter().flat_map(|it| lines[0][it.old_range()].concat()).collect();
         let after: Vec<_> = hunk.iter().flat_map(|it| lines[1][it.new_range()].concat()).collect();
-        let inner =
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &spell(0, &before), &spell(1, &after), deadline);
+        let inner = diff::align(Algorithm::Myers, &spell(0, &before), &spell(1, &after), deadline);
         for same in inner.iter().filter(|it| it.tag() == DiffTag::Equal) {
             pairs.extend(same.old_range().zip(same.new_range()).map(|(a, b)| (before[a], after[b])));
         }

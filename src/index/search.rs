@@ -1,16 +1,20 @@
 //! Finds and parses the files that mention a name.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
 
 use aho_corasick::AhoCorasick;
+use tempfile::TempDir;
 
 use super::modules::{self, extension, module_name};
 use super::{File, Item, View};
 use crate::analysis::limits;
 use crate::analysis::survey::{Kind, Level, Visibility};
 use crate::config::{Root, Settings};
+use crate::error::{Refusal, Result};
+use crate::git::{Entry, Git};
 use crate::language::references::Modules;
-use crate::language::{COMMON, Language};
+use crate::language::{self, COMMON, Language};
 use crate::scan::{self, Listed, Workers};
 use crate::text;
 
@@ -36,6 +40,17 @@ pub struct Index<'a> {
     settings: &'a Settings,
     workers: &'a Workers,
     files: BTreeMap<String, File>,
+    absent: Absent,
+}
+
+/// The tracked files that are not in the work tree. They use code like any other.
+enum Absent {
+    Unread(Vec<Entry>),
+    /// They are listed, with their copies in this folder.
+    Copied {
+        _folder: Option<TempDir>,
+    },
+    Unreadable(Refusal),
 }
 
 impl Want {
@@ -112,9 +127,55 @@ fn is_searched(file: &Listed) -> bool {
     file.language.is_some() || !COMMON.unsearched.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Source files, and those in which some language's code is named.
+fn may_use_code(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    Language::by_extension(path).is_some()
+        || language::ALL.iter().any(|it| it.references().named_in.iter().any(|known| extension == known.as_str()))
+}
+
 impl<'a> Index<'a> {
     pub fn new(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Self {
-        Index { listed: scan::list(root, workers.count()), settings, workers, files: BTreeMap::new() }
+        let scan::Listing { files: listed, absent } = scan::listing(root, workers.count());
+        Index { listed, settings, workers, files: BTreeMap::new(), absent: Absent::Unread(absent) }
+    }
+
+    /// Lists the tracked files outside a sparse checkout too, from git's copies.
+    pub fn add_absent_files(&mut self, root: &Root) {
+        let Absent::Unread(entries) = &mut self.absent else { return };
+        let mut entries = std::mem::take(entries);
+        entries.retain(|entry| may_use_code(&entry.path));
+        self.absent = match self.copy_out(root, &entries) {
+            Ok(folder) => Absent::Copied { _folder: folder },
+            Err(refusal) => Absent::Unreadable(Refusal {
+                message: format!("cannot tell what the files outside the sparse checkout use: {refusal}"),
+                hint: "Run `git sparse-checkout disable`, which also fetches what a partial clone lacks.".to_owned(),
+                ..refusal
+            }),
+        };
+    }
+
+    fn copy_out(&mut self, root: &Root, entries: &[Entry]) -> Result<Option<TempDir>> {
+        if entries.is_empty() {
+            return Ok(None);
+        }
+        let folder = tempfile::tempdir().map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
+        // A partial clone would download them one at a time.
+        Git::of(root)?.export(entries, folder.path(), &["GIT_NO_LAZY_FETCH", "GIT_LFS_SKIP_SMUDGE"])?;
+        for entry in entries {
+            let (path, language) = (root.shown(&entry.path), Language::by_extension(&entry.path));
+            self.listed.push(Listed { path, location: folder.path().join(&entry.path), language, is_tracked: true });
+        }
+        self.listed.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(Some(folder))
+    }
+
+    /// Fails if some file that could use the project's code cannot be read.
+    pub fn check_complete(&self) -> Result<()> {
+        match &self.absent {
+            Absent::Unreadable(refusal) => Err(refusal.clone()),
+            Absent::Unread(_) | Absent::Copied { .. } => Ok(()),
+        }
     }
 
     pub fn get(&self, path: &str) -> Option<&File> {

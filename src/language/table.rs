@@ -22,6 +22,8 @@ pub struct Common {
     pub migration_paths: Vec<String>,
     pub unsearched: Vec<String>,
     pub manifests: Vec<String>,
+    pub cache_folders: Vec<String>,
+    pub seeded_caches: Vec<String>,
     pub standing_comments: String,
     pub sparing_comments: String,
     pub generated_markers: Vec<Vec<String>>,
@@ -49,12 +51,14 @@ pub struct Table {
     pub generated_paths: Vec<String>,
     /// Files that tools and frameworks load by name.
     pub conventional_paths: Vec<String>,
-    /// The first that matches a folder gives its validation command.
-    pub checks: Vec<Check>,
+    /// The first that matches a folder gives its test command, and the first with a `kind` its type check or build.
+    pub checks: Vec<CheckRule>,
+    /// Whether a package's checks leave out the packages inside its folder.
+    pub separate_nested_packages: bool,
     /// The language whose checks, references and probes this one shares.
     pub family: Option<String>,
-    /// What to run in place of a check's command, if a file is there.
-    pub runners: BTreeMap<String, Vec<Runner>>,
+    /// What to run in place of a check's program, if a file is there.
+    pub launchers: Vec<Launcher>,
     pub nodes: Nodes,
     pub api: Api,
     pub references: References,
@@ -79,9 +83,18 @@ pub struct StaleCaches {
     pub prefix_variable: String,
 }
 
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StaticCheck {
+    Types,
+    Build,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Check {
+pub struct CheckRule {
+    /// Left out for tests.
+    pub kind: Option<StaticCheck>,
     pub files: Vec<String>,
     pub containing: Option<String>,
     pub lacking: Option<String>,
@@ -91,7 +104,9 @@ pub struct Check {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Runner {
+pub struct Launcher {
+    pub programs: Vec<String>,
+    /// `{program}` stands for the program, here and in `run`.
     pub file: String,
     pub run: String,
     pub if_installed: bool,

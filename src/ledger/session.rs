@@ -82,7 +82,7 @@ fn plain(text: &str) -> String {
 impl Entry {
     /// What is worth remembering of a report of `apply`, but for the outcome.
     pub fn from_report(report: &Value) -> Entry {
-        let kept = ["errorCode", "error", "hint", "claimDivergence", "transaction"]
+        let kept = ["errorCode", "error", "hint", "failedCheck", "claimDivergence", "transaction"]
             .into_iter()
             .filter(|key| !report[key].is_null());
         let mut more: Map<_, _> = kept.map(|key| (key.to_owned(), report[key].clone())).collect();
@@ -99,6 +99,12 @@ impl Entry {
         }
         let files_touched = serde_json::from_value(report["filesTouched"].clone()).unwrap_or_default();
         Entry { delta: report["delta"].clone(), files_touched, asi: report["asi"].clone(), more, ..Entry::default() }
+    }
+
+    pub fn set_refusal(&mut self, refusal: &Refusal) {
+        self.more.insert("errorCode".to_owned(), serde_json::json!(refusal.code));
+        self.more.insert("error".to_owned(), refusal.message.as_str().into());
+        self.more.insert("hint".to_owned(), refusal.hint.as_str().into());
     }
 
     pub fn text(&self, key: &str) -> &str {

@@ -6,14 +6,15 @@ pub mod optimize;
 pub mod simplify;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
+use crate::checkout::Checkout;
 use crate::config::Root;
-use crate::error::{Code, Refusal, Result, excerpt};
+use crate::engine::{self, Failure, Notify};
+use crate::error::{Refusal, Result, excerpt, listing};
 use crate::exec;
 use crate::git::Git;
 use crate::ledger::Folder;
@@ -48,34 +49,28 @@ fn short(commit: &str) -> &str {
     commit.get(..12).unwrap_or(commit)
 }
 
-/// A loop's state in `.bridge/`, for one process at a time.
+/// A loop's hold on the checkout, and its state in `.bridge/`.
 struct Home {
+    checkout: Checkout,
     git: Git,
     folder: Folder,
-    _lock: File,
 }
 
 impl Home {
     const STATE: &str = "state.json";
 
-    /// Loops that work in the same place take the same `lock`.
-    fn open(root: &Root, name: &str, lock: &str) -> Result<Home> {
+    fn open(root: &Root, name: &str, notify: Notify) -> Result<Home> {
         let git = Git::of(root)?;
-        let path = root.state_dir().join(format!("{lock}.lock"));
-        let file = fs::create_dir_all(root.state_dir())
-            .and_then(|()| File::options().create(true).append(true).open(&path))
-            .map_err(|error| Refusal::unwritable(&path, error))?;
-        // A process that was just killed may take a moment to let go.
-        let is_held = || matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-        if (0..30).all(|_| {
-            is_held() && {
-                std::thread::sleep(Duration::from_millis(10));
-                true
+        let checkout = Checkout::lock(root, false)?;
+        let mut failure = Failure::default();
+        if let Err(mut refusal) = engine::settle(&checkout, false, notify, &mut failure) {
+            let saved: Vec<_> = failure.rollback_errors.iter().filter_map(|it| it.saved_at.as_ref()).collect();
+            if !saved.is_empty() {
+                refusal.hint += &format!(" The old versions are in {}.", listing(&saved));
             }
-        }) {
-            let message = format!("another loop is running here, so `bridge {name}` cannot");
-            return Err(Refusal::new(Code::Locked, message, "Wait for it to end, or stop it."));
+            return Err(refusal);
         }
+        checkout.share_with_commands()?;
         git.settle();
         // The state holds commands, so it must not come with a clone.
         if git.tracks(&root.in_git(".bridge").join(name))? {
@@ -86,8 +81,7 @@ impl Home {
         }
         git.check_identity()?;
         git.exclude(".bridge/")?;
-        exec::interrupt::listen();
-        Ok(Home { git, folder: Folder::of(root).inner(name), _lock: file })
+        Ok(Home { checkout, git, folder: Folder::of(root).inner(name) })
     }
 }
 

@@ -15,6 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use crate::checks::Check;
 use crate::config::Root;
 use crate::error::{Refusal, Result};
 use crate::platform;
@@ -26,7 +27,7 @@ const INSTRUCTIONS: &str = "Makes this project smaller without breaking it. Find
 /// What is fixed when the server starts.
 pub struct Policy {
     pub root: Root,
-    pub validate: Option<String>,
+    pub checks: Vec<Check>,
     /// Flags for `apply`, and for every command.
     pub gates: Vec<String>,
     pub common: Vec<String>,

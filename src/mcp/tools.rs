@@ -167,7 +167,10 @@ pub fn command(policy: &Policy, name: &str, input: JsonObject) -> Option<Result<
         "suggest" => read(input).and_then(|it: Suggest| with_paths(words(&["suggest"]), it.paths)),
         "apply" => read(input).and_then(|it: Apply| {
             let missing = "No test command was found when the server started. Ask the user to set `validate` in bridge.toml, and to restart it.";
-            let validate = format!("--validate={}", policy.validate.as_ref().ok_or(missing)?);
+            if policy.checks.is_empty() {
+                return Err(missing.to_owned());
+            }
+            let validate = format!("--checks={}", json!(policy.checks));
             let mode = if it.dry_run { "--dry-run" } else { "--fail-fast" };
             let proposal = it.proposal.as_str().map_or_else(|| it.proposal.to_string(), str::to_owned);
             Ok(([words(&["apply", "--wait", mode, &validate]), policy.gates.clone()].concat(), proposal))

@@ -10,6 +10,9 @@ mod windows;
 #[cfg(windows)]
 pub use windows::*;
 
+mod opens;
+pub use opens::Opens;
+
 use serde::{Deserialize, Serialize};
 
 /// Who may use a file.

@@ -189,6 +189,23 @@ pub fn ask_to_stop(child: &Child) {
     unsafe { libc::killpg(child.id() as i32, SIGTERM) };
 }
 
+/// Interrupts a detached child and its own children, as Ctrl-C would: tools put stashed work back on that signal.
+pub fn interrupt(child: &Child) {
+    // SAFETY: as in `ask_to_stop`.
+    unsafe { libc::killpg(child.id() as i32, SIGINT) };
+}
+
+/// Kills a detached child, and its own children.
+pub fn kill(child: &Child) {
+    // SAFETY: as in `ask_to_stop`.
+    unsafe { libc::killpg(child.id() as i32, SIGKILL) };
+}
+
+pub fn is_owned_by_user(path: &Path) -> bool {
+    // SAFETY: `geteuid` takes nothing, and cannot fail.
+    fs::symlink_metadata(path).is_ok_and(|it| it.uid() == unsafe { libc::geteuid() })
+}
+
 /// A path as git prints it.
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     std::ffi::OsStr::from_bytes(bytes).into()

@@ -108,6 +108,19 @@ pub fn ask_to_stop(child: &Child) {
     kill_tree(child.id());
 }
 
+pub fn interrupt(child: &Child) {
+    kill_tree(child.id());
+}
+
+pub fn kill(child: &Child) {
+    kill_tree(child.id());
+}
+
+/// Unknown here, so git is asked.
+pub fn is_owned_by_user(_: &Path) -> bool {
+    false
+}
+
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }

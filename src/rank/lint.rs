@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::config::detect::is_installed;
+use crate::checks::detect::is_installed;
 use crate::config::{Root, Settings};
 use crate::engine::Notify;
 use crate::error::excerpt;

@@ -1,25 +1,32 @@
-//! Remembers reach for as long as the command, the sources and the tests stay the same.
+//! Remembers reach for as long as the command and every file that the tests could read stay the same.
 //!
 //! It lives outside the project. A cache that is missing, damaged or read-only costs a test run and nothing else.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checks::runners::Test;
 use crate::config::Root;
 use crate::text::sha256;
 
 /// Sites are known by their numbers, which another release may count differently.
-const VERSION: &str = concat!("1/", env!("CARGO_PKG_VERSION"));
+const VERSION: &str = concat!("2/", env!("CARGO_PKG_VERSION"));
+
+/// The sites of one file that ran, each with the tests that were seen to run it.
+pub type Hits = BTreeMap<usize, Vec<Test>>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cache {
     version: String,
     /// Of the tree for which `hits` hold.
     pub fingerprint: String,
-    /// By path, the sites that ran.
-    pub hits: BTreeMap<String, Vec<usize>>,
+    /// By path.
+    pub hits: BTreeMap<String, Hits>,
+    /// How long the command took.
+    pub duration: Option<Duration>,
     #[serde(skip)]
     location: Option<PathBuf>,
 }

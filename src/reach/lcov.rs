@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
-use crate::analysis::survey::Part;
+use regex::Regex;
+
+use crate::analysis::survey::{Part, Site};
 use crate::config::{Root, normalise};
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::index::File;
@@ -24,6 +27,42 @@ pub struct Lcov {
 struct Record {
     hit: BTreeSet<u32>,
     last_line: u32,
+    /// How many lines have a count.
+    counted: u32,
+    /// The lines on which a branch starts that was never taken.
+    untaken: BTreeSet<u32>,
+}
+
+impl Record {
+    /// c8 and Node count every line, blank ones too. They take a line for run unless all of it lies in a range that was
+    /// not, so some of their hits are guesses.
+    fn is_from_v8(&self) -> bool {
+        self.counted >= self.last_line
+    }
+}
+
+/// The lines that a comment tells c8 or Node to report as run.
+fn ignored_lines(file: &File) -> BTreeSet<u32> {
+    static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r"(?:[cv]8|node:coverage)\s+(?:ignore\s+)?(next|start|stop|disable|enable)(?:\s+([0-9]+))?";
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let (survey, mut ignored, mut start) = (&file.survey, BTreeSet::new(), None);
+    let last = file.line(survey.text.len());
+    for comment in &survey.comments {
+        let Some(found) = DIRECTIVE.captures(&survey.text[comment.clone()]) else { continue };
+        let line = file.line(comment.start);
+        match &found[1] {
+            "next" => {
+                let count = found.get(2).map_or(1, |digits| digits.as_str().parse().unwrap_or(last));
+                ignored.extend(line..=last.min(line.saturating_add(count)));
+            }
+            "start" | "disable" => start = start.or(Some(line)),
+            _ => ignored.extend(start.take().into_iter().flat_map(|start| start..=line)),
+        }
+    }
+    ignored.extend(start.into_iter().flat_map(|start| start..=last));
+    ignored
 }
 
 impl Lcov {
@@ -63,7 +102,12 @@ impl Lcov {
                     .zip(current.as_mut())
                     .ok_or_else(|| unusable(format!("line {number} is not valid here: {}", excerpt(line, 80))))?;
                 record.last_line = record.last_line.max(at);
+                record.counted += 1;
                 record.hit.extend((count > 0.0).then_some(at));
+            } else if let (Some(fields), Some(record)) = (line.strip_prefix("BRDA:"), current.as_mut())
+                && matches!(fields.rsplit(',').next(), Some("0" | "-"))
+            {
+                record.untaken.extend(fields.split(',').next().and_then(|at| at.parse::<u32>().ok()));
             }
         }
         if files.is_empty() {
@@ -85,12 +129,23 @@ impl Lcov {
     /// The statements that a hit line vouches for: those that start it. `None` if the file has no such lines.
     pub fn hits(&self, file: &File, others: &[scan::Listed]) -> Option<Vec<usize>> {
         let (survey, Some(record)) = (&file.survey, self.record(&file.path, others)) else { return Some(Vec::new()) };
+        let ignored = ignored_lines(file);
+        let parents: BTreeSet<_> = survey.sites.iter().map(|site| survey.sites[site.parent].span.start).collect();
+        // The branch that was not taken may be one inside it.
+        let holds_sites = |site: &Site| parents.contains(&site.span.start);
+        let is_guess = |site: &Site, line: u32| {
+            // V8's range for a body without braces starts after the indentation, and so leaves its line uncovered.
+            let lacks_braces = site.probe.as_ref().is_some_and(|probe| probe.form == "body");
+            ignored.contains(&line)
+                || (record.is_from_v8() && (lacks_braces || (record.untaken.contains(&line) && !holds_sites(site))))
+        };
         let is_hit = |site: &usize| {
             let (site, start) = (&survey.sites[*site], survey.sites[*site].span.start);
             let line = file.line(start);
             site.part == Part::Statement
                 && record.hit.contains(&line)
                 && survey.text[survey.lines.span(line).start..start].trim().is_empty()
+                && !is_guess(site, line)
         };
         (record.last_line <= file.line(survey.text.len())).then(|| (0..survey.sites.len()).filter(is_hit).collect())
     }

@@ -5,7 +5,7 @@ mod inputs;
 mod lcov;
 mod probes;
 
-pub use cache::Cache;
+pub use cache::{Cache, Hits};
 pub use inputs::{fingerprint, hashes, inputs};
 pub use lcov::Lcov;
 pub use probes::Probes;

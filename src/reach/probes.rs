@@ -1,4 +1,5 @@
-//! Plants probes in source text. A probe that runs leaves an empty file, so any runner and any process will do.
+//! Plants probes in source text. A probe that runs leaves a file, so any runner and any process will do.
+//! Where it can, it notes in that file which test is running.
 
 use std::cmp::Reverse;
 use std::io;
@@ -6,6 +7,8 @@ use std::io;
 use tempfile::TempDir;
 
 use crate::index::File;
+
+const NOTE_BYTES: u64 = 16 << 10;
 
 pub struct Probes {
     folder: TempDir,
@@ -59,13 +62,25 @@ impl Probes {
         Some(text + &survey.text[done..] + &fill(&table.footer))
     }
 
-    /// The sites of a file whose probes have run.
+    /// The sites of a file whose probes have run, in order, each with its note.
+    pub fn notes(&self, number: usize) -> Vec<(usize, String)> {
+        let mut notes = Vec::new();
+        let mut note = Vec::new();
+        for entry in std::fs::read_dir(self.folder.path()).into_iter().flatten().flatten() {
+            let id = entry.file_name().to_str().and_then(|name| name.parse::<usize>().ok());
+            if let Some(&(file, site)) = id.and_then(|id| self.planted.get(id))
+                && file == number
+            {
+                // Some probes leave a folder, and so no note.
+                let _ = crate::scan::read(&entry.path(), NOTE_BYTES, &mut note);
+                notes.push((site, String::from_utf8_lossy(&note).into_owned()));
+            }
+        }
+        notes.sort_unstable();
+        notes
+    }
+
     pub fn hits(&self, number: usize) -> Vec<usize> {
-        let names =
-            std::fs::read_dir(self.folder.path()).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        let planted = names.filter_map(|name| self.planted.get(name.to_str()?.parse::<usize>().ok()?));
-        let mut hits: Vec<_> = planted.filter(|(file, _)| *file == number).map(|(_, site)| *site).collect();
-        hits.sort_unstable();
-        hits
+        self.notes(number).into_iter().map(|(site, _)| site).collect()
     }
 }

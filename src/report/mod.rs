@@ -6,14 +6,15 @@ pub mod page;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::transform::ReplaceBoolSchemas;
+use schemars::transform::{ReplaceBoolSchemas, RestrictFormats};
 use serde_json::Value;
 
-/// "Anything" is written as `{}`: some MCP clients drop every tool if a property's schema is `true`.
+/// "Anything" is written as `{}`: some MCP clients drop every tool if a property's schema is `true`. They
+/// also warn of each format that is no standard's, such as `uint32`.
 fn settings() -> SchemaSettings {
     let mut as_objects = ReplaceBoolSchemas::default();
     as_objects.skip_additional_properties = true;
-    SchemaSettings::draft2020_12().with_transform(as_objects)
+    SchemaSettings::draft2020_12().with_transform(as_objects).with_transform(RestrictFormats::default())
 }
 
 /// The JSON Schema of what is read as a `T`. It has no references, which not every model's API follows.

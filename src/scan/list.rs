@@ -1,12 +1,13 @@
 //! Every file that is part of the project, in any language or none.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::{WalkBuilder, WalkState};
 
 use super::walk::{is_own_folder, is_vendored, language_of};
 use crate::config::Root;
+use crate::git::{Entry, Flag, Git};
 use crate::language::Language;
 
 pub struct Listed {
@@ -14,31 +15,77 @@ pub struct Listed {
     pub path: String,
     pub location: PathBuf,
     pub language: Option<&'static Language>,
+    pub is_tracked: bool,
+}
+
+pub struct Listing {
+    /// Sorted by path.
+    pub files: Vec<Listed>,
+    /// What git tracks and keeps out of the work tree, as outside the cone of a sparse checkout.
+    pub absent: Vec<Entry>,
 }
 
 /// Sorted by path. Only git's ignore files count here: code that bridge may not touch can still use other code.
 pub fn list(root: &Root, threads: usize) -> Vec<Listed> {
+    listing(root, threads).files
+}
+
+/// A tracked file is part of the project even if an ignore file matches it.
+pub fn listing(root: &Root, threads: usize) -> Listing {
+    let (mut files, tracked) = std::thread::scope(|scope| {
+        let tracked = scope.spawn(|| Git::of(root).and_then(|git| git.index()).unwrap_or_default());
+        (walk(root, threads), tracked.join().expect("asking git does not panic"))
+    });
+    let (mut ignored, mut absent) = (Vec::new(), Vec::new());
+    for entry in tracked.into_iter().filter(Entry::is_file) {
+        let location = root.top.join(&entry.path);
+        let path = root.relative(&location);
+        if let Ok(index) = files.binary_search_by(|file| file.path.cmp(&path)) {
+            files[index].is_tracked = true;
+        } else if path.starts_with("../")
+            || location.ancestors().skip(1).take_while(|it| *it != root.path).any(is_foreign)
+        {
+            continue;
+        } else if location.symlink_metadata().is_ok_and(|it| it.is_file()) {
+            ignored.push(Listed { path, language: language_of(&location), location, is_tracked: true });
+        } else if entry.flag == Some(Flag::SkipWorktree) {
+            absent.push(entry);
+        }
+    }
+    if !ignored.is_empty() {
+        files.append(&mut ignored);
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        // A file with a conflict has several entries.
+        files.dedup_by(|a, b| a.path == b.path);
+    }
+    Listing { files, absent }
+}
+
+fn is_foreign(folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    is_own_folder(name)
+        || name == "__pycache__"
+        || is_vendored(folder)
+        || folder.join("CACHEDIR.TAG").exists()
+        || crate::config::is_linked_worktree(folder)
+}
+
+fn walk(root: &Root, threads: usize) -> Vec<Listed> {
     let mut builder = WalkBuilder::new(&root.path);
     builder.standard_filters(false).threads(threads).git_ignore(true).git_exclude(true);
     builder.require_git(root.git_dir.is_some()).parents(root.path != root.top);
-    let is_foreign = |entry: &DirEntry| {
-        is_own_folder(entry.file_name())
-            || entry.file_name() == "__pycache__"
-            || is_vendored(entry.path())
-            || entry.path().join("CACHEDIR.TAG").exists()
-    };
     let (sender, receiver) = mpsc::channel();
     builder.build_parallel().run(|| {
         Box::new(|entry| {
             let Some((kind, entry)) = entry.ok().and_then(|entry| Some((entry.file_type()?, entry))) else {
                 return WalkState::Continue;
             };
-            if kind.is_dir() && entry.depth() > 0 && is_foreign(&entry) {
+            if kind.is_dir() && entry.depth() > 0 && is_foreign(entry.path()) {
                 return WalkState::Skip;
             }
             if kind.is_file() {
                 let (path, language) = (root.relative(entry.path()), language_of(entry.path()));
-                let _ = sender.send(Listed { path, language, location: entry.into_path() });
+                let _ = sender.send(Listed { path, language, location: entry.into_path(), is_tracked: false });
             }
             WalkState::Continue
         })

@@ -76,6 +76,19 @@ impl Finding<'_> {
         self.cuts.iter().map(|cut| cut.place().0.path.as_str())
     }
 
+    /// The names by which other files could know what it removes.
+    pub fn names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for cut in &self.cuts {
+            if let Cut::Definition(item) = cut
+                && item.kind != Kind::Import
+            {
+                names.push(item.get().name.as_str());
+            }
+        }
+        names
+    }
+
     pub fn start(&self) -> (&str, u32) {
         let (file, span) = self.cuts[0].place();
         (&file.path, file.line(span.start))
@@ -90,6 +103,7 @@ impl Finding<'_> {
 /// An index of the whole project.
 pub fn load<'a>(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Index<'a> {
     let mut index = Index::new(root, settings, workers);
+    index.add_absent_files(root);
     index.load_paths(|_| true);
     index
 }
@@ -104,6 +118,7 @@ pub fn is_open(file: &File, settings: &Settings, ignores: &mut Ignores, root: &R
         && !settings.keep_paths.contains(path)
         && settings.allowed_paths.as_ref().is_none_or(|allowed| allowed.contains(path))
         && ignores.rule_for(&root.path.join(path)).is_none()
+        && ignores.is_own_file(&root.path.join(path))
 }
 
 impl<'a> Suggester<'a> {

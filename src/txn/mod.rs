@@ -10,10 +10,11 @@ mod journal;
 mod restore;
 mod store;
 mod undo;
+mod watch;
 mod write;
 
-pub use caches::drop_stale;
+pub use caches::{compiled_copies, drop_stale};
 pub use restore::{Restored, RollbackError};
-pub use store::{Store, pending_warning, read_lock};
+pub use store::{Store, acquire, open_lock, pending_warning, read_lock};
 pub use undo::Undo;
-pub use write::{Transaction, check_writable};
+pub use write::{Transaction, changed_meanwhile, check_writable};

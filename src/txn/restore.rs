@@ -4,7 +4,7 @@
 
 use std::fs;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -33,6 +33,8 @@ pub struct Restored {
     pub errors: Vec<RollbackError>,
     /// Something is left to do, so the journal stays.
     pub unfinished: bool,
+    /// What the transaction wrote: each path from the top of the work tree, with the hash of its new content.
+    pub unproven: Vec<(PathBuf, String)>,
 }
 
 impl Restored {
@@ -101,6 +103,7 @@ pub fn roll_back(store: &Store, journal: &Journal, written: usize) -> Restored {
     }
     for (index, entry) in journal.files.iter().enumerate().take(written) {
         let path = store.shown(&entry.path);
+        restored.unproven.extend(entry.after_sha256.clone().map(|hash| (PathBuf::from(&entry.path), hash)));
         match restore(store, journal, index, places[index].as_deref()) {
             Ok(Outcome::Untouched) => {}
             Ok(Outcome::Restored) => restored.files.push(path),

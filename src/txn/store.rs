@@ -1,4 +1,4 @@
-//! The state folder, and the lock that makes its holder the root's one writer.
+//! The state folder, and the lock that a transaction holds while its change is in the user's files.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -27,18 +27,9 @@ pub struct Store {
 impl Store {
     /// Takes the lock. Call `recover` before anything else.
     pub fn lock(root: &Root, wait: bool) -> Result<Store> {
-        let dir = root.state_dir();
-        let unusable = |error: io::Error| {
-            let message = format!("cannot use the state folder {}: {error}", dir.display());
-            Refusal::new(
-                Code::WriteFailed,
-                message,
-                "bridge keeps its lock and journal there. Make it a writable folder, with some free space.",
-            )
-        };
-        let lock = open(root, &dir).map_err(unusable)?;
-        acquire(|| lock.try_lock(), wait).map_err(|refusal| refusal.unwrap_or_else(unusable))?;
-        Ok(Store { root: root.clone(), dir, _lock: lock })
+        let lock = open_lock(root, "lock")?;
+        acquire(root, || lock.try_lock(), wait)?;
+        Ok(Store { root: root.clone(), dir: root.state_dir(), _lock: lock })
     }
 
     /// Settles the transaction that an earlier process left, if there is one.
@@ -99,42 +90,54 @@ impl Store {
     }
 }
 
-fn open(root: &Root, dir: &Path) -> io::Result<File> {
-    let own = ["lock", "history", "held", "conflicts", ".gitignore"].map(|name| dir.join(name));
-    if let Some(link) = own.iter().map(PathBuf::as_path).chain([dir]).find(|path| path.is_symlink()) {
-        return Err(io::Error::other(format!("{} is a symlink", link.display())));
-    }
-    disk::create_folders(dir)?;
-    if root.git_dir.is_none() && !dir.join(".gitignore").exists() {
-        // For the day of `git init`.
-        fs::write(dir.join(".gitignore"), "*\n")?;
-    }
-    File::options().create(true).append(true).open(dir.join("lock"))
+fn unusable(root: &Root, error: io::Error) -> Refusal {
+    let message = format!("cannot use the state folder {}: {error}", root.state_dir().display());
+    let hint = "bridge keeps its lock and journal there. Make it a writable folder, with some free space.";
+    Refusal::new(Code::WriteFailed, message, hint)
 }
 
-fn acquire(try_lock: impl Fn() -> Result<(), TryLockError>, wait: bool) -> Result<(), io::Result<Refusal>> {
+/// Opens a lock file, and makes the state folder if there is none.
+pub fn open_lock(root: &Root, name: &str) -> Result<File> {
+    let dir = root.state_dir();
+    let open = || {
+        let own = [name, "history", "held", "conflicts", ".gitignore"].map(|name| dir.join(name));
+        if let Some(link) = own.iter().chain([&dir]).find(|path| path.is_symlink()) {
+            return Err(io::Error::other(format!("{} is a symlink", link.display())));
+        }
+        disk::create_folders(&dir)?;
+        if root.git_dir.is_none() && !dir.join(".gitignore").exists() {
+            // For the day of `git init`.
+            fs::write(dir.join(".gitignore"), "*\n")?;
+        }
+        File::options().create(true).append(true).open(dir.join(name))
+    };
+    open().map_err(|error| unusable(root, error))
+}
+
+pub fn acquire(root: &Root, try_lock: impl Fn() -> Result<(), TryLockError>, wait: bool) -> Result<()> {
     let began = Instant::now();
     loop {
         match try_lock() {
             Ok(()) => return Ok(()),
-            Err(TryLockError::Error(error)) => return Err(Err(error)),
+            Err(TryLockError::Error(error)) => return Err(unusable(root, error)),
             Err(TryLockError::WouldBlock) if wait || began.elapsed() < PATIENCE => {
-                interrupt::check().map_err(Ok)?;
+                interrupt::check()?;
                 std::thread::sleep(POLL);
             }
             Err(TryLockError::WouldBlock) => {
-                let hint = "Try again when it is done, or pass --wait to queue behind it.";
-                return Err(Ok(Refusal::new(Code::Locked, "another bridge transaction holds this root", hint)));
+                let hint = "Try again when it is done. With --wait, `apply`, `undo` and `recover` queue behind it.";
+                return Err(Refusal::new(Code::Locked, "another bridge is working in this checkout", hint));
             }
         }
     }
 }
 
-/// For a dry run: keeps writers out while it lives, and creates nothing.
+/// For a dry run: keeps transactions out while it lives, and creates nothing.
 pub fn read_lock(root: &Root, wait: bool) -> Result<Option<File>> {
     let Ok(lock) = crate::platform::open_to_read(&root.state_dir().join("lock")) else { return Ok(None) };
-    match acquire(|| lock.try_lock_shared(), wait) {
-        Err(Ok(refusal)) => Err(refusal),
+    match acquire(root, || lock.try_lock_shared(), wait) {
+        // A file system without locks does not stop a reader.
+        Err(refusal) if refusal.code != Code::WriteFailed => Err(refusal),
         _ => Ok(Some(lock)),
     }
 }

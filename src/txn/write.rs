@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::disk::{self, Found};
 use super::journal::{self, Before, Entry, Journal};
 use super::restore::{self, Restored};
-use super::{Store, caches, history};
+use super::{Store, caches, history, watch};
 use crate::change::{FileChange, Plan, drifted};
 use crate::error::{Code, Refusal, Result};
 use crate::exec::{self, interrupt};
@@ -28,6 +28,12 @@ pub struct Transaction<'a> {
 fn failed(action: &str, path: &str, error: impl std::fmt::Display) -> Refusal {
     let hint = "Free some disk space, or make the file and its folder writable. Then send the same proposal again.";
     Refusal::new(Code::WriteFailed, format!("cannot {action} {path}: {error}"), hint)
+}
+
+pub fn changed_meanwhile(path: &str) -> Refusal {
+    let hint =
+        "Make sure that neither the validation command nor another program writes to it. Then send the proposal again.";
+    Refusal::new(Code::ManifestDrift, format!("{path} changed while the change was being checked"), hint)
 }
 
 /// A rename would replace a read-only file without complaint, but somebody made it so for a reason.
@@ -178,16 +184,17 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
+    /// Does `work`. The second result is an error if a file of the change was something else meanwhile.
+    pub fn watching<T>(&self, work: impl FnOnce() -> T) -> (T, Result<()>) {
+        let (result, replaced) = watch::watching(&self.files, work);
+        (result, replaced.map_or(Ok(()), |file| Err(changed_meanwhile(&file.path))))
+    }
+
     /// Whether the files still hold what was written. If not, the tests have judged something else.
-    pub fn check_intact(&self) -> Result<()> {
+    fn check_intact(&self) -> Result<()> {
         for (index, file) in self.files.iter().enumerate() {
             if !self.look(index)?.has_hash(self.journal.files[index].after_sha256.as_deref()) {
-                let hint = "Make sure that neither the validation command nor another program writes to it. Then send the proposal again.";
-                return Err(Refusal::new(
-                    Code::ManifestDrift,
-                    format!("{} changed while the change was being checked", file.path),
-                    hint,
-                ));
+                return Err(changed_meanwhile(&file.path));
             }
         }
         Ok(())

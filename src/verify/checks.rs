@@ -1,76 +1,11 @@
 //! Finds a project's checks: in its settings, manifests, Makefile, tox and nox files, and CI workflows.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::Project;
-use crate::config::{SETTINGS_FILES, detect};
+use crate::checks::{self, Check, Kind, detect};
 use crate::scan::{self, Listed};
 use crate::{language, text};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Purpose {
-    #[default]
-    Test,
-    Lint,
-    Types,
-    Build,
-    Bench,
-    Proof,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Check {
-    pub command: String,
-    #[serde(default)]
-    pub kind: Purpose,
-    /// Where it was found.
-    #[serde(default)]
-    pub source: String,
-    /// Whether `verify run` runs it without `--all`.
-    pub selected: bool,
-}
-
-impl Check {
-    /// A command that the user has chosen.
-    pub fn given(command: &str, source: &str) -> Check {
-        // A step that is not known to be something else may run tests.
-        let steps =
-            command.split(['&', ';', '\n']).filter(|step| !step.trim().is_empty() && !step.trim().starts_with("cd "));
-        let kinds: Vec<_> = steps.map(|step| purpose(step).unwrap_or_default()).collect();
-        let kind = kinds.first().filter(|_| !kinds.contains(&Purpose::Test)).copied().unwrap_or_default();
-        Check { command: command.to_owned(), kind, source: source.to_owned(), selected: true }
-    }
-
-    pub(super) fn is_configured(&self) -> bool {
-        SETTINGS_FILES.contains(&self.source.as_str())
-    }
-}
-
-/// What a command, a script's name or a target's name is for.
-fn purpose(text: &str) -> Option<Purpose> {
-    static PATTERNS: LazyLock<[(Purpose, Regex); 6]> = LazyLock::new(|| {
-        [
-            (
-                Purpose::Test,
-                r"\b(tests?|pytest|unittest|nextest|jest|vitest|mocha|ava|e2e|tox|nox|mvnw? .*verify)\b|^check$",
-            ),
-            (Purpose::Bench, r"\bbench(marks?)?\b"),
-            (Purpose::Proof, r"\b(kani|tlc|dafny|verus|lake build)\b"),
-            (Purpose::Types, r"\b(mypy|pyright|tsc|type-?check|typing|cargo check)\b"),
-            (
-                Purpose::Lint,
-                r"\b(lint|ruff check|flake8|pylint|eslint|oxlint|clippy|go vet|staticcheck|checkstyle)\b|--check\b",
-            ),
-            (Purpose::Build, r"^build$|\b(cargo|go|npm run) build\b"),
-        ]
-        .map(|(purpose, pattern)| (purpose, Regex::new(pattern).expect("the patterns are valid")))
-    });
-    PATTERNS.iter().find(|(_, pattern)| pattern.is_match(text)).map(|(purpose, _)| *purpose)
-}
 
 fn captured<'t>(pattern: &str, text: &'t str) -> Vec<&'t str> {
     let pattern = Regex::new(pattern).expect("the patterns are valid");
@@ -136,12 +71,9 @@ pub fn find(project: &Project, listed: &[Listed]) -> Vec<Check> {
         |file: &&Listed| file.language.is_some() && project.includes(file) && !language::is_test_path(&file.path);
     let mut paths: Vec<_> = listed.iter().filter(is_subject).map(|file| file.path.clone()).collect();
     paths.extend(paths.is_empty().then(String::new));
-    let mut checks: Vec<_> =
-        project.settings.checks(&paths).iter().map(|(command, source)| Check::given(command, source)).collect();
+    let mut checks = checks::configured(project.settings, &paths);
     let is_configured = !checks.is_empty();
-    let detected = detect::validation(project.root, &paths);
-    checks
-        .extend(detected.iter().map(|command| Check { selected: !is_configured, ..Check::given(command, "manifest") }));
+    checks.extend(detect::checks(project.root, &paths).into_iter().map(|it| Check { selected: !is_configured, ..it }));
     let is_workflow = |path: &str| {
         (path.starts_with(".github/workflows/") || path.starts_with(".gitlab-ci") || path.starts_with(".circleci/"))
             && path.ends_with("ml")
@@ -173,18 +105,14 @@ pub fn find(project: &Project, listed: &[Listed]) -> Vec<Check> {
             continue;
         }
         for (command, words) in commands_in(&file.path, &text::with_lf(&content)) {
-            checks.extend(purpose(&words).map(|kind| Check {
-                command,
-                kind,
-                source: file.path.clone(),
-                selected: false,
-            }));
+            if let Some(kind) = Kind::of(&words) {
+                checks.push(Check { kind, selected: false, ..Check::given(&command, &file.path) });
+            }
         }
     }
-    let mut seen = std::collections::HashSet::new();
-    checks.retain(|check| seen.insert(check.command.clone()));
+    let mut checks = checks::distinct(checks);
     if !checks.iter().any(|check| check.selected) {
-        checks.iter_mut().filter(|check| check.kind == Purpose::Test).take(1).for_each(|check| check.selected = true);
+        checks.iter_mut().filter(|check| check.kind == Kind::Test).take(1).for_each(|check| check.selected = true);
     }
     checks
 }

@@ -1,19 +1,17 @@
 //! What a project's own checks show about it.
 
 mod checks;
-mod counts;
 mod run;
 mod surfaces;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checks::Check;
 use crate::config::{PathSet, Root, Settings};
 use crate::error::Result;
 use crate::ledger::Folder;
 use crate::scan::{Listed, Workers};
-pub use checks::Check;
-pub use counts::tests_run;
-pub use run::{Record, Verdict, run, status};
+pub use run::{Record, Verdict, run, run_with, status};
 use surfaces::Surface;
 
 const VERSION: u64 = 1;
@@ -53,6 +51,11 @@ impl Project<'_> {
             return Ok(found);
         }
         Ok(Folder::of(self.root).load::<Discovery>(DISCOVERY, VERSION)?.map_or(found, |saved| saved.checks))
+    }
+
+    /// What a change must pass, for `simplify`, `mcp` and `init` alike.
+    pub fn selected_checks(&self) -> Result<Vec<Check>> {
+        Ok(self.checks()?.into_iter().filter(|check| check.selected).collect())
     }
 }
 

@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::checks::{Check, Purpose};
-use super::{Project, VERSION, counts, surfaces};
-use crate::error::{Code, Refusal, Result, listing};
-use crate::exec::{self, Ending, Extras, interrupt};
+use super::{Project, VERSION, surfaces};
+use crate::checks::{self, Check, Extent, Kind};
+use crate::error::{Result, listing};
+use crate::exec::{self, Ending, Outcome, interrupt};
 use crate::ledger::Folder;
+use crate::workspace::Site;
 use crate::{reach, scan};
 
 const RECORD: &str = "verify.json";
-/// Of each stream, this much is searched for a count of tests.
-const OUTPUT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
@@ -29,8 +28,14 @@ pub enum Verdict {
 #[serde(rename_all = "camelCase")]
 pub struct Ran {
     pub command: String,
-    pub kind: Purpose,
+    pub kind: Kind,
     pub passed: bool,
+    /// A detected type check or build. If it fails, it is left out of the verdict.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub optional: bool,
+    /// Why it failed: the assertion or the compiler's error.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// Null if it timed out.
     pub exit_code: Option<i32>,
     /// Null if its output does not say.
@@ -107,32 +112,39 @@ fn hashes(project: &Project, commands: &[&str]) -> BTreeMap<String, String> {
     reach::hashes(&reach::inputs(project.root, project.settings, commands, &listed), project.workers)
 }
 
-fn run_one(project: &Project, check: &Check, limit: Duration) -> Result<Ran> {
-    let extras = Extras { output_bytes: OUTPUT_BYTES, ..Extras::default() };
-    let outcome = exec::run_with(&check.command, &project.root.path, limit, extras).map_err(|error| {
-        Refusal::new(Code::ValidationFailed, format!("cannot start a check: {error}"), "Check that /bin/sh runs.")
-    })?;
-    interrupt::check()?;
-    let output = [&outcome.stdout, &outcome.stderr].map(|bytes| String::from_utf8_lossy(bytes)).join("\n");
-    let is_idle = matches!(check.command.split_whitespace().collect::<Vec<_>>()[..], ["true" | ":"] | ["exit", "0"]);
-    let tests = counts::tests_run(&output).or(is_idle.then_some(0));
-    let exit_code = if let Ending::Exited(code) = outcome.ending { Some(code) } else { None };
-    // Some runners fail just because they found no tests: pytest and unittest with 5.
-    let found_none = tests == Some(0)
-        && (exit_code == Some(5) || output.contains("No tests found") || output.contains("No test files found"));
-    Ok(Ran {
-        command: exec::mask(&check.command),
-        kind: check.kind,
-        passed: exit_code == Some(0) || found_none,
-        exit_code,
-        tests,
-        elapsed_ms: outcome.elapsed.as_millis() as u64,
-        stdout_tail: outcome.stdout_tail,
-        stderr_tail: outcome.stderr_tail,
-    })
+impl Ran {
+    fn new((check, outcome): (Check, Outcome)) -> Ran {
+        let is_idle =
+            matches!(check.command.split_whitespace().collect::<Vec<_>>()[..], ["true" | ":"] | ["exit", "0"]);
+        let passed = outcome.passed() || checks::found_no_tests(&outcome);
+        Ran {
+            command: exec::mask(&check.command),
+            kind: check.kind,
+            passed,
+            optional: check.optional,
+            cause: if passed { None } else { checks::cause(&outcome) },
+            exit_code: if let Ending::Exited(code) = outcome.ending { Some(code) } else { None },
+            tests: checks::tests_run(&outcome.text()).or(is_idle.then_some(0)),
+            elapsed_ms: outcome.elapsed.as_millis() as u64,
+            stdout_tail: outcome.stdout_tail,
+            stderr_tail: outcome.stderr_tail,
+        }
+    }
+
+    pub fn fails_verdict(&self) -> bool {
+        !self.passed && !self.optional
+    }
+
+    fn describe_failure(&self) -> String {
+        match (self.exit_code, &self.cause) {
+            (None, _) => format!("`{}` timed out", self.command),
+            (Some(_), None) => format!("`{}` failed", self.command),
+            (Some(_), Some(cause)) => format!("`{}` failed: {cause}", self.command),
+        }
+    }
 }
 
-/// Runs the selected `checks`. `accepted` names gaps, beyond those in the settings.
+/// Runs the selected `checks` in the root. `accepted` names gaps, beyond those in the settings.
 pub fn run(
     project: &Project,
     checks: &[Check],
@@ -141,11 +153,27 @@ pub fn run(
     notify: &dyn Fn(&str),
 ) -> Result<Record> {
     interrupt::listen();
-    let selected: Vec<_> = checks.iter().filter(|check| check.selected).collect();
-    let commands: Vec<_> = selected.iter().map(|check| check.command.as_str()).collect();
+    run_with(project, checks, accepted, || {
+        let mut outcomes = Vec::new();
+        for check in checks.iter().filter(|check| check.selected) {
+            notify(&format!("running {}", exec::mask(&check.command)));
+            outcomes.push((check.clone(), Site::root(project.root).run_check(&check.command, Extent::Whole, limit)?));
+            interrupt::check()?;
+        }
+        Ok(outcomes)
+    })
+}
+
+/// As `run`, with the outcomes that `execute` gets, wherever it runs the checks.
+pub fn run_with(
+    project: &Project,
+    checks: &[Check],
+    accepted: &[String],
+    execute: impl FnOnce() -> Result<Vec<(Check, Outcome)>>,
+) -> Result<Record> {
+    let commands: Vec<_> = checks.iter().filter(|check| check.selected).map(|check| check.command.as_str()).collect();
     let files = hashes(project, &commands);
-    let announced = selected.iter().inspect(|check| notify(&format!("running {}", exec::mask(&check.command))));
-    let ran = announced.map(|check| run_one(project, check, limit)).collect::<Result<Vec<_>>>()?;
+    let ran: Vec<_> = execute()?.into_iter().map(Ran::new).collect();
     let is_accepted = |name: &str| {
         accepted
             .iter()
@@ -157,12 +185,9 @@ pub fn run(
         .into_iter()
         .filter_map(|it| Some(Gap { reason: it.gap?, accepted: is_accepted(&it.name), name: it.name }))
         .collect();
-    let shows_tests = |it: &Ran| it.tests.map_or(it.kind == Purpose::Test, |count| count > 0);
-    let (verdict, reason) = match ran.iter().find(|it| !it.passed) {
-        Some(failed) => (
-            Verdict::Fail,
-            Some(format!("`{}` {}", failed.command, if failed.exit_code.is_some() { "failed" } else { "timed out" })),
-        ),
+    let shows_tests = |it: &Ran| it.tests.map_or(it.kind == Kind::Test, |count| count > 0);
+    let (verdict, reason) = match ran.iter().find(|it| it.fails_verdict()) {
+        Some(failed) => (Verdict::Fail, Some(failed.describe_failure())),
         None if ran.is_empty() => {
             (Verdict::NoEvidence, Some("no check was found; set `validate` in bridge.toml".to_owned()))
         }

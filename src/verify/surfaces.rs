@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::Project;
-use super::checks::{Check, Purpose};
+use crate::checks::{Check, Kind};
 use crate::scan::{self, Listed};
 use crate::{analysis, language, text};
 
@@ -26,7 +26,7 @@ struct Rule {
     suites: Option<String>,
     tests: Option<String>,
     #[serde(default)]
-    check: Purpose,
+    check: Kind,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -105,7 +105,7 @@ pub fn find(project: &Project, listed: &[Listed], checks: &[Check]) -> Vec<Surfa
     let surface = |(index, rule): (usize, &Rule)| {
         let files: Vec<_> = sightings.iter().filter(|it| it.shows[index]).map(|it| it.path).collect();
         let exercises = |test: &&Sighting| {
-            rule.check == Purpose::Test
+            rule.check == Kind::Test
                 && test.words.is_some()
                 && (test.exercises[index] || files.iter().any(|path| is_about(test, path)))
         };
@@ -113,9 +113,9 @@ pub fn find(project: &Project, listed: &[Listed], checks: &[Check]) -> Vec<Surfa
         let suite = checks
             .iter()
             .find(|check| check.selected && check.kind == rule.check)
-            .filter(|_| rule.check != Purpose::Test || !tests.is_empty());
+            .filter(|_| rule.check != Kind::Test || !tests.is_empty());
         let gap = suite.is_none().then(|| match rule.check {
-            Purpose::Test if tests.is_empty() => {
+            Kind::Test if tests.is_empty() => {
                 format!("no test names {}", files.first().copied().unwrap_or_default())
             }
             kind => format!("no selected check is of the kind {}", serde_json::json!(kind)),

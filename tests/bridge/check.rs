@@ -97,3 +97,56 @@ fn names_stay_text_in_markdown_and_sarif() {
         "a%7C%3Cb%3E%20%40c%5Bd%5D%28e%29.py"
     );
 }
+
+fn codes(project: &Project, flags: &[&str]) -> serde_json::Value {
+    project.run(&[&["check"], flags].concat()).column("findings", "code")
+}
+
+#[test]
+fn both_sides_go_through_the_same_filter() {
+    let project = project();
+    project.shell("git config filter.rot.clean 'tr a-z n-za-m'; git config filter.rot.smudge 'tr a-z n-za-m'");
+    project
+        .shell("echo 'lib.py filter=rot' >.gitattributes; git add --renormalize .; git add -A; git commit -qm filter");
+    project.shell("sed -i '/def f/,+1d' lib.py");
+    assert!(codes(&project, &[]).to_string().contains("SIMPLIFY_DELETES_EXPORT"));
+    project.shell("git add -A; echo x >untracked");
+    assert!(codes(&project, &["--staged"]).to_string().contains("SIMPLIFY_DELETES_EXPORT"));
+}
+
+#[test]
+fn an_old_side_that_cannot_be_read_is_an_error() {
+    let project = project();
+    project.shell("rm -f .git/objects/$(git rev-parse HEAD:lib.py | sed 's|..|&/|'); echo 'X = 1' >lib.py");
+    project.run(&["check"]).refuses("cannot read a side of the diff");
+}
+
+#[test]
+fn a_merge_is_blamed_only_for_its_own_doing() {
+    let project = project();
+    project.shell("git branch -M main; git switch -qc other; sed -i '/def f/,+1d' lib.py; git commit -qam drop");
+    project
+        .shell("git switch -q main; sed -i '1i import os' lib.py; git commit -qam add; git merge -q --no-commit other");
+    assert_eq!(codes(&project, &["--staged"]), json!([]));
+    project.shell("sed -i 's/g(a)/g(a, b)/' lib.py; git add -A");
+    assert_eq!(codes(&project, &["--staged"]), json!(["SIMPLIFY_CHANGES_SIGNATURE"]));
+}
+
+#[test]
+fn pre_commit_can_name_a_range() {
+    let mut project = project();
+    project.shell(
+        "sed -i 's/g(a)/g(a, b)/' lib.py; git commit -qam signature; git checkout -q HEAD~ lib.py; git commit -qm back",
+    );
+    assert_eq!(codes(&project, &["--staged"]), json!([]));
+    project.env.extend([("PRE_COMMIT_FROM_REF", "HEAD~2".into()), ("PRE_COMMIT_TO_REF", "HEAD~".into())]);
+    assert_eq!(codes(&project, &["--staged"]), json!(["SIMPLIFY_CHANGES_SIGNATURE"]));
+}
+
+#[test]
+fn a_file_outside_a_sparse_checkout_is_read_from_git() {
+    let project = Project::new(&[("near/a.py", "X = 1\n"), ("far/b.py", LIB)]).with_identity();
+    project
+        .shell("git branch old; sed -i 's/g(a)/g(a, b)/' far/b.py; git commit -qam far; git sparse-checkout set near");
+    assert_eq!(codes(&project, &["--base", "old"]), json!(["SIMPLIFY_CHANGES_SIGNATURE"]));
+}

@@ -273,3 +273,16 @@ fn a_version_1_state_is_reported() {
     assert_eq!(run.column("accepted", "target"), json!(["m.py"]));
     assert!(run.json["mismatches"][0].as_str().unwrap().ends_with("is not on the branch"));
 }
+
+#[test]
+fn the_users_other_worktrees_are_not_pruned() {
+    let mut project = dirty();
+    project.shell("git worktree add -q --detach ../linked; mv ../linked ../moved");
+    project.env.push(("XDG_STATE_HOME", project.path("../Jo O'Neil").into()));
+    let validate = format!("cd {} && {VALIDATE}", project.root.display());
+    for _ in 0..2 {
+        let run = project.run(&["clean", "--new", "--validate", &validate]);
+        assert!(result(&run).ends_with("the tests pass"), "{run:?}");
+        project.shell(&format!("rm -rf \"{}\"; git -C ../moved status", run.text("worktree")));
+    }
+}

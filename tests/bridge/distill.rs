@@ -263,3 +263,49 @@ fn a_version_1_state_and_archive_are_read() {
     let run = project.run(&["distill", "--resume"]).ends(0, "");
     assert_eq!(run.column("cleanings", "epoch"), json!([1, 2]));
 }
+
+#[test]
+fn sparse_files_hidden_edits_and_other_repositories_are_preserved() {
+    let files = [
+        ("src/near/a.py", "a = 1\n"),
+        ("src/far/b.py", "b = 1\n"),
+        ("src/local.py", "c = 1\n"),
+        (".gitignore", "trees\n"),
+    ];
+    let project = Project::new(&files).with_identity();
+    project.shell("git worktree add -q trees/mine; git init -q trees/clone; git sparse-checkout set src/near");
+    project.shell("git update-index --assume-unchanged src/local.py; echo mine >>src/local.py");
+    let meanwhile = "echo mine >trees/mine/new.py; echo mine >trees/clone/new.py";
+    distill(&project, &format!("{WORK}; {meanwhile}"), TIDY, "repairs=0").ends(0, "");
+    assert_eq!(
+        project.shell("git log --format=%s; git show HEAD:src/far/b.py HEAD:src/local.py; cat trees/*/new.py; tail -1 src/local.py"),
+        "epoch 1: distilled tree\nb = 1\nc = 1\nmine\nmine\nmine\n"
+    );
+}
+
+#[test]
+fn it_stops_for_the_users_commit_and_keeps_it() {
+    let commit = "echo MIT >LICENSE; git add LICENSE; env -u GIT_COMMITTER_NAME git commit -qm licence";
+    let once = format!("if mkdir $OUTSIDE/once; then {commit}; fi");
+    for (agent, cleaner) in [(format!("{WORK}; {once}"), TIDY.to_owned()), (WORK.to_owned(), format!("{TIDY}; {once}"))]
+    {
+        let project = project();
+        distill(&project, &agent, &cleaner, "repairs=0").ends(1, "CHECKOUT_CHANGED").says("error", "HEAD has moved");
+        assert_eq!(project.shell("git log -1 --format=%s"), "licence\n");
+        project.run(&["distill", "--resume"]).ends(0, "");
+        assert_eq!(
+            project.shell("git show HEAD:LICENSE; cat LICENSE; git log --format=%s | cut -c1-5"),
+            "MIT\nMIT\nepoch\n"
+        );
+    }
+}
+
+#[test]
+fn staged_only_content_is_saved_and_a_fixers_rewrite_is_checked() {
+    let project = project();
+    let agent = format!("{WORK}; echo staged >src/s.py; git add src/s.py; echo later >src/s.py");
+    let check = "check_command=grep -q fixed src/s.py || echo fixed >>src/s.py";
+    distill(&project, &agent, TIDY, check).ends(0, "");
+    let saved = "git show $(git for-each-ref --format='%(refname)' refs/bridge):src/s.py";
+    assert_eq!(project.shell(&format!("{saved}; git show HEAD:src/s.py")), "staged\nlater\nfixed\n");
+}

@@ -63,10 +63,7 @@ fn gains_stay_and_the_rest_is_reverted_and_logged() {
         "{reasons}"
     );
     assert!(column(&project, 6).starts_with("baseline|'=cmd() 'x' postgres://u:<REDACTED_PASSWORD>@h|"));
-    assert_eq!(
-        project.shell("git log --format=%s | grep -c ^Revert; git status --porcelain; cat n.txt"),
-        "5\n?? litter\n43\n"
-    );
+    assert_eq!(project.shell("git log --format=%s | grep -c ^Revert; git status --porcelain; cat n.txt"), "5\n43\n");
     assert!(
         run.stderr.contains("● kept")
             && !project.shell("git log; cat .bridge/optimize/state.json | grep -v printf").contains("opensesame")
@@ -82,7 +79,8 @@ fn edits_that_may_not_be_judged_are_put_aside() {
         ("rm limit.txt", "*.txt", "depends on limit.txt"),
         ("echo other.txt >.gitignore", ".", "outside Scope: .gitignore"),
         (": >.gitignore", ".", "outside Scope: .gitignore"),
-        (": >.gitignore; git add -A; git commit -qm all", "n.txt", "outside Scope: .env"),
+        (": >.gitignore; git add -A; git commit -qm all", "n.txt", "outside Scope: .gitignore"),
+        ("chmod +x other.txt", ".", "other.txt gets another mode"),
         ("exit 4", "n.txt", "exited with status 4"),
     ];
     for (script, scope, reason) in cases {
@@ -195,18 +193,19 @@ fn after_a_kill_the_users_work_is_not_the_agents() {
     let project = project();
     let verify = format!("if grep -q 49 n.txt; then {KILL_ONCE}; fi; cat n.txt");
     assert_eq!(optimize(&project, LESS, &["--verify", &verify]).status, -1);
+    assert_eq!(project.shell("git status --porcelain; git rev-list --count HEAD"), "1\n");
     project.write("other.txt", "mine");
     project.run(&["optimize"]).refuses("not clean: other.txt");
     project.shell("git commit -qam mine");
     project.run(&["optimize"]).ends(0, "");
     assert_eq!(
         [column(&project, 5), project.read("n.txt"), project.read("other.txt")],
-        ["baseline|discard|keep", "49\n", "mine"]
+        ["baseline|keep|keep", "48\n", "mine"]
     );
 }
 
 #[test]
-fn an_interruption_reverts_the_unjudged_commit() {
+fn an_interruption_leaves_no_unjudged_change() {
     let project = project();
     optimize(&project, LESS, &["--verify", "grep -v 49 n.txt || { kill $(cat $OUTSIDE/pid); sleep 60; }"])
         .ends(1, "INTERRUPTED");
@@ -240,4 +239,50 @@ fn a_version_1_state_is_resumed() {
     );
     project.run(&["optimize"]).ends(0, "");
     assert_eq!(column(&project, 3), "51|50|49");
+}
+
+#[test]
+fn a_commit_that_the_first_release_left_unjudged_is_reverted() {
+    let project = project();
+    project.shell("git branch -M main");
+    let sample = std::fs::read_to_string(fixtures().join("formats/optimize-v1.json")).unwrap();
+    let tip = project.shell("git rev-parse HEAD");
+    project.write(".bridge/optimize/state.json", sample.replace(&"1".repeat(40), tip.trim()));
+    project.shell("echo 99 >n.txt; git commit -qam 'optimize: more' -m 'Bridge-Iteration: a8d2d1f8 2'");
+    project.run(&["optimize"]).ends(0, "");
+    assert_eq!([column(&project, 5), project.read("n.txt")], ["baseline|keep|discard", "50\n"]);
+}
+
+#[test]
+fn what_a_filter_keeps_out_of_git_stays_in_the_file() {
+    let project = Project::new(&[("n.txt", "50\n")]).with_identity();
+    project.shell("git config filter.bare.clean 'sed /#/d'; echo '*.txt filter=bare' >.gitattributes");
+    project.shell("echo '# results' >>n.txt; git add -A; git commit -qm filter");
+    let agent = "sed -i \"1s/.*/$((BRIDGE_ITERATION == 1 ? 60 : 40))/\" n.txt";
+    optimize(&project, agent, &["--verify", "head -1 n.txt"]).ends(0, "");
+    assert_eq!(column(&project, 5), "baseline|discard|keep");
+    assert_eq!(project.shell("cat n.txt; git show HEAD:n.txt; git status --porcelain"), "40\n# results\n40\n");
+}
+
+#[test]
+fn only_what_was_measured_is_committed() {
+    let project = project();
+    let fixer = "if grep -q 49 n.tx*; then sed -i s/49/48/ n.tx*; fi";
+    let run = optimize(&project, LESS, &["--guard", fixer, "--iterations", "1"]).ends(0, "");
+    assert!(run.json["rows"][1]["reason"].as_str().unwrap().contains("rewrote n.txt"), "{run:?}");
+    // A hook formats the change before it is measured.
+    project.hook("pre-commit", "sed -i s/49/45/ n.txt; git add n.txt");
+    project.hook("commit-msg", "echo 'Reviewed: yes' >>$1");
+    optimize(&project, LESS, &["--iterations", "1"]).ends(0, "");
+    assert_eq!(column(&project, 3), "50|45");
+    assert_eq!(project.shell("git show HEAD:n.txt; git log -1 | grep -c Reviewed; git status --porcelain"), "45\n1\n");
+}
+
+#[test]
+fn a_verify_that_needs_the_checkout_runs_there() {
+    let project = project();
+    let run = optimize(&project, LESS, &["--verify", "cat $OUTSIDE/root/n.txt"]).ends(0, "");
+    assert!(run.stderr.contains("run in your checkout"), "{run:?}");
+    assert_eq!([column(&project, 3), project.read("n.txt")], ["50|49|48", "48\n"]);
+    project.assert_clean();
 }

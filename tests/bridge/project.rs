@@ -162,6 +162,14 @@ impl Project {
         self
     }
 
+    /// Puts `folder` first on the PATH.
+    pub fn with_programs(mut self, folder: PathBuf) -> Project {
+        let (_, path) = self.env.iter().rfind(|(name, _)| *name == "PATH").unwrap();
+        let path = std::env::join_paths([folder].into_iter().chain(std::env::split_paths(path))).unwrap();
+        self.env.push(("PATH", path));
+        self
+    }
+
     /// Runs bridge with its process id in `$OUTSIDE/pid`, and a fault to inject, if any.
     pub fn run_exposed(&self, arguments: &[&str], fault: Option<usize>) -> Run {
         let mut command = self.command("sh");

@@ -37,6 +37,11 @@ fn reach_is_remembered_until_a_source_or_a_test_changes() {
     assert_eq!(probe_runs(), 0);
     assert_eq!(apply(&project, &tested(), &[]).ends(0, "").json["probeRuns"], Value::Null);
     assert_eq!(probe_runs(), 1);
+    // A test could read any file, also one that git ignores.
+    for edit in ["echo 1 >data.json; echo .env >.gitignore", "echo 2 >data.json", "echo A=1 >.env", "echo A=2 >.env"] {
+        project.shell(edit);
+        assert_eq!([probe_runs(), probe_runs()], [1, 0], "{edit}");
+    }
     project.shell("for file in ../cache/bridge/reach/*; do echo damaged >$file; done");
     assert_eq!(probe_runs(), 1);
 }
@@ -65,11 +70,11 @@ fn a_dry_run_plants_no_probes() {
 }
 
 #[test]
-fn probes_do_not_survive_a_signal_or_a_kill() {
+fn probes_in_the_root_do_not_survive_a_signal_or_a_kill() {
     for signal in ["TERM", "KILL"] {
         let project = project();
         project.propose(&untested());
-        let child = project.start(&["--require-evidence", "--validate", PAUSE]);
+        let child = project.start(&["--require-evidence", "--in-place", "--validate", PAUSE]);
         wait_until("the probes are in", || project.path("../started").exists());
         assert!(project.read("m.py").contains("__bridge"));
         project.shell(&format!("kill -s {signal} {}", child.id()));
@@ -84,10 +89,10 @@ fn probes_do_not_survive_a_signal_or_a_kill() {
 }
 
 #[test]
-fn an_edit_while_probes_are_in_is_not_lost() {
+fn an_edit_while_probes_are_in_the_root_is_not_lost() {
     let project = project();
     let run = project
-        .apply(&untested(), &["--require-evidence", "--validate", "echo '# mine' >>m.py"])
+        .apply(&untested(), &["--require-evidence", "--in-place", "--validate", "echo '# mine' >>m.py"])
         .ends(3, "ROLLBACK_CONFLICT")
         .says("error", "probes");
     assert!(project.read("m.py").ends_with("# mine\n"));
@@ -135,6 +140,20 @@ fn stale_or_broken_coverage_is_refused() {
     project.shell("touch -t 209901010000 test_m.py");
     with_lcov(&project, &tested(), "DA:4,1 ").ends(1, "SIMPLIFY_NO_EVIDENCE").says("error", "test_m.py is newer");
     project.apply(&tested(), &["--coverage", "m.py", "--no-validate"]).ends(1, "USAGE");
+}
+
+#[test]
+fn a_line_that_c8_only_takes_for_run_vouches_for_nothing() {
+    let source = "function f(x) {\n  x += 0;\n  if (x < 0)\n    throw new Error();\n  /* c8 ignore start */\n  if (x > 9) {\n    return 9;\n  }\n  /* c8 ignore stop */\n  return x;\n}\nexports.f = f;\n";
+    let project = Project::new(&[("m.js", source), ("m.test.js", "require('./m.js').f(1);\n")]);
+    let c8 = crate::runners::node_packages("c8@10.1.3").join(".bin/c8");
+    project.shell(&format!("'{}' -r lcovonly -o ../coverage node m.test.js", c8.display()));
+    let remove = |text| {
+        project.apply(&[replace("m.js", text, "")], &["--coverage", "../coverage/lcov.info", "--validate", "true"])
+    };
+    remove("  if (x < 0)\n    throw new Error();\n").ends(1, "SIMPLIFY_NO_EVIDENCE");
+    remove("  if (x > 9) {\n    return 9;\n  }\n").ends(1, "SIMPLIFY_NO_EVIDENCE");
+    remove("  x += 0;\n").ends(0, "");
 }
 
 #[test]

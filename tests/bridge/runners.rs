@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::project::{Project, create, replace};
 
 /// The `bin` folder of a virtual environment with pytest, which the first test to need it installs.
-fn pytest_folder() -> PathBuf {
+pub fn pytest_folder() -> PathBuf {
     python_tool("pytest", "pytest==8.4.2")
 }
 
@@ -44,13 +44,7 @@ pub fn node_packages(packages: &str) -> PathBuf {
 }
 
 pub fn python() -> Project {
-    let mut project = Project::sample("python");
-    let path = std::env::var_os("PATH").unwrap();
-    project.env.push((
-        "PATH",
-        std::env::join_paths([pytest_folder()].into_iter().chain(std::env::split_paths(&path))).unwrap(),
-    ));
-    project
+    Project::sample("python").with_programs(pytest_folder())
 }
 
 /// Deleting `tested` is rolled back, after which the tests pass again; deleting `dead` is kept.

@@ -30,18 +30,36 @@ fn each_ecosystem_is_detected() {
     check(&[("test_a.py", "")], &["a.py"], "");
     check(&[("Cargo.toml", "[package]")], &["src/a.rs"], "cargo test");
     check(&[("Cargo.toml", "[workspace]"), ("a/Cargo.toml", "")], &["a/src/a.rs"], "cargo test --workspace");
-    check(&[("go.mod", "")], &["a.go"], "go test ./...");
+    check(&[("go.mod", "")], &["a.go"], "go test -count=1 ./...");
     check(&[("pom.xml", "")], &["A.java"], "mvn -B test");
     check(&[("build.gradle.kts", ""), ("gradlew", "")], &["A.java"], "./gradlew test");
+}
+
+#[test]
+fn django_nested_go_modules_and_type_checks_are_detected() {
+    let django = ("manage.py", "from django.core.management import execute_from_command_line");
+    check(&[django, (".venv/bin/python3", "")], &["a.py"], ".venv/bin/python3 manage.py test --noinput");
+    let modules = [("go.mod", ""), ("tax/go.mod", "")];
+    check(&modules, &["tax/a.go"], "( go test -count=1 ./... ) && ( cd ./tax && go test -count=1 ./...\n)");
+    check(
+        &[NPM, ("tsconfig.json", "{}"), ("node_modules/.bin/tsc", "")],
+        &["a.ts"],
+        "( node_modules/.bin/tsc --noEmit ) && ( npm test )",
+    );
+    let built = ("package.json", r#"{"scripts": {"test": "jest", "build": "vite build"}}"#);
+    check(&[built, ("bun.lock", "")], &["a.ts"], "( bun run build ) && ( bun run test )");
+    let typed = ("pyproject.toml", "[tool.pytest]\n[tool.mypy]\nstrict = true");
+    check(&[typed, (".venv/bin/mypy", "")], &["a.py"], "( .venv/bin/mypy . ) && ( pytest )");
+    check(&[("package.json", r#"{"scripts": {"typecheck": "tsc"}}"#)], &["a.ts"], "");
 }
 
 #[test]
 fn a_mixed_repository_runs_the_checks_of_the_touched_files() {
     let files = [NPM, ("my api/go.mod", "")];
     check(&files, &["a.js"], "npm test");
-    check(&files, &["my api/a.go"], "cd './my api' && go test ./...");
+    check(&files, &["my api/a.go"], "cd './my api' && go test -count=1 ./...");
     check(&files, &["README"], "npm test");
-    check(&files, &["a.js", "my api/a.go"], "( cd './my api' && go test ./...\n) && ( npm test )");
+    check(&files, &["a.js", "my api/a.go"], "( cd './my api' && go test -count=1 ./...\n) && ( npm test )");
 }
 
 #[test]

@@ -86,17 +86,41 @@ fn the_baseline_decides_what_may_start() {
 }
 
 #[test]
-fn one_bad_apple_in_two_hundred_takes_ten_runs_and_is_remembered() {
+fn one_bad_apple_in_two_hundred_takes_twelve_runs_and_is_remembered() {
     let imports: String = (0..200).map(|n| format!("import os as a{n}\n")).collect();
     let project = Project::new(&[("m.py", &format!("{imports}X = 1\n"))]);
     let arguments = ["simplify", "--yes", "--validate", "echo >>../runs; grep -q 'a137$' m.py"];
     let run = project.run(&arguments).ends(0, "");
     assert_eq!(project.read("m.py"), "import os as a137\nX = 1\n");
     let runs = project.read("../runs").len();
-    assert!(runs <= 1 + 10 && run.json["testRuns"] == runs, "{runs}");
+    // The baseline; all; eight halves; the culprit twice by itself; the rest.
+    assert!(runs <= 1 + 12 && run.json["testRuns"] == runs, "{runs}");
     assert_eq!(json!([run.json["rounds"], run.json["kept"], run.json["rejected"]]), json!([1, 199, 1]));
     assert_eq!(project.run(&arguments).ends(0, "").json["testRuns"], 1);
     assert!(project.run(&["session", "tried"]).stdout.contains("a137"));
+}
+
+#[test]
+fn a_flaky_failure_blames_nobody() {
+    for flaky_runs in ["2", "2|3", "2|4"] {
+        let project = Project::new(&[("a.py", "import os\nX = 1\n"), ("b.py", "import re\nX = 1\n")]);
+        let command = format!("echo >>../runs; case $(($(wc -l <../runs))) in {flaky_runs}) false;; esac");
+        let run = project.run(&["simplify", "--yes", "--validate", &command]).ends(0, "");
+        assert_eq!(json!([run.json["kept"], run.json["rejected"]]), json!([2, 0]), "{flaky_runs}");
+    }
+}
+
+#[test]
+fn several_workspaces_search_at_once_and_keep_the_same() {
+    let imports: String = (0..30).map(|n| format!("import os as a{n}\n")).collect();
+    let project = Project::new(&[("m.py", &format!("{imports}X = 1\n"))]);
+    let command = "pwd >>../places; grep -q 'a7$' m.py && grep -q 'a23$' m.py";
+    let run = project.run(&["simplify", "--yes", "--jobs", "3", "--validate", command]).ends(0, "");
+    assert_eq!(
+        (project.read("m.py").as_str(), &run.json["rejected"]),
+        ("import os as a7\nimport os as a23\nX = 1\n", &json!(2))
+    );
+    assert_eq!(project.shell("sort -u ../places | grep -c /workspaces/"), "3\n");
 }
 
 #[test]

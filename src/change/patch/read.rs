@@ -192,10 +192,10 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Blank lines beyond the header's count separate the hunk from what follows, and are no context.
+/// Blank lines at the end are context only if the header counts them. Others separate the hunk from what follows.
 fn drop_blank_lines_after(hunk: &mut Hunk, old_count: usize) {
     let is_blank = |line: &&Line| line.mark == Mark::Context && line.text.trim().is_empty();
     let blanks = hunk.lines.iter().rev().take_while(is_blank).count();
-    let surplus = hunk.count_without(Mark::Added).saturating_sub(old_count);
+    let surplus = hunk.count_without(Mark::Added).checked_sub(old_count).unwrap_or(blanks);
     hunk.lines.truncate(hunk.lines.len() - blanks.min(surplus));
 }

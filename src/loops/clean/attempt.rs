@@ -8,13 +8,14 @@ use super::roles::Account;
 use super::state::{Approved, Attempt, Shortlisted, Status};
 use super::{characterise, setup};
 use crate::analysis::survey::Kind;
-use crate::change::FileChange;
+use crate::change::{FileChange, Plan};
+use crate::checkout::{self, Committer, Hooks};
 use crate::engine::Edit;
 use crate::error::{Code, Refusal, Result, excerpt, listing};
 use crate::index::{File, Index};
 use crate::language::Language;
 use crate::loops::plain;
-use crate::{platform, suggest, verify};
+use crate::{checks, platform, suggest};
 
 const TRIES: usize = 2;
 
@@ -28,6 +29,8 @@ pub struct Target {
     pub tests: Option<String>,
     /// All tests, where they are more than those and pass.
     pub suite: Option<String>,
+    /// The type checks and builds that pass.
+    pub others: Vec<String>,
 }
 
 /// Why a try does not end in a commit.
@@ -73,6 +76,7 @@ impl Run<'_> {
 
     fn tries(&mut self, candidate: &Shortlisted) -> Judged<Attempt> {
         let index = suggest::load(&self.worktree.root, self.settings, self.workers);
+        index.check_complete()?;
         let mut target = self.baseline(&index, candidate)?;
         let (mut feedback, mut last) = (String::new(), None);
         for _ in 0..if self.roles.cleaner.is_some() { TRIES } else { 1 } {
@@ -99,28 +103,23 @@ impl Run<'_> {
         let found = std::fs::read(&place).ok().zip(place.metadata().ok()).zip(language);
         let ((original, metadata), language) = found.ok_or_else(|| skipped(NOT_WORTH, "it does not parse"))?;
         let (reasons, mode) = (candidate.reasons.clone(), platform::access(&metadata).mode);
-        let mut target = Target { path, reasons, language, original, mode, tests: None, suite: None };
-        let detected = |root| self.settings.validation(root, std::slice::from_ref(&target.path));
-        let Some(command) = self
-            .arguments
-            .get("validate")
-            .map(str::to_owned)
-            .or_else(|| detected(&self.worktree.root))
-            .or_else(|| detected(self.checkout))
-        else {
+        let mut target =
+            Target { path, reasons, language, original, mode, tests: None, suite: None, others: Vec::new() };
+        let Some(command) = self.command_for(&target.path) else {
             self.state.note("no test command was found; name one with --validate");
             return Ok(target);
         };
-        let command = setup::redirect(&command, self.checkout, &self.worktree.root);
         let covering = Covering::find(index, &target.path);
-        let (tests, suite) = (covering.narrow(&command), covering::whole(&command));
+        let (mut tests, suite) = (covering.narrow(&command), covering::whole(&command));
+        if tests != suite {
+            tests = checks::runners::without_coverage(&tests, &self.worktree.root.path);
+        }
         (self.notify)(&format!("running {}", excerpt(&crate::exec::mask(&tests), 200)));
         let outcome = self.execute(&tests, self.limit)?;
-        let has_tests = verify::tests_run(&format!("{}\n{}", outcome.stdout_tail, outcome.stderr_tail)) != Some(0);
-        // pytest and unittest exit with 5 when they find no test.
-        if !outcome.passed() && (has_tests || outcome.ending != crate::exec::Ending::Exited(5)) {
-            return Err(skipped("baseline red", format!("the tests {}", outcome.describe())));
+        if !outcome.passed() && !checks::found_no_tests(&outcome) {
+            return Err(skipped("baseline red", format!("the tests {}", checks::describe(&outcome))));
         }
+        target.others = self.passing_optional_checks(&target.path)?;
         if suite != tests && self.execute(&suite, self.limit)?.passed() {
             target.suite = Some(suite);
         } else if suite != tests {
@@ -132,6 +131,35 @@ impl Run<'_> {
             target.tests = Some(tests);
         }
         Ok(target)
+    }
+
+    /// The worktree may lack what the checkout has installed, and so what tells its checks.
+    fn detected_checks(&self, path: &str) -> Vec<checks::Check> {
+        let paths = [path.to_owned()];
+        let own = checks::for_paths(&self.worktree.root, self.settings, &paths);
+        if own.is_empty() { checks::for_paths(self.checkout, self.settings, &paths) } else { own }
+    }
+
+    /// The command that tests `path` in the worktree.
+    fn command_for(&self, path: &str) -> Option<String> {
+        let command = self.arguments.get("validate").map(str::to_owned).or_else(|| {
+            checks::joined(&self.detected_checks(path).into_iter().filter(|it| !it.optional).collect::<Vec<_>>())
+        });
+        command.map(|command| setup::redirect(&command, self.checkout, &self.worktree.root))
+    }
+
+    /// The detected type checks and builds that pass before any cleaning.
+    fn passing_optional_checks(&self, path: &str) -> Result<Vec<String>> {
+        let mut passing = Vec::new();
+        for check in
+            self.detected_checks(path).iter().filter(|it| it.optional && self.arguments.get("validate").is_none())
+        {
+            let command = setup::redirect(&check.command, self.checkout, &self.worktree.root);
+            if self.execute(&command, self.limit)?.passed() {
+                passing.push(command);
+            }
+        }
+        Ok(passing)
     }
 
     /// Whether tests that import the target notice when the worktree's copy of it is broken.
@@ -174,7 +202,7 @@ impl Run<'_> {
         self.check_statically(index, target, &edit)?;
         self.review(target, &edit.diff())?;
         let equivalence = self.show_equivalence(target, &edit)?;
-        self.commit(target, &cleaned, account, equivalence)
+        self.commit(target, edit.file(), account, equivalence)
     }
 
     /// The cleaned file, if nothing else changed. The worktree is then as it was, whatever the cleaner did to git.
@@ -227,11 +255,11 @@ impl Run<'_> {
         }
     }
 
-    fn commit(&mut self, target: &Target, cleaned: &[u8], account: Account, equivalence: String) -> Judged<Attempt> {
+    fn commit(&mut self, target: &Target, file: &FileChange, account: Account, equivalence: String) -> Judged<Attempt> {
         self.revert()?;
-        self.worktree.write(&target.path, cleaned)?;
-        let (git, paths) = (self.worktree.git.clone(), [self.worktree.root.in_git(&target.path)]);
-        let tree = git.tree_with(&self.state.tip, |path| path == paths[0])?;
+        self.worktree.write(&target.path, file.after.as_deref().unwrap_or_default())?;
+        let (git, tip) = (self.worktree.git.clone(), self.state.tip.clone());
+        let tree = checkout::tree_with(&git, &self.worktree.root, &tip, &Plan::of(vec![file.clone()]))?;
         let list: String = account.tidyings.iter().map(|it| format!("- {it}\n")).collect();
         let name = target.path.replace(char::is_control, " ");
         let message = format!("refactor({name}): {}\n\n{list}\nEquivalence: {equivalence}.", account.what);
@@ -245,14 +273,14 @@ impl Run<'_> {
         };
         self.state.approved = Some(Approved { tree: tree.clone(), attempt: attempt.clone() });
         self.save()?;
-        match git.commit(&paths, &message) {
-            Err(refusal) if refusal.code == Code::CommitFailed => Err(rejected("commit", refusal.message)),
-            Ok(_) if git.resolve("HEAD^{tree}") != Some(tree) => Err(rejected(
-                "commit",
-                "a hook changed the commit after it was judged; format the file as the project does",
-            )),
-            commit => Ok(Attempt { commit: Some(commit?), ..attempt }),
-        }
+        let committer = Committer { git: &git, limit: self.limit };
+        let commit = match committer.prepare(&tree, &tip, &message, Hooks::All) {
+            Err(refusal) if refusal.code == Code::CommitFailed => return Err(rejected("commit", refusal.message)),
+            prepared => prepared?,
+        };
+        committer.advance(Some(&format!("refs/heads/{}", self.state.branch)), &tip, &commit)?;
+        committer.announce(Hooks::All);
+        Ok(Attempt { commit: Some(commit), ..attempt })
     }
 }
 

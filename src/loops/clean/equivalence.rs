@@ -3,7 +3,7 @@
 use super::Run;
 use super::attempt::{Judged, Target, rejected, skipped};
 use super::characterise::{Bench, Results};
-use crate::change::FileChange;
+use crate::checks::{self, Extent};
 use crate::engine::Edit;
 use crate::error::{Refusal, Result, counted, excerpt, listing};
 use crate::exec::Outcome;
@@ -53,7 +53,7 @@ impl Run<'_> {
                 return Ok(false);
             }
         }
-        Err(rejected("tests", format!("the tests {}", outcome.describe())))
+        Err(rejected("tests", format!("the tests {}", checks::describe(&outcome))))
     }
 
     /// Adds the sites that `run` reaches, given the version with probes in it.
@@ -77,19 +77,22 @@ impl Run<'_> {
                 *[&mut target.tests, &mut target.suite][slot] = None;
             }
         }
+        for command in target.others.clone() {
+            self.passes(target, &cleaned, &command)?;
+        }
         let tested = if target.tests.is_some() { "the tests pass" } else { "no tests count for it" };
         if edit.is_dead() {
             return Ok(format!("no code that can run was changed; {tested}"));
         }
         // New code needs to have run as much as the code that it replaces.
-        let reversed = FileChange { before: file.after.clone(), after: file.before.clone(), ..file.clone() };
-        let reversed = Edit::new(&self.worktree.root, self.settings, self.workers, reversed);
+        let reversed = Edit::new(&self.worktree.root, self.settings, self.workers, file.reversed());
         let mut sides =
             [("original", edit), ("cleaned", &reversed)].map(|(name, edit)| Side { name, edit, hits: Vec::new() });
         if let Some(tests) = &target.tests {
-            sides
-                .iter_mut()
-                .try_for_each(|side| self.probe(side, |probed| self.run_on(target, probed, tests).map(drop)))?;
+            let tests = checks::script(tests, &self.worktree.root.path, Extent::TestsOnly);
+            for side in &mut sides {
+                self.probe(side, |probed| self.run_on(target, probed, &tests).map(drop))?;
+            }
         }
         match unreached(&sides) {
             None if target.tests.is_some() => Ok("covering tests reach every changed line, and pass".to_owned()),

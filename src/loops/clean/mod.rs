@@ -8,12 +8,13 @@ mod report;
 mod roles;
 mod setup;
 mod state;
-mod worktree;
 
 use std::time::Duration;
 
 use super::{Arguments, Home};
 use crate::agent::Usage;
+use crate::checkout::worktree::{self, Worktree};
+use crate::checks::{self, Extent};
 use crate::config::{PathSet, Root, Settings};
 use crate::engine::Notify;
 use crate::error::{Code, Refusal, Result, excerpt};
@@ -25,7 +26,6 @@ pub use roles::ROLES;
 use roles::Roles;
 pub use state::Stop;
 use state::{Attempt, Shortlisted, State};
-use worktree::Worktree;
 
 const DEFAULT_N: usize = 5;
 /// An install may take longer than the tests.
@@ -54,8 +54,7 @@ struct Run<'a> {
 }
 
 pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) -> Result<Report> {
-    let (home, settings) = (Home::open(root, "clean", "clean")?, Settings::load(root)?);
-    home.git.run(&["worktree", "prune"])?;
+    let (home, settings) = (Home::open(root, "clean", notify)?, Settings::load(root)?);
     let saved = match home.folder.load::<State>(Home::STATE, state::VERSION) {
         Err(_) if options.new => None,
         saved => saved?,
@@ -167,7 +166,9 @@ impl Run<'_> {
 
     fn execute(&self, script: &str, limit: Duration) -> Result<Outcome> {
         self.worktree.check()?;
-        exec::finish(script, &self.worktree.root.path, limit, Extras { env: self.env.clone(), ..Extras::default() })
+        let folder = &self.worktree.root.path;
+        let extras = Extras { env: self.env.clone(), output_bytes: checks::OUTPUT_BYTES, stdin: None };
+        exec::finish(&checks::script(script, folder, Extent::Whole), folder, limit, extras)
     }
 
     fn prepare(&mut self) -> Result<()> {

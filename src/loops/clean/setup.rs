@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::worktree::Worktree;
+use crate::checkout::worktree::Worktree;
 use crate::config::Root;
 use crate::error::{Refusal, Result};
 use crate::exec::quote;
@@ -42,14 +42,7 @@ pub fn python(home: &Root, worktree: &Root) -> PathBuf {
 
 /// `command` with its paths into the checkout led into the worktree, but for tools that only the checkout has.
 pub fn redirect(command: &str, home: &Root, worktree: &Root) -> String {
-    let (from, to) = (home.top.to_string_lossy(), worktree.top.to_string_lossy());
-    let mut pieces = command.split(&*from);
-    let start = pieces.next().unwrap_or_default().to_owned();
-    let command = pieces.fold(start, |text, rest| {
-        let tail = rest.split(|c: char| c.is_whitespace() || "'\";:&|)".contains(c)).next().unwrap_or_default();
-        let is_there = tail.is_empty() || (tail.starts_with('/') && Path::new(&format!("{to}{tail}")).exists());
-        format!("{text}{}{rest}", if is_there { &to } else { &from })
-    });
+    let command = crate::workspace::move_paths(command, &home.top, &worktree.top);
     let borrow = |word: &str| {
         let plain = word.trim_start_matches("./");
         let is_lent = |name: &&str| plain.starts_with(&format!("{name}/bin/")) && !worktree.path.join(name).exists();

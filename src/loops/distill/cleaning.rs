@@ -1,14 +1,18 @@
 //! One cleaning: archive, clean, measure, cut, check, and replace the history. Nothing goes that is not archived.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::state::{Cleaning, Pending};
 use super::{NEXT, Run, STRIKES, snapshot};
 use crate::agent::prompt::fill;
 use crate::agent::{Conversation, Powers};
+use crate::checkout::{self, Hooks};
+use crate::checks::{self, Extent};
 use crate::error::{Code, Refusal, Result, counted, excerpt, listing};
-use crate::exec::{self, Extras};
+use crate::exec::interrupt;
 use crate::loops::plain;
+use crate::workspace::Site;
 
 const SYSTEM: &str = include_str!("../../../prompts/distill/cleaner.md");
 const REQUEST: &str = include_str!("../../../prompts/distill/cleaner-request.md");
@@ -35,6 +39,7 @@ impl Run<'_> {
                 self.save().and_then(|()| self.settle())
             }
             Ok(None) => self.settle().and_then(|()| self.record(record)),
+            Err(refusal) if refusal.code == Code::CheckoutChanged => Err(refusal),
             Err(refusal) => self.settle().and(Err(refusal)),
         }
     }
@@ -63,20 +68,21 @@ impl Run<'_> {
     /// Finishes the pending cleaning if it has passed, and puts it back if not.
     pub(super) fn settle(&mut self) -> Result<()> {
         let (Some(pending), git) = (self.state.pending.clone(), &self.home.git) else { return Ok(()) };
-        self.check_branch()?;
-        let head = git.head()?;
+        self.check_checkout()?;
+        let head = self.home.checkout.expected_head()?;
         if let Some((commit, old, record)) = pending.epoch {
-            if head == old {
-                git.run(&["update-ref", "-m", "bridge distill", &self.state.branch, &commit, &old])?;
+            if head == old || head == commit {
+                self.move_branch(&head, &commit)?;
             } else if git.run(&["merge-base", "--is-ancestor", &commit, "HEAD"]).is_err() {
                 // Somebody has committed since, so this history is not the one in the archive.
                 (self.state.cleaned_at, self.state.pending) = (self.state.turns, None);
                 return self.save();
             }
-            self.state.tree = git.run(&["rev-parse", &format!("{commit}^{{tree}}")])?;
-            return git.run(&["reset", "--quiet"]).and_then(|_| self.record(record));
+            self.state.tree = git.tree_of(&commit)?;
+            return self.record(record);
         }
-        let (now, before) = (self.store.take(&self.root.path)?, self.store.load(&pending.before.commit)?);
+        let (now, mut before) = (self.store.take(&self.root.path)?, self.store.load(&pending.before.commit)?);
+        self.leave_inner_repositories(&self.store.load(&self.state.origin)?, &now, &mut before);
         if now != before || head != pending.head {
             let (number, later) =
                 (pending.before.number, self.archives.extend(&self.store, git, &pending.before, &now)?);
@@ -84,9 +90,8 @@ impl Run<'_> {
                 "putting the cleaning back; `bridge distill restore {number} --later {later}` has what is there now"
             ));
             self.store.restore(&self.root.path, &now, &before)?;
-            git.run(&["update-ref", "-m", "bridge distill", &self.state.branch, &pending.head, &head])?;
         }
-        git.run(&["reset", "--quiet"])?;
+        self.move_branch(&head, &pending.head)?;
         self.state.pending = None;
         self.save()
     }
@@ -122,12 +127,36 @@ impl Run<'_> {
         }
     }
 
+    /// Says why `tree` does not pass `check_command`. If that rewrites files, as a formatter does, it runs again on
+    /// the result, which becomes `tree`: only what has passed as it is may be committed.
+    fn run_check(&self, tree: &mut String) -> Result<Option<String>> {
+        let Some(command) = &self.parameters.check_command else { return Ok(None) };
+        let git = &self.home.git;
+        let files: HashSet<_> = git.call(&["ls-tree", "-r", "-z", "--name-only", tree]).paths()?.into_iter().collect();
+        let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
+        let script = checks::script(command, &self.root.path, Extent::Whole);
+        for _ in 0..2 {
+            let outcome = Site::root(self.root).run_script(&script, self.time_left(CHECK_LIMIT), &env)?;
+            interrupt::check()?;
+            if !outcome.passed() {
+                return Ok(Some(checks::describe(&outcome)));
+            }
+            let after = checkout::tree_from_disk(git, tree, |path| {
+                files.contains(path) && self.is_work(path) && !self.is_oversized(path)
+            })?;
+            if std::mem::replace(tree, after) == *tree {
+                return Ok(None);
+            }
+        }
+        Ok(Some("rewrites the work each time it runs".to_owned()))
+    }
+
     /// The commit of the new epoch, and the one that it replaces; `None` if the check fails.
     fn distil(&mut self, pending: &Pending, record: &mut Cleaning) -> Result<Option<(String, String)>> {
         let (git, root, origin) = (&self.home.git, &self.root.path, self.store.load(&self.state.origin)?);
         self.run_cleaner(&origin, record)?;
-        self.check_branch()?;
-        let (head, now) = (git.head()?, self.store.take(root)?);
+        self.check_checkout()?;
+        let (head, now) = (self.home.checkout.expected_head()?, self.store.take(root)?);
         self.archives.extend(&self.store, git, &pending.before, &now)?;
         let found = self.assess(&origin, &now);
         [record.strays_cut, record.reverted] =
@@ -149,22 +178,22 @@ impl Run<'_> {
             record.next_cut = true;
         }
         // Before the check, whose litter is not work.
-        let (tree, oversized) = self.work_tree()?;
-        if let Some(command) = &self.parameters.check_command {
-            let env = vec![("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
-            let outcome =
-                exec::finish(command, root, self.time_left(CHECK_LIMIT), Extras { env, ..Extras::default() })?;
-            if !outcome.passed() {
-                self.check_budget()?;
-                *record = Cleaning {
-                    undone: Some(excerpt(&plain(&format!("check_command {}", outcome.describe())), 1000)),
-                    strays_cut: Vec::new(),
-                    reverted: Vec::new(),
-                    next_cut: false,
-                    ..record.clone()
-                };
-                return Ok(None);
-            }
+        let (mut tree, oversized) = self.work_tree()?;
+        if let Some(objection) = self.run_check(&mut tree)? {
+            self.check_budget()?;
+            *record = Cleaning {
+                undone: Some(excerpt(&plain(&format!("check_command {objection}")), 1000)),
+                strays_cut: Vec::new(),
+                reverted: Vec::new(),
+                next_cut: false,
+                ..record.clone()
+            };
+            return Ok(None);
+        }
+        self.check_checkout()?;
+        if self.home.checkout.expected_head()? != head {
+            record.undone = Some("check_command made a commit".to_owned());
+            return Ok(None);
         }
         record.comment_lines = self.comment_lines(&git.call(&["ls-tree", "-r", "-z", "--name-only", &tree]).paths()?);
         (record.too_many_comments, record.oversized) =
@@ -174,6 +203,6 @@ impl Run<'_> {
             "epoch {epoch}: distilled tree\n\nThe history before this is in archive {}: see `bridge distill history`.",
             record.archive
         );
-        Ok(Some((git.commit_tree(&tree, &[], &message)?, head)))
+        Ok(Some((self.committer().prepare(&tree, "", &message, Hooks::None)?, head)))
     }
 }

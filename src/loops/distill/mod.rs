@@ -9,6 +9,7 @@ mod state;
 mod tidiness;
 
 use std::cell::RefCell;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use super::{Arguments, Ask, Home, gist};
 use crate::agent::prompt::fill;
 use crate::agent::{Conversation, Powers, Setting, Usage};
+use crate::checkout::{self, Committer, Hooks};
 use crate::config::Root;
 use crate::engine::{Failure, Notify};
 use crate::error::{Code, Refusal, Result, listing};
@@ -78,7 +80,7 @@ struct Run<'a> {
 }
 
 pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
-    let home = Home::open(root, "distill", "checkout")?;
+    let home = Home::open(root, "distill", notify)?;
     let saved = home.folder.load::<State>(Home::STATE, state::VERSION);
     let (saved, arguments) = match saved {
         Ok(None) if options.resume => {
@@ -98,6 +100,7 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
         Refusal::usage("there is no task", "Give it as in `bridge distill 'Write a parser' …`, or pass --resume.")
     })?;
     let (parameters, branch) = (Parameters::new(&arguments)?, start::check_repository(root, &home.git)?);
+    home.checkout.check_can_commit()?;
     let archives = Archives::of(root, arguments.get("archive-dir"))?;
     // The consent that started a run holds for it.
     let has_consent = saved
@@ -110,16 +113,20 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
         start::get_consent(root, &branch, &parameters, options, notify)?;
     }
     let mut store = archives.store()?;
-    let mut state =
-        saved.map_or_else(|| start::begin(root, &home.git, &archives, &mut store, branch, &arguments), Ok)?;
+    let mut state = saved.map_or_else(|| start::begin(root, &home, &archives, &mut store, branch, &arguments), Ok)?;
     state.arguments = arguments.masked();
     let began = (Instant::now(), state.usage.cost_usd.unwrap_or(0.0), state.turns);
     let mut run = Run { root, home: &home, task, parameters: &parameters, notify, archives, store, state, began };
     run.check_branch()?;
     run.adopt_changes()?;
+    home.checkout.watch();
     let ending = run.save().and_then(|()| run.settle()).and_then(|()| run.turns());
     let ending = ending.or_else(|refusal| run.spent().filter(|_| refusal.code == Code::AgentFailed).ok_or(refusal));
-    let parked = if run.state.pending.is_none() { run.park() } else { Ok(()) };
+    let parked = match &ending {
+        Err(refusal) if refusal.code == Code::CheckoutChanged => run.hand_over(),
+        _ if run.state.pending.is_none() => run.park(),
+        _ => Ok(()),
+    };
     let mut failure = Failure::default();
     let stopped =
         ending.and_then(|stop| parked.map(|()| stop)).map_err(|refusal| failure.set(refusal)).unwrap_or(Stop::Error);
@@ -158,6 +165,30 @@ impl Run<'_> {
         ))
     }
 
+    /// Fails if the user has moved anything in git. What the agents do there is theirs.
+    fn check_checkout(&self) -> Result<()> {
+        self.home.checkout.check_beside_agent(&|path| self.is_work(path)).map_err(|refusal| match refusal.code {
+            Code::CheckoutChanged => {
+                let hint =
+                    "Nothing is lost, and the last turn's work is uncommitted. Pass --resume when you are ready.";
+                Refusal { hint: hint.to_owned(), ..refusal }
+            }
+            _ => refusal,
+        })
+    }
+
+    /// Moves the run's branch, and the index with it.
+    fn move_branch(&self, old: &str, new: &str) -> Result<()> {
+        if let Some(saved) = self.home.checkout.reset_to(&self.state.branch, old, new)? {
+            (self.notify)(&format!("what was staged, and in no file, is saved as {saved}"));
+        }
+        Ok(())
+    }
+
+    fn committer(&self) -> Committer<'_> {
+        Committer { git: &self.home.git, limit: Duration::ZERO }
+    }
+
     /// The budget of time or money that has run out.
     fn spent(&self) -> Option<Stop> {
         let cost = self.state.usage.cost_usd.unwrap_or(0.0) - self.began.1;
@@ -183,6 +214,7 @@ impl Run<'_> {
     fn converse(&mut self, conversation: &mut Conversation, role: &str, prompt: &str) -> Result<String> {
         self.check_budget()?;
         let env = [
+            ("GIT_COMMITTER_NAME", checkout::agent_name("")),
             ("BRIDGE_ROLE", role.to_owned()),
             ("BRIDGE_TURN", (self.state.turns + u32::from(role != "cleaner")).to_string()),
         ];
@@ -197,16 +229,19 @@ impl Run<'_> {
         self.save().and(reply)
     }
 
+    fn is_oversized(&self, path: &Path) -> bool {
+        self.root
+            .path
+            .join(path)
+            .symlink_metadata()
+            .is_ok_and(|it| it.is_file() && it.len() > self.parameters.max_tracked_bytes)
+    }
+
     /// The last committed tree with the work as it is now, and the files that are too large to be in it.
     fn work_tree(&self) -> Result<(String, Vec<String>)> {
         let oversized = RefCell::new(Vec::new());
-        let tree = self.home.git.tree_with(&self.state.tree, |path| {
-            let is_large = self
-                .root
-                .path
-                .join(path)
-                .symlink_metadata()
-                .is_ok_and(|it| it.is_file() && it.len() > self.parameters.max_tracked_bytes);
+        let tree = checkout::tree_from_disk(&self.home.git, &self.state.tree, |path| {
+            let is_large = self.is_oversized(path);
             oversized.borrow_mut().extend((is_large && self.is_work(path)).then(|| self.root.shown(path)));
             !is_large && self.is_work(path)
         })?;
@@ -214,24 +249,17 @@ impl Run<'_> {
     }
 
     fn commit_work(&mut self, subject: &str) -> Result<()> {
-        self.check_branch()?;
         let (git, (tree, oversized)) = (&self.home.git, self.work_tree()?);
         if !oversized.is_empty() {
             (self.notify)(&format!("too large to commit: {}", listing(&oversized)));
         }
-        let head = git.head()?;
-        if git.resolve("HEAD^{tree}").as_ref() != Some(&tree) {
-            git.run(&[
-                "update-ref",
-                "-m",
-                "bridge distill",
-                &self.state.branch,
-                &git.commit_tree(&tree, &[&head], subject)?,
-                &head,
-            ])?;
-        }
+        self.check_checkout()?;
+        let head = self.home.checkout.expected_head()?;
+        let is_new = git.tree_of(&head)? != tree;
+        let commit = if is_new { self.committer().prepare(&tree, &head, subject, Hooks::None)? } else { head.clone() };
+        self.move_branch(&head, &commit)?;
         self.state.tree = tree;
-        git.run(&["reset", "--quiet"]).map(drop)
+        Ok(())
     }
 
     /// Whether the agent said or did anything. A turn that is cut off after doing something counts.
@@ -269,6 +297,7 @@ impl Run<'_> {
         let (every, mut strikes) = (self.parameters.cleanup_turns, 0);
         loop {
             interrupt::check()?;
+            self.check_checkout()?;
             if let Some(stop) = self.spent() {
                 return Ok(stop);
             } else if every > 0 && self.state.turns.saturating_sub(self.state.cleaned_at) >= every {

@@ -40,11 +40,13 @@ pub fn failed(cause: impl std::fmt::Display) -> Refusal {
     Refusal::new(Code::ArchiveFailed, format!("cannot archive or restore the workspace: {cause}"), hint)
 }
 
-/// Everything but the repository and our state, each with its path from the root.
+/// Everything but the repository, our state and other worktrees, each with its path from the root.
 pub fn walk(root: &Path) -> Result<Vec<(PathBuf, fs::Metadata)>> {
-    let is_ours =
-        |it: &walkdir::DirEntry| it.depth() == 1 && [".git", ".bridge"].iter().any(|name| it.file_name() == *name);
-    let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(|it| !is_ours(it));
+    let is_left_out = |it: &walkdir::DirEntry| {
+        (it.depth() == 1 && [".git", ".bridge"].iter().any(|name| it.file_name() == *name))
+            || (it.file_type().is_dir() && crate::config::is_linked_worktree(it.path()))
+    };
+    let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(|it| !is_left_out(it));
     let read = |entry: walkdir::Result<walkdir::DirEntry>| match entry.and_then(|it| Ok((it.metadata()?, it))) {
         Ok((metadata, entry)) => Some(Ok((entry.path().strip_prefix(root).ok()?.to_owned(), metadata))),
         Err(error) => {

@@ -3,13 +3,13 @@
 use super::archive::Archives;
 use super::parameters::Parameters;
 use super::snapshot::{self, Store};
-use super::state::{self, State};
+use super::state::{self, Pending, State};
 use super::{Options, Run};
 use crate::config::Root;
 use crate::engine::Notify;
 use crate::error::{Refusal, Result};
 use crate::git::Git;
-use crate::loops::{Arguments, confirms};
+use crate::loops::{Arguments, Home, confirms};
 
 const LARGE_FILES: usize = 5000;
 const LARGE_BYTES: u64 = 1 << 30;
@@ -27,7 +27,9 @@ pub fn check_repository(root: &Root, git: &Git) -> Result<String> {
         _ if holds(&["rev-parse", "--show-object-format"], "sha256") => {
             ("a SHA-256 repository cannot be archived", "Work in a SHA-1 repository.")
         }
-        _ if git.resolve("MERGE_HEAD").is_some() => ("a merge is under way", "Finish or abort it first."),
+        _ if git.run(&["config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"]).is_ok() => {
+            ("a partial clone's history cannot be archived", "Work in a full clone.")
+        }
         None => ("HEAD is on no branch", "Make one with `git switch -c NAME`."),
         Some(branch) => return Ok(branch),
     };
@@ -80,14 +82,15 @@ pub fn check_index(git: &Git) -> Result<()> {
 
 pub fn begin(
     root: &Root,
-    git: &Git,
+    home: &Home,
     archives: &Archives,
     store: &mut Store,
     branch: String,
     arguments: &Arguments,
 ) -> Result<State> {
+    let git = &home.git;
     if git.resolve("HEAD").is_none() {
-        git.run(&["update-ref", &branch, &git.commit_tree(&git.run(&["write-tree"])?, &[], "Start")?])?;
+        home.checkout.make_first_commit(&branch)?;
     }
     let snapshot = store.take(&root.path)?;
     let origin = archives.add(store, git, &snapshot, "the start of a run")?.commit;
@@ -116,21 +119,62 @@ impl Run<'_> {
         self.save()
     }
 
-    /// What was done to the workspace since then was done by the user, and so is never a stray.
+    /// Stops for a user who is at work in the checkout. Nobody can tell whose the edits are, so all are the user's,
+    /// and a cleaning that has begun is left as it is.
+    pub(super) fn hand_over(&mut self) -> Result<()> {
+        if let Some(pending) = self.state.pending.take() {
+            (self.notify)(&format!(
+                "the cleaning is left half done; archive {} has what was there before",
+                pending.before.number
+            ));
+        }
+        self.state.parked = Some((self.state.origin.clone(), self.home.checkout.expected_head()?));
+        self.save()
+    }
+
+    /// After a kill: the last commit of bridge's, if the user has committed since.
+    fn commit_before_users(&self) -> Result<Option<String>> {
+        let log = self.home.git.run(&["log", "--first-parent", "--format=%T %H", "HEAD", "--"])?;
+        let mut commits = log.lines().filter_map(|line| line.split_once(' '));
+        let head = self.home.git.head()?;
+        let last = match &self.state.pending {
+            Some(Pending { epoch: Some(_), .. }) => return Ok(None),
+            Some(pending) => pending.head.as_str(),
+            None => commits.find(|(tree, _)| *tree == self.state.tree).map_or("", |(_, commit)| commit),
+        };
+        let is_untouched = last == head || (!last.is_empty() && self.home.checkout.is_agents_work(last, &head)?);
+        if is_untouched {
+            return Ok(None);
+        }
+        // If the user has rewritten the history, the tree still says what bridge had.
+        Ok(Some(if last.is_empty() { self.state.tree.clone() } else { last.to_owned() }))
+    }
+
+    /// What was done to the workspace since the run stopped was done by the user, and so is never a stray.
     pub(super) fn adopt_changes(&mut self) -> Result<()> {
-        let (Some((parked, head)), git) = (self.state.parked.take(), &self.home.git) else { return Ok(()) };
-        check_index(git)?;
-        let (now, parked, mut origin) =
-            (self.store.take(&self.root.path)?, self.store.load(&parked)?, self.store.load(&self.state.origin)?);
+        let git = &self.home.git;
+        let (parked, head) = match self.state.parked.take() {
+            Some((parked, head)) => check_index(git).map(|()| (Some(parked), head))?,
+            None => match self.commit_before_users()? {
+                Some(head) => (None, head),
+                None => return Ok(()),
+            },
+        };
+        // To put a cleaning back now would take the user's commit with it.
+        self.state.pending = None;
+        let (now, mut origin) = (self.store.take(&self.root.path)?, self.store.load(&self.state.origin)?);
+        let parked = parked.map_or_else(|| Ok(now.clone()), |parked| self.store.load(&parked))?;
         let committed = git.differences(&head, "HEAD").unwrap_or_default();
-        origin.retain(|path, _| now.contains_key(path) || !parked.contains_key(path));
+        origin.retain(|path, _| now.contains_key(path) || !(parked.contains_key(path) || committed.contains(path)));
         let changed = now.keys().filter(|path| parked.get(*path) != now.get(*path)).chain(&committed);
-        origin.extend(
-            changed.flat_map(|path| path.ancestors()).filter_map(|path| Some((path.to_owned(), *now.get(path)?))),
-        );
+        for path in changed.flat_map(|path| path.ancestors()) {
+            if let Some(entry) = now.get(path) {
+                origin.insert(path.to_owned(), *entry);
+            }
+        }
         self.state.origin = self.store.commit(&origin, "what the user has", &[])?;
         if git.head()? != head {
-            self.state.tree = git.run(&["rev-parse", "HEAD^{tree}"])?;
+            self.state.tree = git.tree_of("HEAD")?;
         }
         self.save()
     }

@@ -31,6 +31,16 @@ impl Run<'_> {
         Some(text::decode_plain(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
+    /// Makes `wanted` agree with `now` in the user's submodules and other repositories outside the work paths. Their
+    /// files must keep matching their own HEAD and index, which the user may have moved.
+    pub(super) fn leave_inner_repositories(&self, origin: &Snapshot, now: &Snapshot, wanted: &mut Snapshot) {
+        let repositories: Vec<_> =
+            origin.keys().filter(|path| path.ends_with(".git")).filter_map(|it| it.parent()).collect();
+        let is_theirs = |path: &Path| repositories.iter().any(|it| path.starts_with(it)) && !self.is_work(path);
+        wanted.retain(|path, _| !is_theirs(path));
+        wanted.extend(now.iter().filter(|(path, _)| is_theirs(path)).map(|(path, entry)| (path.clone(), *entry)));
+    }
+
     pub(super) fn assess(&self, origin: &Snapshot, now: &Snapshot) -> Tidiness {
         let is_folder = |entry: &Entry| matches!(entry, Entry::Folder { .. });
         let own = origin.iter().filter(|(path, _)| !self.is_work(path));
@@ -41,6 +51,7 @@ impl Run<'_> {
             self.is_work(path) || (above.contains(path.as_path()) && !origin.get(*path).is_some_and(is_folder))
         });
         tidy.extend(kept.map(|(path, entry)| (path.clone(), *entry)));
+        self.leave_inner_repositories(origin, now, &mut tidy);
         let strays = now.iter().filter(|(path, entry)| !tidy.contains_key(*path) && !is_folder(entry));
         let edited = tidy.iter().filter(|(path, entry)| now.get(*path) != Some(entry) && !is_folder(entry));
         let (strays, edited) = (strays.map(|it| it.0.clone()).collect(), edited.map(|it| it.0.clone()).collect());

@@ -1,112 +1,115 @@
-//! The loop's work in git. It commits and reverts, never resets, and saves whatever it has to take out of the tree.
+//! The loop's record in git. A try reaches the branch only once it is judged, and no try is ever lost.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::Run;
-use crate::error::{Code, Refusal, Result};
+use crate::change::Plan;
+use crate::checkout::{self, Hooks};
+use crate::error::{Code, Refusal, Result, listing};
 use crate::loops::short;
 
-/// The commits since the last logged row, from new to old.
-pub struct Range {
-    /// By bridge or its agent, and not reverted yet.
-    pub own: Vec<String>,
-    pub has_foreign: bool,
-}
-
 impl Run<'_> {
-    /// The committer's name in the agent's environment, which tells its commits from the user's.
-    pub(super) fn agent_name(&self) -> String {
-        format!("bridge agent {}", self.state.id)
+    fn trailer(&self) -> String {
+        format!("Bridge-Iteration: {} {}", self.state.id, self.state.rows.len())
     }
 
-    pub(super) fn trailer(&self) -> String {
-        format!("Bridge-Iteration: {} {}\n", self.state.id, self.state.rows.len())
+    pub(super) fn message(&self, description: &str) -> String {
+        format!("optimize: {description}\n\n{}", self.trailer())
     }
 
-    fn was_ignored(&self, path: &Path) -> bool {
-        path.ancestors().any(|it| self.state.ignored.contains(&self.root.shown(it)))
-    }
-
-    /// What is not committed, but for the artefacts of Verify and Guard.
+    /// What is not committed, but for what Verify and Guard have left in the checkout.
     pub(super) fn unsaved(&self) -> Result<Vec<PathBuf>> {
-        let (git, artefacts) = (&self.home.git, self.state.artefacts.iter().collect::<HashSet<_>>());
-        let new = git.untracked()?.into_iter().filter(|path| {
-            !artefacts.contains(&self.root.shown(path)) && !path.iter().any(|part| part == "__pycache__")
+        let mut paths = self.home.git.untracked()?;
+        paths.retain(|path| {
+            !self.state.artefacts.contains(&self.root.shown(path)) && !path.iter().any(|part| part == "__pycache__")
         });
-        let mut paths: Vec<_> = git.modified()?.into_iter().chain(new).collect();
-        paths.retain(|path| !self.was_ignored(path));
+        paths.extend(self.home.git.modified()?);
         paths.sort();
-        paths.dedup();
         Ok(paths)
     }
 
-    /// Takes what is not committed out of the tree, and saves it under a ref.
-    pub(super) fn put_away(&self, paths: &[PathBuf]) -> Result<()> {
-        if paths.is_empty() {
+    /// Keeps a try that is not judged under a ref.
+    pub(super) fn put_aside(&self, plan: &Plan) -> Result<()> {
+        if plan.files.is_empty() {
             return Ok(());
         }
-        let saved = self.home.git.set_aside(paths, &format!("optimize-{}", self.state.rows.len()))?;
-        (self.notify)(&format!(
-            "{} put back as committed; the edits are saved as {saved}",
-            crate::error::listing(&self.root.all_shown(paths))
-        ));
-        self.home.git.restore(paths)
+        let (checkout, tip) = (&self.home.checkout, &self.state.tip);
+        let tree = checkout::tree_with(&self.home.git, self.root, tip, plan)?;
+        let saved = checkout.save_tree(&tree, tip, &format!("optimize-{}", self.state.rows.len()))?;
+        let paths: Vec<_> = plan.files.iter().map(|file| &file.path).collect();
+        (self.notify)(&format!("the agent's edits to {} are saved as {saved}", listing(&paths)));
+        Ok(())
     }
 
-    pub(super) fn range(&self) -> Result<Range> {
-        let (git, tip) = (&self.home.git, &self.state.tip);
-        if git.branch() != self.state.branch || git.run(&["merge-base", "--is-ancestor", tip, "HEAD"]).is_err() {
-            let name = format!("refs/bridge/optimize-{}", self.state.id);
-            git.run(&["update-ref", &name, tip])?;
-            let place =
-                self.state.branch.as_deref().map_or("a detached HEAD", |it| it.trim_start_matches("refs/heads/"));
-            return Err(Refusal::new(
-                Code::GitFailed,
-                format!("the run was on {place} at {}, and HEAD has left it", short(tip)),
-                format!(
-                    "That commit is saved as {name}. Go back to it and run this again, or pass --new to start from here."
-                ),
-            ));
+    /// A commit of a discarded try, and one that reverts it. They join the branch in one step, so no file changes.
+    pub(super) fn commit_and_revert(&self, tree: &str, description: &str) -> Result<[String; 2]> {
+        let (git, limit) = (&self.home.git, self.settings.limit);
+        let tried = self.home.checkout.prepare_commit(tree, &self.message(description), Hooks::None, limit)?;
+        let message = format!("Revert \"optimize: {description}\"\n\nThis reverts commit {tried}.");
+        let committer = checkout::Committer { git, limit };
+        let reverted = committer.prepare(&git.tree_of(&self.state.tip)?, &tried, &message, Hooks::None)?;
+        Ok([tried, reverted])
+    }
+
+    pub(super) fn is_on_branch(&self, commit: &str) -> bool {
+        self.home.git.run(&["merge-base", "--is-ancestor", commit, "HEAD"]).is_ok()
+    }
+
+    pub(super) fn check_branch(&self) -> Result<()> {
+        let tip = &self.state.tip;
+        if self.home.git.branch() == self.state.branch && self.is_on_branch(tip) {
+            return Ok(());
         }
-        let log = git.run(&["log", "-z", "--first-parent", "--format=%H%n%cn%n%B", &format!("{tip}..HEAD"), "--"])?;
-        let (mut range, mut reverted) = (Range { own: Vec::new(), has_foreign: false }, Vec::new());
-        for commit in log.split('\0').filter(|it| !it.is_empty()) {
-            let (id, committer) =
-                (commit.lines().next().unwrap_or_default(), commit.lines().nth(1).unwrap_or_default());
-            let is_own = committer == self.agent_name() || commit.lines().any(|line| line == self.trailer().trim_end());
-            match commit.split_once("This reverts commit ").and_then(|(_, rest)| rest.get(..id.len())) {
-                Some(target) if !is_own && log.contains(&format!("{target}\n")) => reverted.push(target),
-                _ if !is_own => range.has_foreign = true,
-                _ if !reverted.contains(&id) => range.own.push(id.to_owned()),
-                _ => {}
+        let name = self.home.checkout.save_commit(tip, "optimize")?;
+        let place = self.state.branch.as_deref().map_or("a detached HEAD", |it| it.trim_start_matches("refs/heads/"));
+        Err(Refusal::new(
+            Code::GitFailed,
+            format!("the run was on {place} at {}, and HEAD has left it", short(tip)),
+            format!(
+                "That commit is saved as {name}. Go back to it and run this again, or pass --new to start from here."
+            ),
+        ))
+    }
+
+    /// The commits of the open iteration that are not reverted, from new to old. Only a run that an earlier release
+    /// began has any: it committed a try before it judged it.
+    fn unjudged_commits(&self) -> Result<Vec<String>> {
+        let range = format!("{}..HEAD", self.state.tip);
+        let log = self.home.git.run(&["log", "-z", "--first-parent", "--format=%H%n%cn%n%B", &range, "--"])?;
+        let mut unjudged = Vec::new();
+        for commit in log.split('\0') {
+            let lines: Vec<_> = commit.lines().collect();
+            let [id, committer, ..] = lines[..] else { continue };
+            let is_own = committer == checkout::agent_name(&self.state.id) || lines.contains(&self.trailer().as_str());
+            if is_own && !log.contains(&format!("This reverts commit {id}")) {
+                unjudged.push(id.to_owned());
             }
         }
-        Ok(range)
+        Ok(unjudged)
     }
 
-    /// Reverts what the iteration committed.
-    pub(super) fn revert(&self) -> Result<()> {
-        let git = &self.home.git;
-        for id in self.range()?.own {
-            let mut paths = git.differences(&format!("{id}^"), &id)?;
+    /// Reverts those commits, and returns the newest.
+    pub(super) fn revert_unjudged(&self) -> Result<Option<String>> {
+        let commits = self.unjudged_commits()?;
+        for id in &commits {
+            let paths = self.home.git.differences(&format!("{id}^"), id)?;
             if paths.is_empty() {
                 continue;
             }
-            if let Err(refusal) = git.run(&["revert", "--no-edit", "--mainline", "1", &id]) {
-                let _ = git.run(&["revert", "--abort"]);
-                let hint = format!(
-                    "Commit {0} was not kept, and is still in the tree. Run `git revert {0}` yourself, then this command again.",
-                    short(&id)
-                );
-                return Err(Refusal { code: Code::RollbackFailed, hint, ..refusal });
-            }
-            // The agent has committed the user's ignored files, so the revert has removed them.
-            paths.retain(|path| self.was_ignored(path) && git.top().join(path).symlink_metadata().is_err());
-            if !paths.is_empty() {
-                git.call(&["restore", "--worktree", "--source", &id]).pathspecs(&paths).bytes()?;
+            // If the agent has committed the user's ignored files, the revert would delete them.
+            let was_ignored =
+                |path: &PathBuf| path.ancestors().any(|it| self.state.ignored.contains(&self.root.shown(it)));
+            let reverted = if paths.iter().any(was_ignored) {
+                Err(Refusal::usage("it holds files of yours that git was told to ignore", ""))
+            } else {
+                self.home.checkout.revert(id)
+            };
+            if let Err(refusal) = reverted {
+                let message = format!("commit {} was never judged, and cannot be reverted: {refusal}", short(id));
+                let hint = "Save what you need of it and run `git revert` on it yourself. Then run this command again.";
+                return Err(Refusal::new(Code::RollbackFailed, message, hint));
             }
         }
-        Ok(())
+        Ok(commits.into_iter().next())
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Refusal, Result};
-use crate::loops::{Arguments, short};
+use crate::error::{Refusal, Result, excerpt};
+use crate::loops::{Arguments, plain, short};
 
 pub const VERSION: u64 = 1;
 pub const RESULTS: &str = "loop-results.tsv";
@@ -24,12 +24,12 @@ pub struct State {
     /// The measurements of what was last kept.
     pub best: Vec<f64>,
     pub rows: Vec<Row>,
-    /// What Verify and Guard leave in the tree. It is not the agent's, and is left alone.
+    /// What Verify and Guard have left in the checkout, where they ran there.
     pub artefacts: Vec<String>,
-    /// What git ignored when the iteration began. It stays the user's, whatever the agent does to the ignore files.
+    /// What git ignored when an earlier release, whose agent worked in the checkout, began the open iteration.
     #[serde(default)]
     pub ignored: Vec<String>,
-    /// The iteration that has begun. With a status, it is decided.
+    /// The iteration that is decided, and whose commit may not be on the branch yet.
     pub pending: Option<Row>,
     pub stopped: Option<Stop>,
 }
@@ -65,6 +65,10 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn discard(&mut self, reason: &str) {
+        (self.status, self.reason) = (Status::Discard, Some(excerpt(plain(reason).trim(), 400)));
+    }
+
     pub fn account(&self) -> String {
         self.reason.as_ref().map_or(self.description.clone(), |reason| format!("{} ({reason})", self.description))
     }

@@ -1,22 +1,28 @@
 //! The keep-or-discard loop on one number.
 
 mod history;
-mod iteration;
 mod log;
+mod measure;
 mod noise;
+mod proposal;
 mod screen;
 mod settings;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::{Arguments, Ask, Home, confirms, timestamp};
 use crate::agent::Usage;
-use crate::config::Root;
-use crate::engine::{Failure, Notify};
+use crate::change::Plan;
+use crate::checkout::Hooks;
+use crate::config::{self, Root};
+use crate::engine::{self, Failure, Job, Notify, Report, Then};
 use crate::error::{Code, Refusal, Result, json_name, listing};
 use crate::exec::{self, interrupt};
+use crate::scan::Workers;
+use crate::workspace;
 use log::State;
 pub use log::{RESULTS, Row, Status, Stop};
 use screen::Finding;
@@ -63,13 +69,16 @@ struct Run<'a> {
     /// Found before the agent could remove any.
     judges: Vec<PathBuf>,
     usage: Usage,
-    warned_slow: bool,
-    /// New files are then Verify's and Guard's.
-    is_measuring: bool,
+    /// Holds the workspaces, and writes the checkout.
+    job: Job<'a>,
+    /// The source files that Verify and Guard rewrite even without a change.
+    usual_rewrites: BTreeSet<String>,
+    guard_has_no_tests: bool,
+    failure: Failure,
 }
 
-pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
-    let home = Home::open(root, "optimize", "checkout")?;
+pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) -> Result<Summary> {
+    let home = Home::open(root, "optimize", notify)?;
     let saved = match home.folder.load::<State>(Home::STATE, log::VERSION) {
         Err(_) if options.new => None,
         saved => saved?.filter(|it| it.stopped.is_none()),
@@ -83,38 +92,52 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
     let (settings, resumes) = (Settings::new(&arguments)?, resumes.is_some());
     check_commands(root, &settings, options, notify)?;
     home.git.exclude(RESULTS)?;
+    home.checkout.check_can_commit()?;
+    home.checkout.watch();
     let fresh = || -> Result<State> {
-        let (best, rows, artefacts, ignored, pending, stopped) = Default::default();
-        let (id, branch, tip) = (exec::unique_id()[..8].to_owned(), home.git.branch(), home.git.head()?);
         Ok(State {
             version: log::VERSION,
-            id,
+            id: exec::unique_id()[..8].to_owned(),
             arguments: arguments.masked(),
-            branch,
-            tip,
-            best,
-            rows,
-            artefacts,
-            ignored,
-            pending,
-            stopped,
+            branch: home.git.branch(),
+            tip: home.git.head()?,
+            best: Vec::new(),
+            rows: Vec::new(),
+            artefacts: Vec::new(),
+            ignored: Vec::new(),
+            pending: None,
+            stopped: None,
         })
     };
-    let (state, (judges, usage, warned_slow, is_measuring)) = (saved.map_or_else(fresh, Ok)?, Default::default());
-    let mut run =
-        Run { root, home: &home, settings: &settings, notify, state, judges, usage, warned_slow, is_measuring };
-    if resumes {
+    let project = config::Settings::load(root)?;
+    let lab = workspace::Options { jobs: None, in_place: settings.in_place };
+    let engine_options = engine::Options { lab, run: Some(exec::unique_id()), ..engine::Options::default() };
+    let mut run = Run {
+        root,
+        home: &home,
+        settings: &settings,
+        notify,
+        state: saved.map_or_else(fresh, Ok)?,
+        judges: Vec::new(),
+        usage: Usage::default(),
+        job: Job::new(root, &project, &engine_options, workers, notify, Some(&home.checkout)),
+        usual_rewrites: BTreeSet::new(),
+        guard_has_no_tests: false,
+        failure: Failure::default(),
+    };
+    let ending = if resumes {
         notify("resuming the run that was interrupted; with --new, another starts");
         (run.state.arguments, run.judges) = (arguments.masked(), run.judges());
+        run.resume()
     } else {
         // The old run must not leave a commit that nobody judged.
-        if run.state.pending.is_some() && run.range().is_ok() {
-            run.resume(false)?;
+        if run.state.pending.is_some() && run.check_branch().is_ok() {
+            run.settle_pending()?;
         }
         run.state = fresh()?;
-        run.begin()?;
-    }
-    let ending = run.resume(true).and_then(|()| run.iterations());
+        Ok(run.begin()?)
+    };
+    let ending = ending.and_then(|()| run.iterations());
     Ok(run.summary(ending.err()))
 }
 
@@ -152,11 +175,17 @@ impl Run<'_> {
         self.state.write_results(self.home.folder.path(), &self.root.path.join(RESULTS))
     }
 
-    fn dirty(&self, paths: &[PathBuf]) -> Refusal {
-        Refusal::usage(
-            format!("the tree is not clean: {}", listing(&self.root.all_shown(paths))),
-            "Commit or stash that first, or have git ignore it.",
-        )
+    /// A commit holds only the agent's change, so only on a clean checkout is it what was measured.
+    fn check_clean(&self) -> Result<()> {
+        self.home.checkout.check(None)?;
+        let unsaved = self.unsaved()?;
+        if unsaved.is_empty() {
+            return Ok(());
+        }
+        Err(Refusal::usage(
+            format!("the tree is not clean: {}", listing(&self.root.all_shown(&unsaved))),
+            "Commit or stash that first, or have git ignore it. An agent must edit the folder that it is started in.",
+        ))
     }
 
     fn begin(&mut self) -> Result<()> {
@@ -191,30 +220,6 @@ impl Run<'_> {
         self.log(Row { metric: Some(noise::median(&best)), delta: Some(0.0), ..row }, Some(best))
     }
 
-    /// Measures the tree as it is.
-    fn baseline(&mut self) -> Result<Vec<f64>> {
-        let unsaved = self.unsaved()?;
-        if !unsaved.is_empty() {
-            return Err(self.dirty(&unsaved));
-        }
-        let blocked = |cause| {
-            let hint = "Verify must print one number and exit with 0, and Guard must pass, before any change. Run them by hand.";
-            Refusal::new(Code::BaselineBlocked, format!("there is no baseline: {cause}"), hint)
-        };
-        let best = self.measure(&[])?.map_err(blocked)?;
-        self.guard()?.map_err(blocked)?;
-        self.is_measuring = true;
-        self.tidy().map(|()| best)
-    }
-
-    /// Leaves the tree as it is committed.
-    fn tidy(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.is_measuring) {
-            self.state.artefacts = self.root.all_shown(&self.home.git.untracked()?);
-        }
-        self.put_away(&self.unsaved()?)
-    }
-
     fn log(&mut self, mut row: Row, best: Option<Vec<f64>>) -> Result<()> {
         row.timestamp = timestamp();
         let metric = row.metric.map(|it| format!(" at {it}")).unwrap_or_default();
@@ -225,53 +230,37 @@ impl Run<'_> {
             json_name(&row.status),
             row.account()
         ));
-        (self.state.tip, self.state.pending) = (self.home.git.head()?, None);
+        (self.state.tip, self.state.pending) = (self.home.checkout.expected_head()?, None);
+        self.state.ignored.clear();
         self.state.best = best.unwrap_or_else(|| self.state.best.clone());
         self.state.rows.push(row);
         self.save()
     }
 
-    /// Carries out the verdict on the pending iteration.
-    fn conclude(&mut self, mut row: Row, verdict: std::result::Result<Vec<f64>, String>) -> Result<()> {
-        let range = self.range()?;
-        match &verdict {
-            Ok(_) if range.has_foreign => row.discard("somebody else committed meanwhile"),
-            Ok(_) => row.status = Status::Keep,
-            Err(reason) => row.discard(reason),
+    /// Settles the iteration that a kill has left open. One that has left no trace is taken again.
+    fn settle_pending(&mut self) -> Result<()> {
+        let Some(mut row) = self.state.pending.clone() else { return Ok(()) };
+        if let (Status::Keep, Some(commit)) = (row.status, row.commit.clone()) {
+            if self.home.checkout.holds_files_of(&commit)? {
+                self.home.checkout.advance(&commit, Hooks::AfterPreCommit, self.settings.limit)?;
+            }
+        } else if let Some(commit) = self.revert_unjudged()? {
+            row.commit = Some(commit);
+            row.discard(&row.reason.clone().unwrap_or_else(|| "interrupted".to_owned()));
         }
-        if row.status == Status::Keep {
-            return self.tidy().and_then(|()| self.log(row, verdict.ok()));
+        if row.commit.as_ref().is_some_and(|commit| self.is_on_branch(commit)) {
+            return self.log(row, None);
         }
-        row.commit = row.commit.or(range.own.first().cloned());
-        self.state.pending = Some(row.clone());
-        self.save()?;
-        self.tidy()?;
-        self.revert()?;
-        // An empty `best` is measured again.
-        self.log(row, range.has_foreign.then(Vec::new))
+        self.state.pending = None;
+        self.save()
     }
 
-    /// Settles the iteration that a kill left open.
-    fn resume(&mut self, may_judge: bool) -> Result<()> {
-        let (range, unsaved) = (self.range()?, self.unsaved()?);
-        let Some(mut row) = self.state.pending.clone() else { return Ok(()) };
-        // After a commit, what is new may be Verify's. What else the agent could not have done may be the user's.
-        self.is_measuring = !range.own.is_empty() || row.status == Status::Discard;
-        let suspect = if self.is_measuring { self.home.git.modified()? } else { unsaved };
-        if !suspect.iter().all(|path| self.is_in_scope(path)) {
-            return Err(self.dirty(&suspect));
-        }
-        self.tidy()?;
-        let verdict = match row.reason.clone() {
-            Some(reason) => Err(reason),
-            None if range.own.is_empty() => {
-                self.state.pending = None;
-                return self.save();
-            }
-            None if may_judge && !row.description.is_empty() => self.judge(&mut row)?,
-            None => Err("interrupted".to_owned()),
-        };
-        self.conclude(row, verdict)
+    /// The tree is measured again: it may have changed, and that also shows where Verify and Guard can run.
+    fn resume(&mut self) -> Result<()> {
+        self.check_branch()?;
+        self.settle_pending()?;
+        (self.state.best, self.state.tip) = (self.baseline()?, self.home.checkout.expected_head()?);
+        self.save()
     }
 
     fn iterations(&mut self) -> Result<()> {
@@ -283,37 +272,71 @@ impl Run<'_> {
             } else if iteration > self.settings.iterations {
                 break Stop::Iterations;
             }
-            if self.state.best.is_empty() || self.home.git.head()? != self.state.tip || !self.unsaved()?.is_empty() {
-                (self.notify)("the repository has changed, so it is measured again");
-                (self.state.best, self.state.tip) = (self.baseline()?, self.home.git.head()?);
+            let tried = self.propose()?;
+            let mut row = Row { iteration, description: tried.description, ..Row::default() };
+            let objection = match tried.objection {
+                Some(objection) => Ok(Some(objection)),
+                None => self.judge(&tried.plan, &mut row),
+            };
+            // A try that is on no branch would go with the workspace.
+            if !matches!(objection, Ok(None)) {
+                self.put_aside(&tried.plan)?;
             }
-            let mut row = Row { iteration, ..Row::default() };
-            let ignored = self
-                .home
-                .git
-                .call(&["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"])
-                .paths()?;
-            // A folder is also listed if all that is in it happens to be ignored, and then so is each of those files.
-            let is_whole =
-                |(index, path): &(usize, &PathBuf)| ignored.get(index + 1).is_none_or(|next| !next.starts_with(path));
-            self.state.ignored =
-                ignored.iter().enumerate().filter(is_whole).map(|(_, path)| self.root.shown(path)).collect();
-            self.state.pending = Some(row.clone());
-            self.save()?;
-            match self
-                .propose(&mut row)
-                .and_then(|proposed| proposed.map_or_else(|reason| Ok(Err(reason)), |()| self.judge(&mut row)))
-            {
-                Ok(verdict) => self.conclude(row, verdict)?,
-                Err(refusal) => return self.conclude(row, Err(refusal.message.clone())).and(Err(refusal)),
+            if let Some(objection) = objection? {
+                row.discard(&objection);
+                self.log(row, None)?;
             }
         });
         self.save()
     }
 
+    /// Measures a try, puts it on the branch as kept or as reverted, and logs it. Or says why it cannot be committed.
+    fn judge(&mut self, plan: &Plan, row: &mut Row) -> Result<Option<String>> {
+        let (checkout, limit) = (&self.home.checkout, self.settings.limit);
+        let measured = self.measure(plan)?;
+        if !measured.samples.is_empty() {
+            row.metric = Some(noise::median(&measured.samples));
+            row.delta = Some(noise::difference(noise::median(&measured.samples), noise::median(&self.state.best)));
+        }
+        checkout.check(None)?;
+        let tree = match checkout.tree_for(plan) {
+            Err(refusal) if refusal.code == Code::ManifestDrift => return Ok(Some(refusal.message)),
+            tree => tree?,
+        };
+        if let Some(objection) = &measured.objection {
+            let [tried, reverted] = self.commit_and_revert(&tree, &row.description)?;
+            row.discard(objection);
+            self.decide(row, tried)?;
+            checkout.advance(&reverted, Hooks::None, limit)?;
+            return self.log(row.clone(), None).map(|()| None);
+        }
+        let commit = match checkout.prepare_commit(&tree, &self.message(&row.description), Hooks::AfterPreCommit, limit)
+        {
+            Err(refusal) if refusal.code == Code::CommitFailed => return Ok(Some(refusal.message)),
+            commit => commit?,
+        };
+        row.status = Status::Keep;
+        self.decide(row, commit.clone())?;
+        let mut report = Report::default();
+        let written = self.job.transact(plan, Then::Keep, &mut report, |_, _| Ok(()));
+        self.failure.rollback_errors = report.failure.rollback_errors;
+        written?;
+        checkout.advance(&commit, Hooks::AfterPreCommit, limit)?;
+        self.log(row.clone(), Some(measured.samples)).map(|()| None)
+    }
+
+    /// Records a verdict before it is carried out.
+    fn decide(&mut self, row: &mut Row, commit: String) -> Result<()> {
+        row.commit = Some(commit);
+        self.state.pending = Some(row.clone());
+        self.save()
+    }
+
     fn summary(self, refusal: Option<Refusal>) -> Summary {
-        let (State { stopped, best, rows, .. }, mut failure) = (self.state, Failure::default());
-        refusal.into_iter().for_each(|refusal| failure.set(refusal));
+        let (State { stopped, best, rows, .. }, mut failure) = (self.state, self.failure);
+        if let Some(refusal) = refusal {
+            failure.set(refusal);
+        }
         let count = |status| rows.iter().filter(|row| row.status == status).count();
         let last_kept = rows.iter().rev().find(|row| row.status != Status::Discard).and_then(|row| row.metric);
         Summary {

@@ -76,8 +76,6 @@ pub fn objection(samples: &[f64], best: &[f64], sign: f64, min_delta: f64) -> Op
 
 /// The one finite number that `output` consists of. Colours and a percent sign are let through.
 pub fn number(output: &str) -> Option<f64> {
-    let mut pieces = output.split('\x1b');
-    let start = pieces.next().unwrap_or_default().to_owned();
-    let plain = pieces.fold(start, |text, piece| text + piece.split_once('m').map_or(piece, |(_, rest)| rest));
+    let plain = crate::exec::without_colours(output);
     plain.trim().trim_end_matches('%').trim_end().parse().ok().filter(|it: &f64| it.abs() < 1e300)
 }

@@ -29,6 +29,7 @@ pub struct Settings {
     pub agent: Agent,
     pub agent_limit: Duration,
     pub limit: Duration,
+    pub in_place: bool,
 }
 
 /// Reads a block as people paste it: in a fence, as a list, with bold keys or with values in backticks.
@@ -122,6 +123,7 @@ impl Settings {
             agent: arguments
                 .agent("agent")?
                 .ok_or_else(|| Refusal::usage("no agent is named", "Name one with --agent."))?,
+            in_place: arguments.get("in-place").is_some(),
             agent_limit: arguments.agent_limit()?,
             limit: Duration::from_millis(limit.unwrap_or(600_000)),
         })

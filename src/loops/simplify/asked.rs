@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::summary::Preview;
-use super::{Outcome, Round, Run, abort_of, measure};
+use super::trial::{Passed, Trial};
+use super::{Outcome, Round, Run, is_fatal_to_run, measure};
 use crate::agent::{Agent, Request, Setting, prompt};
 use crate::change::{self, Ignores, Proposal};
 use crate::config::PathSet;
@@ -48,7 +49,7 @@ fn choose(run: &Run, index: &Index) -> Option<String> {
             && !file.survey.tokens.is_empty()
             && file.survey.text.len() <= PROMPT_BYTES
             && suggest::is_open(file, run.settings, &mut ignores, run.root)
-            && !run.unsaved.contains(&file.path)
+            && !run.is_left_alone(&file.path)
             && !is_done(file)
     };
     let score = |file: &&File| {
@@ -64,9 +65,8 @@ fn target(run: &Run) -> Result<Option<Target>> {
     let answer = query::by_file(&mut index, &path)?;
     let mut ignores = Ignores::new(run.root);
     let callers = answer.files.iter().filter_map(|path| index.get(path));
-    let callers = callers.filter(|file| {
-        suggest::is_open(file, run.settings, &mut ignores, run.root) && !run.unsaved.contains(&file.path)
-    });
+    let callers = callers
+        .filter(|file| suggest::is_open(file, run.settings, &mut ignores, run.root) && !run.is_left_alone(&file.path));
     let open: Vec<_> = index.get(&path).into_iter().chain(callers).collect();
     let mut room = PROMPT_BYTES;
     let fits = |file: &&&File| room.checked_sub(file.survey.text.len()).inspect(|left| room = *left).is_some();
@@ -164,24 +164,24 @@ fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value>
 }
 
 /// `None` if no target is left.
-pub fn round(run: &mut Run, agent: &Agent) -> Result<Option<Round>> {
+pub fn round<'a>(run: &mut Run<'a>, agent: &Agent) -> Result<Option<Round<'a>>> {
     let Some(target) = target(run)? else { return Ok(None) };
     let mut unreached = None;
-    if run.options.evidence && !run.gates.dry_run {
+    let is_preview = run.job.checkout.is_none();
+    if run.options.evidence && !is_preview {
         let mut report = Report::default();
-        let lines = engine::unreached_lines(run.root, &target.path, &run.command, &run.gates, run.notify, &mut report);
-        run.summary.test_runs += report.probe_runs;
+        let lines = engine::unreached_lines(&mut run.job, &target.path, &mut report);
         run.summary.failure.rollback_errors.append(&mut report.failure.rollback_errors);
         unreached = Some(lines?);
     }
     (run.notify)(&format!("asking for a deletion in {}", target.path));
     let request = request(run, &target, unreached);
-    let (proposal, report) = match proposal(run, agent, request) {
+    let (proposal, Trial { report, passed }) = match proposal(run, agent, request) {
         Ok(proposal) => {
-            let report = run.apply(&proposal, Some(PathSet::exactly(&target.allowed)));
-            (proposal, report)
+            let mut trials = run.try_out(std::slice::from_ref(&proposal), Some(&PathSet::exactly(&target.allowed)));
+            (proposal, trials.remove(0))
         }
-        Err(refusal) => (Value::Null, Report::refused(refusal)),
+        Err(refusal) => (Value::Null, Trial { report: Report::refused(refusal), passed: None }),
     };
     let outcome = Outcome::of(report.failure.error_code, report.rolled_back);
     let removed: BTreeSet<_> = proposal["changeSet"]
@@ -193,8 +193,8 @@ pub fn round(run: &mut Run, agent: &Agent) -> Result<Option<Round>> {
     let summary = proposal["rationale"]
         .as_str()
         .map_or_else(|| crate::error::listing(&Vec::from_iter(removed)), |text| excerpt(text, 500));
-    let mut abort = abort_of(&report);
-    if run.gates.dry_run {
+    let mut abort = report.failure.refusal().filter(is_fatal_to_run);
+    if is_preview {
         abort = abort.or(report.failure.refusal().filter(|it| it.code == Code::AgentFailed));
         let verdict =
             report.failure.error.as_ref().map_or(String::new(), |error| format!(" (would not be kept: {error})"));
@@ -206,5 +206,5 @@ pub fn round(run: &mut Run, agent: &Agent) -> Result<Option<Round>> {
     let mut entry = Entry::from_report(&json!(report));
     (entry.proposal_summary, entry.asi) = (summary, proposal.get("asi").cloned().unwrap_or_default());
     entry.more.extend([("target".to_owned(), json!(target.path)), ("targetSha256".to_owned(), json!(target.sha256))]);
-    Ok(Some(Round { outcome, entry, abort }))
+    Ok(Some(Round { outcome, entry, passed: passed.map(|gated| Passed { gated, report }), abort }))
 }

@@ -1,33 +1,29 @@
 //! The loop starts only from checks that pass, and that show enough for what it is about to do.
 
 use super::Run;
-use crate::config::all_of;
+use crate::checks::Check;
 use crate::error::{Code, Refusal, Result};
 use crate::exec;
-use crate::verify::{self, Check, Project, Record, Verdict};
+use crate::verify::{self, Project, Record, Verdict};
 
 fn project<'a>(run: &Run<'a>) -> Project<'a> {
     Project { root: run.root, settings: run.settings, workers: run.workers, scope: run.options.surface.as_ref() }
 }
 
 pub fn checks(run: &Run) -> Result<Vec<Check>> {
-    run.options
-        .validate
-        .as_ref()
-        .map_or_else(|| project(run).checks(), |command| Ok(vec![Check::given(command, "--validate")]))
-}
-
-pub fn command(checks: &[Check]) -> Option<String> {
-    all_of(&checks.iter().filter(|check| check.selected).map(|check| check.command.clone()).collect::<Vec<_>>())
+    match &run.options.validate {
+        Some(command) => Ok(vec![Check::given(command, "--validate")]),
+        None => project(run).selected_checks(),
+    }
 }
 
 /// Runs the checks on the tree as it is, and refuses if they fail.
-pub fn passing(run: &mut Run, checks: &[Check]) -> Result<Record> {
-    let limit = run.settings.timeout(run.options.timeout_ms);
-    let record = verify::run(&project(run), checks, &run.options.accept_gaps, limit, run.notify)?;
-    run.summary.test_runs += 1;
+pub fn passing(run: &mut Run) -> Result<Record> {
+    let checks = run.job.tester.checks.clone();
+    let record = verify::run_with(&project(run), &checks, &run.options.accept_gaps, || run.job.tester.baseline())?;
     run.summary.baseline = Some(record.verdict);
-    let Some(failed) = record.checks.iter().find(|check| !check.passed) else { return Ok(record) };
+    run.summary.validation_command = run.job.tester.command().as_deref().map(exec::mask);
+    let Some(failed) = record.checks.iter().find(|check| check.fails_verdict()) else { return Ok(record) };
     let output = format!("{}{}", failed.stdout_tail, failed.stderr_tail);
     let ending: Vec<_> = output.lines().skip(output.lines().count().saturating_sub(12)).collect();
     let hint = format!(
@@ -42,17 +38,12 @@ pub fn passing(run: &mut Run, checks: &[Check]) -> Result<Record> {
 }
 
 pub fn establish(run: &mut Run) -> Result<()> {
-    let missing = || {
-        Refusal::new(
-            Code::NoValidation,
-            "found no command that checks this project",
-            "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml.",
-        )
-    };
-    let checks = checks(run)?;
-    run.command = command(&checks).ok_or_else(missing)?;
-    run.summary.validation_command = Some(exec::mask(&run.command));
-    let record = passing(run, &checks)?;
+    run.job.tester.checks = checks(run)?;
+    if run.job.tester.checks.is_empty() {
+        let hint = "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml.";
+        return Err(Refusal::new(Code::NoValidation, "found no command that checks this project", hint));
+    }
+    let record = passing(run)?;
     if record.is_green() {
         return Ok(());
     }

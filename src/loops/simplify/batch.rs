@@ -1,140 +1,216 @@
-//! A round of the built-in proposer: all its findings at once, and by halves if that fails.
+//! A round of the built-in proposer: all its findings at once, and by parts if that fails.
+//!
+//! Each trial holds all that has passed so far, and something more. So the last one that passed is the whole change, and
+//! the user's files are written once.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
 use super::summary::Preview;
-use super::{Outcome, Round, Run, abort_of, baseline};
-use crate::change::Plan;
-use crate::error::{Refusal, Result, listing};
-use crate::gate::metric::Totals;
+use super::trial::{Passed, Trial};
+use super::{Outcome, Round, Run, baseline, is_fatal_to_run};
+use crate::change::{Plan, drifted};
+use crate::error::{Code, Refusal, Result, listing};
 use crate::ledger::session::Entry;
 use crate::suggest::{self, Finding, Suggester};
+use crate::text::sha256;
 
-/// After this many rejections by the tests with nothing kept between, the baseline is checked again.
+/// After this many findings have failed the tests with nothing passing between, the baseline is checked again.
 const DOUBT: usize = 3;
+/// How often a finding must fail the tests by itself. A test may be flaky.
+const FAILURES_TO_BLAME: usize = 2;
 
-/// A finding is known by its id, as every kept half moves the others.
-#[derive(Clone)]
-struct Candidate {
-    id: String,
-    summary: String,
-}
-
-#[derive(Default)]
-struct Tally {
-    removed: Vec<String>,
+struct Search<'r, 'a, 's> {
+    run: &'r mut Run<'a>,
+    suggester: &'s Suggester<'s>,
+    /// The hash of each file that a finding is in, when the findings were made.
+    hashes: BTreeMap<&'s str, Option<String>>,
+    accepted: Vec<&'s Finding<'s>>,
+    /// The trial that held exactly `accepted`.
+    passed: Option<Passed<'a>>,
     rejected: Vec<Value>,
-    files: BTreeSet<String>,
-    delta: Totals,
-    rolled_back: bool,
-    failures_in_a_row: usize,
+    has_rolled_back: bool,
+    blamed_in_a_row: usize,
 }
 
-fn with_suggester<T>(run: &Run, work: impl FnOnce(&Suggester) -> T) -> T {
+/// Some findings of which one is at fault.
+struct Suspects<'s> {
+    findings: Vec<&'s Finding<'s>>,
+    cause: Refusal,
+    /// How often a trial that added only the one that is left has failed.
+    failures_alone: usize,
+}
+
+pub fn preview(run: &mut Run) -> Result<()> {
     let index = suggest::load(run.root, run.settings, run.workers);
-    work(&Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref()))
-}
-
-fn is_wanted(run: &Run, finding: &Finding) -> bool {
-    (finding.is_dead() || !run.dead_only) && !finding.paths().any(|path| run.unsaved.iter().any(|it| it == path))
-}
-
-pub fn preview(run: &mut Run) {
-    let shown = |(finding, diff): (Finding, String)| Preview { summary: finding.summary, diff };
-    run.summary.preview =
-        with_suggester(run, |it| it.screened(Some(&run.command), Plan::diff).into_iter().map(shown).collect());
-}
-
-/// `None` if nothing is left to try.
-pub fn round(run: &mut Run) -> Option<Round> {
-    let tried: HashSet<_> = run.session.rounds.iter().flat_map(|it| it.rejected("id")).collect();
-    // Those that need evidence go by themselves, so that the others cost no run with probes.
-    let batches = with_suggester(run, |suggester| {
-        let found = suggester.acceptable(Some(&run.command));
-        [true, false].map(|dead| {
-            let wanted = found.iter().filter(|it| it.is_dead() == dead && is_wanted(run, it));
-            wanted
-                .map(|it| Candidate { id: it.id(), summary: it.summary.clone() })
-                .filter(|it| !tried.contains(it.id.as_str()))
-                .collect::<Vec<_>>()
-        })
-    });
-    if batches.iter().all(Vec::is_empty) {
-        return None;
-    }
-    let mut tally = Tally::default();
-    let abort = batches.into_iter().try_for_each(|batch| bisect(run, batch, &mut tally)).err();
-    let outcome = match (tally.removed.is_empty(), tally.rolled_back) {
-        (false, _) => Outcome::Kept,
-        (_, true) => Outcome::RolledBack,
-        _ => Outcome::Refused,
-    };
-    let lists = [("removed", json!(tally.removed)), ("rejected", json!(tally.rejected))];
-    let entry = Entry {
-        delta: json!(tally.delta),
-        files_touched: tally.files.into_iter().collect(),
-        asi: json!({"proposer": "built-in"}),
-        proposal_summary: listing(&tally.removed),
-        more: lists
-            .into_iter()
-            .filter(|(_, list)| *list != json!([]))
-            .map(|(key, list)| (key.to_owned(), list))
-            .collect(),
-        ..Entry::default()
-    };
-    Some(Round { outcome, entry, abort })
-}
-
-/// One bad finding among n costs about log n runs: a half that passes proves the other guilty, with no run of its own.
-fn bisect(run: &mut Run, mut pending: Vec<Candidate>, tally: &mut Tally) -> Result<()> {
-    while !pending.is_empty() {
-        let Some(mut cause) = attempt(run, &pending, tally)? else { break };
-        let mut suspects = std::mem::take(&mut pending);
-        while suspects.len() > 1 {
-            let second = suspects.split_off(suspects.len() / 2);
-            match attempt(run, &suspects, tally)? {
-                None => suspects = second,
-                Some(refusal) => {
-                    cause = refusal;
-                    pending.splice(0..0, second);
-                }
-            }
-        }
-        if tally.failures_in_a_row >= DOUBT {
-            baseline::passing(run, &baseline::checks(run)?)?;
-            tally.failures_in_a_row = 0;
-        }
-        let Candidate { id, summary } = &suspects[0];
-        (run.notify)(&format!("left alone: {summary} ({})", cause.message));
-        tally.rejected.push(json!({"id": id, "summary": summary, "errorCode": cause.code, "error": cause.message}));
+    index.check_complete()?;
+    let suggester = Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref());
+    for (finding, diff) in suggester.screened(run.job.tester.command().as_deref(), Plan::diff) {
+        run.summary.preview.push(Preview { summary: finding.summary, diff });
     }
     Ok(())
 }
 
-/// Why they were not kept, if they were not.
-fn attempt(run: &mut Run, candidates: &[Candidate], tally: &mut Tally) -> Result<Option<Refusal>> {
-    crate::exec::interrupt::check()?;
-    let ids: HashSet<_> = candidates.iter().map(|it| it.id.as_str()).collect();
-    let (proposal, present) = with_suggester(run, |suggester| {
-        let findings = suggester.findings();
-        let chosen: Vec<_> = findings.iter().filter(|it| ids.contains(it.id().as_str())).collect();
-        (suggester.proposal(&chosen), chosen.iter().map(|it| it.summary.clone()).collect::<Vec<_>>())
+fn hash_of(run: &Run, path: &str) -> Option<String> {
+    std::fs::read(run.root.path.join(path)).ok().map(|bytes| sha256(&bytes))
+}
+
+/// `None` if nothing is left to try.
+pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
+    let index = suggest::load(run.root, run.settings, run.workers);
+    index.check_complete()?;
+    let suggester = Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref());
+    let tried: HashSet<_> = run.session.rounds.iter().flat_map(|it| it.rejected("id")).collect();
+    let mut findings = suggester.acceptable(run.job.tester.command().as_deref());
+    findings.retain(|finding| {
+        (finding.is_dead() || !run.dead_only)
+            && !finding.paths().any(|path| run.is_left_alone(path))
+            && !finding.names().iter().any(|name| run.committed_words.contains(*name))
+            && (tried.is_empty() || !tried.contains(finding.id().as_str()))
     });
-    if present.is_empty() {
+    if findings.is_empty() {
         return Ok(None);
     }
-    (run.notify)(&format!("trying {} of the findings", present.len()));
-    let report = run.apply(&proposal, None);
-    abort_of(&report).map_or(Ok(()), Err)?;
-    tally.rolled_back |= report.rolled_back;
-    tally.failures_in_a_row += usize::from(report.rolled_back && candidates.len() == 1);
-    if report.failure.error_code.is_none() {
-        tally.removed.extend(present);
-        tally.files.extend(report.files_touched);
-        tally.delta = report.metrics.iter().fold(tally.delta, |sum, it| sum.shifted(1, it.delta));
-        tally.failures_in_a_row = 0;
+    let mut hashes = BTreeMap::new();
+    for path in findings.iter().flat_map(Finding::paths) {
+        hashes.entry(path).or_insert_with(|| hash_of(run, path));
     }
-    Ok(report.failure.refusal())
+    let mut search = Search {
+        run,
+        suggester: &suggester,
+        hashes,
+        accepted: Vec::new(),
+        passed: None,
+        rejected: Vec::new(),
+        has_rolled_back: false,
+        blamed_in_a_row: 0,
+    };
+    // Those that need evidence come second, so that the others cost no run with probes.
+    let (dead, live) = findings.iter().partition(|finding| finding.is_dead());
+    let ending = search.settle(dead).and_then(|()| search.settle(live)).and_then(|()| search.check_files());
+    Ok(Some(search.into_round(ending.err())))
+}
+
+impl<'a, 's> Search<'_, 'a, 's> {
+    /// Accepts or rejects each of `pending`. One bad finding among n costs about log n trials.
+    fn settle(&mut self, mut pending: Vec<&'s Finding<'s>>) -> Result<()> {
+        while !pending.is_empty() {
+            let all = std::mem::take(&mut pending);
+            let mut suspects = self.try_parts(vec![all], 1, &mut pending)?;
+            while let Some(some) = suspects {
+                suspects = self.narrow(some, &mut pending)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns fewer suspects, or none. What is cleared of suspicion without having passed goes back to `pending`.
+    fn narrow(&mut self, suspects: Suspects<'s>, pending: &mut Vec<&'s Finding<'s>>) -> Result<Option<Suspects<'s>>> {
+        if let [finding] = suspects.findings[..] {
+            let is_from_tests = matches!(suspects.cause.code, Code::ValidationFailed | Code::ValidationTimeout);
+            let needed = if is_from_tests { FAILURES_TO_BLAME } else { 1 };
+            if suspects.failures_alone >= needed {
+                return self.reject(finding, &suspects.cause, is_from_tests).map(|()| None);
+            }
+            let again = self.try_parts(vec![vec![finding]], 1, pending)?;
+            return Ok(again.map(|it| Suspects { failures_alone: suspects.failures_alone + 1, ..it }));
+        }
+        // The last part needs no trial: if all before it pass, the fault is in it.
+        let count = (self.run.parallel_trials() + 1).min(suspects.findings.len());
+        let end = |part: usize| suspects.findings.len() * part / count;
+        let parts: Vec<_> = (0..count).map(|part| suspects.findings[end(part)..end(part + 1)].to_vec()).collect();
+        let last = parts[count - 1].clone();
+        let narrowed = self.try_parts(parts, count - 1, pending)?;
+        Ok(narrowed.or(Some(Suspects { findings: last, cause: suspects.cause, failures_alone: 0 })))
+    }
+
+    /// Tries the first part, the first two, and so on up to `count`, all at once. Accepts the parts before the first
+    /// that fails, and returns that one. The parts after it go back to `pending`.
+    fn try_parts(
+        &mut self,
+        mut parts: Vec<Vec<&'s Finding<'s>>>,
+        count: usize,
+        pending: &mut Vec<&'s Finding<'s>>,
+    ) -> Result<Option<Suspects<'s>>> {
+        crate::exec::interrupt::check()?;
+        self.check_files()?;
+        let mut findings = self.accepted.clone();
+        let mut proposals = Vec::new();
+        for part in &parts[..count] {
+            findings.extend(part);
+            proposals.push(self.suggester.proposal(&findings));
+        }
+        (self.run.notify)(&format!("trying {} of the findings", findings.len() - self.accepted.len()));
+        let trials = self.run.try_out(&proposals, None);
+        for (index, Trial { report, passed }) in trials.into_iter().enumerate() {
+            self.has_rolled_back |= report.rolled_back;
+            let Some(cause) = report.failure.refusal() else {
+                self.accepted.extend(&parts[index]);
+                self.passed = passed.map(|gated| Passed { gated, report });
+                self.blamed_in_a_row = 0;
+                continue;
+            };
+            if is_fatal_to_run(&cause) {
+                return Err(cause);
+            }
+            pending.splice(0..0, parts.split_off(index + 1).concat());
+            let findings = parts.swap_remove(index);
+            // Trials that run side by side may have disturbed each other.
+            let was_alone = findings.len() == 1 && count == 1;
+            return Ok(Some(Suspects { findings, cause, failures_alone: usize::from(was_alone) }));
+        }
+        Ok(None)
+    }
+
+    fn reject(&mut self, finding: &Finding, cause: &Refusal, is_from_tests: bool) -> Result<()> {
+        self.check_files()?;
+        self.blamed_in_a_row += usize::from(is_from_tests);
+        if self.blamed_in_a_row >= DOUBT {
+            baseline::passing(self.run)?;
+            self.blamed_in_a_row = 0;
+        }
+        let (id, summary) = (finding.id(), &finding.summary);
+        (self.run.notify)(&format!("left alone: {summary} ({})", cause.message));
+        self.rejected.push(json!({"id": id, "summary": summary, "errorCode": cause.code, "error": cause.message}));
+        Ok(())
+    }
+
+    /// The findings in a file that the user has saved since no longer hold.
+    fn check_files(&mut self) -> Result<()> {
+        let edited = self.hashes.iter().filter(|(path, hash)| hash_of(self.run, path) != **hash);
+        let edited: Vec<_> = edited.map(|(path, _)| (*path).to_owned()).collect();
+        if edited.is_empty() {
+            return Ok(());
+        }
+        let refusal = drifted(&listing(&edited), "was saved during the round, and is now left alone");
+        self.run.busy.extend(edited);
+        Err(refusal)
+    }
+
+    fn into_round(self, ending: Option<Refusal>) -> Round<'a> {
+        // Tests that break later take nothing from what has passed. Any other early end leaves the files alone.
+        let passed = self.passed.filter(|_| ending.as_ref().is_none_or(|it| it.code == Code::BaselineBlocked));
+        let mut entry = Entry { asi: json!({"proposer": "built-in"}), ..Entry::default() };
+        if let Some(Passed { report, .. }) = &passed {
+            let removed: Vec<_> = self.accepted.iter().map(|finding| &finding.summary).collect();
+            entry.files_touched.clone_from(&report.files_touched);
+            entry.proposal_summary = listing(&removed);
+            entry.more.insert("removed".to_owned(), json!(removed));
+        }
+        entry.delta =
+            json!(passed.as_ref().and_then(|it| it.report.metrics.as_ref()).map(|it| it.delta).unwrap_or_default());
+        if !self.rejected.is_empty() {
+            entry.more.insert("rejected".to_owned(), json!(self.rejected));
+        }
+        if let Some(refusal) = &ending {
+            entry.set_refusal(refusal);
+        }
+        let outcome = match passed {
+            Some(_) => Outcome::Kept,
+            None if self.has_rolled_back => Outcome::RolledBack,
+            None => Outcome::Refused,
+        };
+        Round { outcome, entry, passed, abort: ending.filter(|it| it.code != Code::ManifestDrift) }
+    }
 }

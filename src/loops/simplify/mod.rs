@@ -3,26 +3,28 @@
 mod asked;
 mod baseline;
 mod batch;
+mod commit;
 mod summary;
+mod trial;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::plain;
 use crate::agent::Agent;
-use crate::analysis;
+use crate::checkout::Checkout;
 use crate::config::{PathSet, Root, Settings};
-use crate::engine::{self, Notify, Report, Validation};
+use crate::engine::{self, Job, Notify};
 use crate::error::{Code, Refusal, Result, counted, excerpt};
 use crate::exec::{self, interrupt};
 use crate::gate::metric::Totals;
-use crate::git::Git;
 use crate::language::Language;
 use crate::ledger::session::{Entry, Header, Session};
 use crate::scan::Workers;
+use crate::{analysis, txn, workspace};
 pub use summary::{Outcome, Stop, Summary};
+use trial::Passed;
 
 const MODE: &str = "simplify";
 /// This many rounds in a row that fail, or that gain nothing, end the run.
@@ -41,6 +43,7 @@ pub struct Options {
     pub evidence: bool,
     pub commit: bool,
     pub accept_gaps: Vec<String>,
+    pub lab: workspace::Options,
 }
 
 struct Run<'a> {
@@ -51,21 +54,25 @@ struct Run<'a> {
     notify: Notify<'a>,
     session: Session,
     summary: &'a mut Summary,
-    /// How every change of this run is applied.
-    gates: engine::Options,
-    command: String,
+    job: Job<'a>,
     /// The checks pass but show too little, so only provably dead code may go.
     dead_only: bool,
     /// With `--commit`, the files that hold the user's uncommitted work. They are left alone.
-    unsaved: Vec<String>,
+    unsaved: HashSet<String>,
+    /// With `--commit`, the words that those files have in HEAD and no longer have. HEAD may need what they name.
+    committed_words: HashSet<String>,
+    /// The files that the user has saved during the run. They are left alone too.
+    busy: HashSet<String>,
     /// The metrics of each touched file before the run first changed it.
     originals: BTreeMap<String, Totals>,
 }
 
 /// What came of one round.
-struct Round {
+struct Round<'a> {
     outcome: Outcome,
     entry: Entry,
+    /// The change that is still to be written.
+    passed: Option<Passed<'a>>,
     /// An error that ends the run, once the round is on record.
     abort: Option<Refusal>,
 }
@@ -89,13 +96,13 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         timeout_ms: options.timeout_ms,
         require_simplify: true,
         require_evidence: options.evidence,
-        threads: Some(workers.count()),
         fail_fast: true,
-        wait: true,
+        lab: options.lab,
         run: Some(exec::unique_id()),
         ..engine::Options::default()
     };
-    let (command, unsaved, originals) = Default::default();
+    let is_preview = !options.yes && !session.header.confirmed;
+    let checkout = if is_preview { None } else { Some(Checkout::lock(root, false)?) };
     let mut run = Run {
         root,
         settings,
@@ -104,19 +111,19 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         notify,
         session,
         summary,
-        gates,
-        command,
+        job: Job::new(root, settings, &gates, workers, notify, checkout.as_ref()),
         dead_only: false,
-        unsaved,
-        originals,
+        unsaved: HashSet::new(),
+        committed_words: HashSet::new(),
+        busy: HashSet::new(),
+        originals: BTreeMap::new(),
     };
-    if !options.yes && !run.session.header.confirmed {
-        return run.preview();
+    let Some(checkout) = &checkout else { return run.preview() };
+    let result = run.start(checkout).and_then(|()| run.rounds(checkout));
+    run.summary.test_runs = run.job.tester.runs + run.job.tester.lab.repeats;
+    for (path, before) in &run.originals {
+        run.summary.delta = run.summary.delta.shifted(1, measure(root, path).shifted(-1, *before));
     }
-    run.start()?;
-    let result = run.rounds();
-    let now = run.originals.iter().map(|(path, before)| measure(root, path).shifted(-1, *before));
-    run.summary.delta = now.fold(Totals::default(), |sum, delta| sum.shifted(1, delta));
     result
 }
 
@@ -127,44 +134,38 @@ fn measure(root: &Root, path: &str) -> Totals {
     metrics.map_or(Totals::default(), |metrics| Totals::default().plus(&metrics))
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    fn is_left_alone(&self, path: &str) -> bool {
+        self.unsaved.contains(path) || self.busy.contains(path)
+    }
+
     fn preview(&mut self) -> Result<()> {
-        let checks = baseline::checks(self).ok();
-        self.command = checks.and_then(|checks| baseline::command(&checks)).unwrap_or_default();
-        self.gates.validation =
-            if self.command.is_empty() { Validation::Skipped } else { Validation::Command(self.command.clone()) };
-        self.gates.dry_run = true;
-        (self.summary.stopped, self.summary.validation_command) =
-            (Stop::Preview, Some(exec::mask(&self.command)).filter(|it| !it.is_empty()));
-        match &self.options.agent {
-            None => batch::preview(self),
-            Some(agent) => asked::round(self, agent)?
-                .and_then(|round| round.abort)
-                .map_or((), |refusal| self.summary.failure.set(refusal)),
+        if let Some(warning) = txn::pending_warning(self.root) {
+            (self.notify)(warning);
         }
+        self.job.tester.checks = baseline::checks(self).unwrap_or_default();
+        self.summary.validation_command = self.job.tester.command().as_deref().map(exec::mask);
+        match &self.options.agent {
+            None => batch::preview(self)?,
+            Some(agent) => {
+                if let Some(refusal) = asked::round(self, agent)?.and_then(|round| round.abort) {
+                    self.summary.failure.set(refusal);
+                }
+            }
+        }
+        self.summary.stopped = Stop::Preview;
         Ok(())
     }
 
-    fn start(&mut self) -> Result<()> {
+    fn start(&mut self, checkout: &Checkout) -> Result<()> {
         // The baseline must not judge what a crash left.
-        let settled = engine::recover(self.root, false);
-        if let Some(refusal) = settled.failure.refusal() {
-            self.summary.failure.rollback_errors = settled.failure.rollback_errors;
-            return Err(refusal);
-        }
+        engine::settle(checkout, false, self.notify, &mut self.summary.failure)?;
+        checkout.share_with_commands()?;
+        checkout.watch();
         if self.options.commit {
-            let advise = |refusal| Refusal {
-                code: Code::Usage,
-                hint: "--commit needs a git repository with a commit, and user.name and user.email set.".to_owned(),
-                ..refusal
-            };
-            self.unsaved = Git::of(self.root)
-                .and_then(|git| git.head().and(git.check_identity()))
-                .and_then(|()| self.unsaved())
-                .map_err(advise)?;
+            self.begin_committing(checkout)?;
         }
         baseline::establish(self)?;
-        self.gates.validation = Validation::Command(self.command.clone());
         let files = self.options.surface.iter().flat_map(PathSet::entries).map(str::to_owned).collect();
         self.session.begin(Header {
             mode: MODE.to_owned(),
@@ -177,29 +178,29 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn unsaved(&self) -> Result<Vec<String>> {
-        Ok(self.root.all_shown(&Git::of(self.root)?.unsaved()?))
-    }
-
-    fn rounds(&mut self) -> Result<()> {
+    fn rounds(&mut self, checkout: &Checkout) -> Result<()> {
         let mut outcomes: Vec<Outcome> = Vec::new();
         for number in 1..=self.options.rounds {
             interrupt::check()?;
+            checkout.check(None)?;
             if self.options.commit {
-                self.unsaved = self.unsaved()?;
+                self.note_unsaved_work(checkout)?;
             }
+            let busy_before = self.busy.len();
             let round = match &self.options.agent {
-                None => batch::round(self),
+                None => batch::round(self)?,
                 Some(agent) => asked::round(self, agent)?,
             };
             let Some(round) = round else {
                 self.summary.stopped = Stop::NothingLeft;
                 return Ok(());
             };
-            let (outcome, cause) =
-                (round.outcome, Refusal::new(Code::AgentFailed, round.entry.text("error"), round.entry.text("hint")));
-            self.record(number, round)?;
-            outcomes.push(outcome);
+            let cause = Refusal::new(Code::AgentFailed, round.entry.text("error"), round.entry.text("hint"));
+            let outcome = self.conclude(checkout, number, round)?;
+            // A round that the user's save has cut short is no failure of the proposer's.
+            if self.busy.len() == busy_before {
+                outcomes.push(outcome);
+            }
             let is_streak =
                 |holds: fn(&Outcome) -> bool| outcomes.iter().rev().take_while(|it| holds(it)).count() >= STREAK;
             self.summary.stopped = match outcome {
@@ -219,70 +220,52 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn record(&mut self, number: u32, Round { outcome, mut entry, mut abort }: Round) -> Result<()> {
-        (entry.outcome, entry.mode) = (outcome.name(), MODE.to_owned());
-        if self.options.commit && outcome == Outcome::Kept {
-            let paths: Vec<_> = entry.files_touched.iter().map(|path| self.root.in_git(path)).collect();
-            match Git::of(self.root)?.commit(&paths, &commit_message(&entry)) {
-                Ok(id) => {
-                    entry.more.insert("commit".to_owned(), json!(id));
-                    self.summary.commits.push(id);
-                }
-                Err(refusal) => {
-                    let hint = "What was kept is in the work tree. Put git right and commit it by hand, or run without --commit.";
-                    abort = abort.or(Some(Refusal { hint: hint.to_owned(), ..refusal }));
-                }
+    /// Writes a change that has passed. With `--commit`, returns the tree to commit.
+    fn keep(&mut self, checkout: &Checkout, passed: Passed, entry: &mut Entry) -> Result<Option<String>> {
+        for file in &passed.gated.plan.files {
+            if std::fs::read(&file.real).ok() != file.before {
+                self.busy.insert(file.path.clone());
             }
         }
+        let tree = if self.options.commit { Some(checkout.tree_for(&passed.gated.plan)?) } else { None };
+        if let Some(tree) = &tree {
+            checkout.note_pending(tree, &commit::message(entry))?;
+        }
+        let transaction = self.write(passed)?;
+        entry.more.insert("transaction".to_owned(), json!(transaction));
+        Ok(tree)
+    }
+
+    /// Keeps and commits what has passed, and puts the round on record.
+    fn conclude(&mut self, checkout: &Checkout, number: u32, round: Round) -> Result<Outcome> {
+        let Round { mut outcome, mut entry, passed, mut abort } = round;
+        match passed.map(|passed| self.keep(checkout, passed, &mut entry)) {
+            None | Some(Ok(None)) => {}
+            Some(Ok(Some(tree))) => match self.commit(checkout, &tree, &commit::message(&entry)) {
+                Ok(commit) => drop(entry.more.insert("commit".to_owned(), json!(commit))),
+                Err(refusal) => abort = abort.or(Some(refusal)),
+            },
+            Some(Err(refusal)) => {
+                outcome = Outcome::Refused;
+                entry.more.remove("removed");
+                entry.set_refusal(&refusal);
+                abort = abort.or(Some(refusal).filter(is_fatal_to_run));
+            }
+        }
+        (entry.outcome, entry.mode) = (outcome.name(), MODE.to_owned());
         self.summary.count(outcome, &entry);
         let entry = self.session.append(entry)?;
-        let what = [entry.text("error"), &entry.proposal_summary]
-            .into_iter()
-            .find(|text| !text.is_empty())
-            .unwrap_or_default();
+        let what = if entry.text("error").is_empty() { &entry.proposal_summary } else { entry.text("error") };
         (self.notify)(&format!("round {number} of {}: {}: {}", self.options.rounds, entry.outcome, excerpt(what, 200)));
-        abort.map_or(Ok(()), Err)
-    }
-
-    /// Sends one proposal through the gates, and keeps count.
-    fn apply(&mut self, proposal: &Value, allowed: Option<PathSet>) -> Report {
-        let paths = proposal["changeSet"].as_array().into_iter().flatten().filter_map(|it| it["path"].as_str());
-        let paths = paths
-            .filter_map(|path| crate::change::real_path(&self.root.path, path.as_ref()))
-            .filter(|real| real.starts_with(&self.root.path) && (real.is_file() || !real.exists()));
-        let mut before = BTreeMap::new();
-        paths.for_each(|real| {
-            _ = before.entry(self.root.relative(&real)).or_insert_with_key(|path| measure(self.root, path))
-        });
-        let options = engine::Options { allowed_paths: allowed, ..self.gates.clone() };
-        let mut report = engine::apply(self.root, proposal.to_string().as_bytes(), &options, self.notify);
-        self.summary.test_runs += report.probe_runs + u32::from(report.validation.is_some());
-        self.summary.rollbacks += u32::from(report.rolled_back);
-        self.summary.failure.rollback_errors.append(&mut report.failure.rollback_errors);
-        if report.applied && report.failure.error_code.is_none() {
-            before.into_iter().for_each(|(path, totals)| _ = self.originals.entry(path).or_insert(totals));
-        }
-        report
+        abort.map_or(Ok(outcome), Err)
     }
 }
 
-/// The refusals that say nothing about the proposal, and that no later round would escape.
-fn abort_of(report: &Report) -> Option<Refusal> {
-    report
-        .failure
-        .refusal()
-        .filter(|it| it.code.is_fatal() || matches!(it.code, Code::Interrupted | Code::Usage | Code::Locked))
-}
-
-fn commit_message(entry: &Entry) -> String {
-    let subject = match &entry.files_touched[..] {
-        [one] => format!("Simplify {}", plain(one)),
-        files => format!("Simplify {} files", files.len()),
-    };
-    let removed = entry.more.get("removed").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-    let lines: Vec<_> = removed.take(200).map(|line| format!("- {}", plain(line))).collect();
-    format!(
-        "{subject}\n\n{}",
-        if lines.is_empty() { format!("- {}", plain(&entry.proposal_summary)) } else { lines.join("\n") }
-    )
+/// Whether a refusal says nothing about the proposal, and no later round would escape it.
+fn is_fatal_to_run(refusal: &Refusal) -> bool {
+    refusal.code.is_fatal()
+        || matches!(
+            refusal.code,
+            Code::Interrupted | Code::Usage | Code::Locked | Code::CheckoutChanged | Code::GitFailed
+        )
 }

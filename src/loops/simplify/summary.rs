@@ -98,6 +98,7 @@ impl Summary {
     }
 
     pub fn exit_status(&self) -> u8 {
-        self.failure.exit_status(self.failure.error_code == Some(Code::Interrupted) && self.ledger.is_some())
+        let was_cut_short = matches!(self.failure.error_code, Some(Code::Interrupted | Code::CheckoutChanged));
+        self.failure.exit_status(was_cut_short && self.ledger.is_some())
     }
 }

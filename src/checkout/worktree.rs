@@ -1,13 +1,17 @@
-//! The worktree that a cleaning happens in. Everything that resets is here, and checks first where it is.
+//! A linked worktree of bridge's own, in which `clean` works. Everything that resets is here, and checks first where it is.
 
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::config::Root;
 use crate::error::{Code, Refusal, Result};
 use crate::git::Git;
 use crate::{platform, text};
+
+/// For `git worktree add`, which runs filters and the `post-checkout` hook.
+const CHECKOUT_LIMIT: Duration = Duration::from_secs(3600);
 
 pub struct Worktree {
     /// The counterpart of the user's root.
@@ -53,7 +57,7 @@ impl Worktree {
         if git.resolve(&format!("refs/heads/{branch}")).is_none() {
             git.run(&["branch", "--no-track", branch, base])?;
         }
-        git.call(&["worktree", "add", "--quiet"]).arg(path).arg(branch).bytes()?;
+        git.call(&["worktree", "add", "--quiet"]).arg(path).arg(branch).within(CHECKOUT_LIMIT).bytes()?;
         let worktree = Worktree::open(home, path).ok_or_else(|| gone(path))?;
         if !worktree.root.path.is_dir() {
             return Err(Refusal::usage("HEAD has no files in the root", "Commit them first."));
@@ -73,7 +77,8 @@ impl Worktree {
             fs::rename(path, &away).map_err(|error| Refusal::unwritable(path, error))?;
             saved = Some(away.to_string_lossy().into_owned());
         }
-        git.run(&["worktree", "prune"]).map(|_| saved)
+        forget(&git, path)?;
+        Ok(saved)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -109,7 +114,7 @@ impl Worktree {
         let head = self.git.head()?;
         let changes = self.changes(&head, known)?;
         let is_untouched = changes.is_empty() && tip.is_none_or(|tip| tip == head);
-        (!is_untouched).then(|| self.git.set_aside(&changes, "clean")).transpose()
+        (!is_untouched).then(|| super::set_aside(&self.git, &changes, "clean")).transpose()
     }
 
     /// Back on `branch` at `tip`, with no file that is not tracked there or `known`.
@@ -146,6 +151,19 @@ impl Worktree {
         crate::txn::drop_stale(&place);
         write().map_err(|error| Refusal::unwritable(&place, error))
     }
+}
+
+/// Drops git's record of our worktree at `path`, which is gone. `git worktree prune` would also drop the user's, if
+/// they are moved or on a disk that is not mounted.
+fn forget(git: &Git, path: &Path) -> Result<()> {
+    for record in fs::read_dir(git.common_dir().join("worktrees")).into_iter().flatten().flatten().map(|it| it.path()) {
+        let named = fs::read(record.join("gitdir")).map(|bytes| platform::path_from_bytes(bytes.trim_ascii_end()));
+        if named.is_ok_and(|named| crate::config::normalise(&record.join(named)) == path.join(".git")) && !path.exists()
+        {
+            fs::remove_dir_all(&record).map_err(|error| Refusal::unwritable(&record, error))?;
+        }
+    }
+    Ok(())
 }
 
 fn name(path: &Path) -> String {

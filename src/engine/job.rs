@@ -1,0 +1,253 @@
+//! The steps that a change goes through: gate, test, keep. `apply` takes them once, and `simplify` many times.
+
+use std::collections::BTreeSet;
+
+use super::references::References;
+use super::report::{MetricFields, Report};
+use super::runs::Runs;
+use super::tester::{Tester, Trial};
+use super::{Notify, Options, evidence, static_gates};
+use crate::change::{Plan, Proposal, Scope};
+use crate::checkout::Checkout;
+use crate::checks::runners::Test;
+use crate::config::{Root, Settings};
+use crate::error::{Code, Refusal, Result};
+use crate::exec::interrupt;
+use crate::gate::{Subject, metric};
+use crate::platform;
+use crate::reach::Lcov;
+use crate::scan::{self, Workers};
+use crate::txn::{self, Transaction};
+use crate::workspace::{Lab, Site};
+
+pub struct Job<'a> {
+    pub root: &'a Root,
+    pub settings: &'a Settings,
+    pub options: &'a Options,
+    pub workers: &'a Workers,
+    pub notify: Notify<'a>,
+    /// `None` for a dry run, which writes and runs nothing.
+    pub checkout: Option<&'a Checkout>,
+    pub coverage: Option<Lcov>,
+    pub tester: Tester<'a>,
+}
+
+/// A change that has passed the gates which come before the tests.
+pub struct Gated<'a> {
+    pub plan: Plan,
+    /// The metric gate's, which falls due only after the tests.
+    verdict: Result<()>,
+    references: Option<References<'a>>,
+    /// The tests that are known to reach it.
+    tests: BTreeSet<Test>,
+    /// When its files were read.
+    read_at: i64,
+}
+
+/// What becomes of a change in the root if all goes well.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Then {
+    Keep,
+    RollBack,
+}
+
+impl<'a> Job<'a> {
+    /// It has no checks yet.
+    pub fn new(
+        root: &'a Root,
+        settings: &'a Settings,
+        options: &'a Options,
+        workers: &'a Workers,
+        notify: Notify<'a>,
+        checkout: Option<&'a Checkout>,
+    ) -> Self {
+        let lab = Lab::new(root, settings, options.lab, notify);
+        let tester = Tester::new(root, lab, settings.timeout(options.timeout_ms), notify);
+        Job { root, settings, options, workers, notify, checkout, coverage: None, tester }
+    }
+
+    /// Plans a proposal, and runs the static gates and the evidence gate on it.
+    pub fn gate(&mut self, proposal: &Proposal, scope: &Scope, report: &mut Report) -> Result<Gated<'a>> {
+        let read_at = platform::now();
+        self.tester.lab.refresh();
+        let plan = Plan::new(proposal, scope)?;
+        if self.checkout.is_none() {
+            report.diff = Some(plan.diff());
+        }
+        let references =
+            self.options.require_simplify.then(|| References::load(self.root, self.settings, &plan, self.workers));
+        let verdict = self.judge(proposal, &plan, references.as_ref(), report)?;
+        if self.options.fail_fast || self.checkout.is_none() {
+            verdict.clone()?;
+        }
+        let mut tests = BTreeSet::new();
+        if let Some(references) = references.as_ref().filter(|_| self.options.require_evidence) {
+            tests = evidence::check(self, &plan, references, report)?;
+        }
+        txn::check_writable(&plan)?;
+        Ok(Gated { plan, verdict, references, tests, read_at })
+    }
+
+    /// Runs the static gates. The inner result is the metric gate's.
+    fn judge(
+        &self,
+        proposal: &Proposal,
+        plan: &Plan,
+        references: Option<&References>,
+        report: &mut Report,
+    ) -> Result<Result<()>> {
+        if !self.options.require_simplify && !proposal.metric_claim.is_object() {
+            return Ok(Ok(()));
+        }
+        let subjects = match references {
+            Some(references) => {
+                static_gates::check(self.root, self.settings, self.tester.command().as_deref(), plan, references)?
+            }
+            None => plan.files.iter().map(|file| Subject::new(file, &[])).collect(),
+        };
+        let measurement = metric::measure(&subjects);
+        report.metrics = Some(MetricFields::new(&measurement, &proposal.metric_claim));
+        report.simplify_verdict = self.options.require_simplify.then_some(measurement.verdict);
+        Ok(if self.options.require_simplify { metric::check(&measurement) } else { Ok(()) })
+    }
+
+    fn checkout(&self) -> &'a Checkout {
+        self.checkout.expect("a dry run ends with the gates")
+    }
+
+    /// Tests each change in a workspace of its own, and returns their verdicts. `None` if that cannot be done.
+    pub fn test_isolated(&mut self, changes: &mut [(&Gated, &mut Report)]) -> Result<Option<Vec<Result<()>>>> {
+        let trials: Vec<_> = changes.iter().map(|(it, _)| Trial { plan: &it.plan, tests: &it.tests }).collect();
+        let tested = self.tester.run_isolated(&trials).and_then(|runs| self.checkout().check(None).map(|()| runs));
+        let all_runs = match tested {
+            Ok(Some(all_runs)) => all_runs,
+            Ok(None) => return Ok(None),
+            Err(refusal) => {
+                for (_, report) in changes {
+                    report.dropped_in_workspace(&refusal);
+                }
+                return Err(refusal);
+            }
+        };
+        let mut verdicts = Vec::new();
+        for ((gated, report), runs) in changes.iter_mut().zip(all_runs) {
+            report.isolated = true;
+            let verdict = runs.judge(self.tester.limit, report).and_then(|()| self.benchmark_isolated(gated, report));
+            let verdict = verdict.and_then(|()| gated.verdict.clone());
+            if let Err(refusal) = &verdict {
+                report.dropped_in_workspace(refusal);
+            }
+            verdicts.push(verdict);
+        }
+        Ok(Some(verdicts))
+    }
+
+    fn benchmark_isolated(&mut self, gated: &Gated, report: &mut Report) -> Result<()> {
+        let (Some(command), limit) = (&self.options.benchmark, self.tester.limit) else { return Ok(()) };
+        let work = |_, site: &Site| site.run_script(&site.translate(command), limit, &[]);
+        let tried = self.tester.lab.run(&[&gated.plan], &work).ok().flatten().and_then(|mut tried| tried.pop());
+        report.benchmark = Some(tried.map(|tried| tried.result.into()).unwrap_or_default());
+        interrupt::check()
+    }
+
+    /// Writes the change to the root, and tests it there.
+    pub fn test_in_root(&mut self, gated: &Gated, then: Then, report: &mut Report) -> Result<()> {
+        loop {
+            let mut runs = Runs::default();
+            let carried = if then == Then::Keep { self.reach_to_carry(gated, report) } else { None };
+            let result = self.transact(&gated.plan, then, report, |job, report| {
+                if !job.tester.checks.is_empty() {
+                    runs = job.tester.run_in_root()?;
+                    runs.judge(job.tester.limit, report)?;
+                }
+                if let Some(command) = &job.options.benchmark {
+                    let outcome = Site::root(job.root).run_script(command, job.tester.limit, &[]);
+                    report.benchmark = Some(outcome.map(Into::into).unwrap_or_default());
+                }
+                gated.verdict.clone()
+            });
+            match result {
+                Ok(()) => {
+                    evidence::carry(carried, &gated.plan, gated.references.as_ref());
+                    return Ok(());
+                }
+                Err(refusal) if !report.rolled_back || refusal.code == Code::CheckoutChanged => return Err(refusal),
+                Err(refusal) if !self.tester.excuses_failure(&runs)? => return Err(refusal),
+                Err(_) => report.rolled_back = false,
+            }
+        }
+    }
+
+    fn reach_to_carry(&mut self, gated: &Gated, report: &Report) -> Option<evidence::Carried> {
+        gated.references.as_ref().and_then(|_| evidence::to_carry(self, report))
+    }
+
+    /// Writes a change that has passed its tests.
+    pub fn keep(&mut self, gated: &Gated, report: &mut Report) -> Result<()> {
+        self.check_other_files(gated)?;
+        let carried = self.reach_to_carry(gated, report);
+        self.transact(&gated.plan, Then::Keep, report, |_, _| Ok(()))?;
+        evidence::carry(carried, &gated.plan, gated.references.as_ref());
+        Ok(())
+    }
+
+    /// The tests have judged the tree as it was. What the user has saved since may need the code that is about to go.
+    fn check_other_files(&self, gated: &Gated) -> Result<()> {
+        let Some(old) = &gated.references else { return Ok(()) };
+        let is_new = |file: &scan::Listed| {
+            // A file's time may lag behind the clock by a tick.
+            file.location.metadata().is_ok_and(|it| platform::stamp(&it).changed > gated.read_at - 20_000_000)
+        };
+        if !scan::list(self.root, self.workers.count()).iter().any(is_new) {
+            return Ok(());
+        }
+        let new = References::load(self.root, self.settings, &gated.plan, self.workers);
+        let checked = static_gates::check(self.root, self.settings, None, &gated.plan, &new).map(drop);
+        let cause = match checked {
+            Err(refusal) => refusal.message,
+            Ok(()) if self.options.require_evidence && new.live_pieces() > old.live_pieces() => {
+                "code that was dead is now used".to_owned()
+            }
+            Ok(()) => return Ok(()),
+        };
+        let hint = "Nothing was written. Make a new proposal from the files as they are now.";
+        Err(Refusal::new(Code::ManifestDrift, format!("files were saved while the tests ran, and {cause}"), hint))
+    }
+
+    /// Does `work` while `plan` is in the user's files. Whatever goes wrong, the plan is rolled back.
+    pub fn transact(
+        &mut self,
+        plan: &Plan,
+        then: Then,
+        report: &mut Report,
+        work: impl FnOnce(&mut Self, &mut Report) -> Result<()>,
+    ) -> Result<()> {
+        let checkout = self.checkout();
+        let store = checkout.store()?;
+        let mut transaction = Transaction::new(&store, plan, self.options.run.as_deref())?;
+        let written = transaction.write();
+        report.applied = written.is_ok() || transaction.has_written();
+        report.transaction = report.applied.then(|| transaction.id().to_owned());
+        let outcome = written.and_then(|()| {
+            let (worked, intact) = transaction.watching(|| work(self, report));
+            // What git has taken matters more than the verdict.
+            checkout.check(Some(plan))?;
+            worked?;
+            intact?;
+            if then == Then::Keep { transaction.commit() } else { interrupt::check() }
+        });
+        let refusal = match (outcome, then) {
+            (Ok(()), Then::Keep) => return Ok(()),
+            (Ok(()), Then::RollBack) => {
+                let restored = transaction.roll_back();
+                let Some(trouble) = restored.trouble() else { return Ok(()) };
+                report.failure.rollback_errors = restored.errors;
+                trouble
+            }
+            (Err(cause), _) => report.failure.after_rollback(cause, transaction.roll_back()),
+        };
+        report.rolled_back = report.applied && !refusal.code.is_fatal();
+        report.void_validation_after(&refusal);
+        Err(refusal)
+    }
+}

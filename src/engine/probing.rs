@@ -1,0 +1,160 @@
+//! Runs the tests on the old code with probes in it: in a workspace, or else in the root inside a transaction.
+
+use std::path::Path;
+
+use super::evidence::Inquiry;
+use super::job::{Job, Then};
+use super::report::Report;
+use super::runs::Runs;
+use crate::change::{FileChange, Plan};
+use crate::checks::{self, Check, Extent, runners};
+use crate::error::{Code, Refusal, Result};
+use crate::exec::{self, interrupt};
+use crate::reach::Probes;
+use crate::workspace::Site;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Density {
+    EverySite,
+    /// Only where the change needs evidence. Some other probe may be what the command stumbles over.
+    Sparing,
+}
+
+pub struct Probed {
+    /// Every site had a probe, and the tests ran to their end.
+    pub is_complete: bool,
+    /// Why the reach may be too small.
+    pub trouble: Option<String>,
+}
+
+/// Fills in the reach of the revisions for which it is unknown.
+pub fn probe(job: &mut Job, inquiry: &mut Inquiry, report: &mut Report) -> Result<Probed> {
+    let open = inquiry.open();
+    let run = |job: &mut Job, inquiry: &mut Inquiry, report: &mut Report, density, extent| {
+        run_once(job, inquiry, &open, density, extent, report)
+    };
+    let mut runs = run(job, inquiry, report, Density::EverySite, Extent::TestsOnly)?;
+    if !runs.passed() && inquiry.lacks_evidence() && job.tester.lab.is_open() && !job.tester.has_baseline() {
+        job.tester.baseline()?;
+        if !job.tester.lab.is_open() {
+            runs = run(job, inquiry, report, Density::EverySite, Extent::TestsOnly)?;
+        }
+    }
+    let is_complete = runs.passed();
+    if !runs.passed() && inquiry.lacks_evidence() {
+        runs = run(job, inquiry, report, Density::Sparing, Extent::TestsOnly)?;
+    }
+    // A step that was taken for a linter may be what builds or runs the tests.
+    let folder = &job.root.path;
+    let script = |check: &Check, extent| checks::script(&check.command, folder, extent);
+    let has_skipped = tests_of(job).iter().any(|it| script(it, Extent::TestsOnly) != script(it, Extent::Whole));
+    let saw_nothing = open.iter().all(|&index| inquiry.hits[index].as_ref().is_none_or(|hits| hits.is_empty()));
+    if has_skipped && (saw_nothing || !runs.passed()) && inquiry.lacks_evidence() {
+        run(job, inquiry, report, Density::Sparing, Extent::Whole)?;
+    }
+    let trouble = runs.failure().map(|(_, outcome)| {
+        format!(
+            "With probes in the old code the validation command {}. So it may reach more than was seen. If it passes \
+             without them, pass --coverage or validate with the tests alone.",
+            checks::describe(outcome)
+        )
+    });
+    Ok(Probed { is_complete, trouble })
+}
+
+/// A detected type check or build runs no test.
+fn tests_of(job: &Job) -> Vec<Check> {
+    job.tester.checks.iter().filter(|check| !check.optional).cloned().collect()
+}
+
+fn plant(inquiry: &Inquiry, open: &[usize], density: Density, probes: &mut Probes) -> Result<Plan> {
+    let mut plan = Plan::default();
+    for &index in open {
+        let file = &inquiry.revisions[index].old.file;
+        let sites = &file.survey.sites;
+        let mut needed = vec![density == Density::EverySite; sites.len()];
+        for site in inquiry.pieces[index].iter().flat_map(|piece| &piece.sites) {
+            needed[*site] = true;
+        }
+        // A site without a probe of its own is known by those within it.
+        for (index, site) in sites.iter().enumerate() {
+            needed[index] |= needed[site.parent] && sites[site.parent].probe.is_none();
+        }
+        if let Some(change) = inquiry.plan.files.iter().find(|it| it.path == file.path)
+            && let Some(text) = probes.plant(index, file, |site| needed[site])
+        {
+            plan.files.push(FileChange { after: Some(change.encoded_as_before(&text)?), ..change.clone() });
+        }
+    }
+    Ok(plan)
+}
+
+fn run_once(
+    job: &mut Job,
+    inquiry: &mut Inquiry,
+    open: &[usize],
+    density: Density,
+    extent: Extent,
+    report: &mut Report,
+) -> Result<Runs> {
+    let mut probes = Probes::new().map_err(|error| {
+        let hint = "Check that TMPDIR is writable, or pass --coverage.";
+        Refusal::new(Code::WriteFailed, format!("cannot run the tests with probes: {error}"), hint)
+    })?;
+    let plan = plant(inquiry, open, density, &mut probes)?;
+    if plan.files.is_empty() {
+        note_hits(inquiry, open, &probes, &job.root.path);
+        return Ok(Runs::default());
+    }
+    let (checks, runner) = (tests_of(job), job.tester.runner());
+    let work = |_, site: &Site| runner(site, &checks, extent);
+    (job.notify)(&format!(
+        "running {} with probes in the old code",
+        exec::mask(&checks::joined(&checks).unwrap_or_default())
+    ));
+    report.probe_runs += 1;
+    job.tester.runs += 1;
+    // A probe that has run shows by itself that the workspace's file was used.
+    let misses_a_file = |runs: &Runs| runs.passed() && open.iter().any(|&index| probes.hits(index).is_empty());
+    let tried =
+        if job.tester.can_isolate() { job.tester.lab.run_proven(&[&plan], &work, &misses_a_file)? } else { None };
+    let (runs, folder) = match tried.and_then(|mut tried| tried.pop()) {
+        Some(tried) => (tried.result, tried.site.folder),
+        None => (in_root(job, &plan, report, &|site| work(0, site))?, job.root.path.clone()),
+    };
+    interrupt::check()?;
+    if runs.passed() {
+        job.tester.duration = job.tester.duration.or(Some(runs.elapsed()));
+    }
+    note_hits(inquiry, open, &probes, &folder);
+    Ok(runs)
+}
+
+fn in_root(job: &mut Job, plan: &Plan, report: &mut Report, work: &dyn Fn(&Site) -> Result<Runs>) -> Result<Runs> {
+    // The report is about the change, and this transaction is not.
+    let mut own_report = Report::default();
+    let mut runs = Runs::default();
+    let result = job.transact(plan, Then::RollBack, &mut own_report, |job, _| {
+        runs = work(&Site::root(job.root))?;
+        Ok(())
+    });
+    report.failure.rollback_errors = own_report.failure.rollback_errors;
+    match result {
+        Ok(()) => Ok(runs),
+        Err(refusal) if refusal.code.is_fatal() || refusal.code == Code::CheckoutChanged => {
+            let message = format!("{refusal}; probes, which start with `__bridge`, may be left in the code");
+            Err(Refusal { message, ..refusal })
+        }
+        Err(refusal) => Err(refusal),
+    }
+}
+
+/// `site` is the folder that the tests ran in.
+fn note_hits(inquiry: &mut Inquiry, open: &[usize], probes: &Probes, site: &Path) {
+    for &index in open {
+        let (sites, notes): (Vec<_>, Vec<_>) = probes.notes(index).into_iter().unzip();
+        let language = inquiry.revisions[index].old.file.family().map_or("", |family| family.name());
+        let tests = runners::reached(language, &notes, site);
+        inquiry.hits[index].get_or_insert_default().extend(sites.into_iter().zip(tests));
+    }
+}

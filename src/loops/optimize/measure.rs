@@ -1,0 +1,170 @@
+//! Runs Verify and Guard on a change: in a workspace, or in the root inside a transaction that is rolled back.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use super::Run;
+use super::noise;
+use super::settings::Settings;
+use crate::change::Plan;
+use crate::checks::{self, Extent};
+use crate::engine::{Report, Then};
+use crate::error::{Code, Refusal, Result, excerpt, listing};
+use crate::exec::{Outcome, interrupt};
+use crate::text;
+use crate::workspace::Site;
+
+const SLOW_VERIFY: Duration = Duration::from_secs(30);
+const NUMBER_BYTES: usize = 4096;
+
+#[derive(Default)]
+pub struct Measurement {
+    /// Empty if Verify failed.
+    pub samples: Vec<f64>,
+    /// Why the change is discarded.
+    pub objection: Option<String>,
+    guard_found_no_tests: bool,
+    slowest: Duration,
+}
+
+/// What one measurement needs. Unlike the run, it can go to another thread.
+struct Judge<'a> {
+    settings: &'a Settings,
+    /// Empty for the baseline.
+    best: &'a [f64],
+    /// Whether Guard passes if it finds no test. It does if it found none before any change.
+    tolerates_no_tests: bool,
+}
+
+impl Judge<'_> {
+    fn execute(&self, site: &Site, command: &str) -> Result<Outcome> {
+        // A .pyc would pass for fresh after an edit of the same size in the same second.
+        let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
+        let script = checks::script(&site.translate(command), &site.folder, Extent::Whole);
+        let outcome = site.run_script(&script, self.settings.limit, &env)?;
+        interrupt::check().map(|()| outcome)
+    }
+
+    fn measure(&self, site: &Site) -> Result<Measurement> {
+        let (settings, mut measured) = (self.settings, Measurement::default());
+        while !settings.noise.has_enough(&measured.samples, self.best, settings.sign) {
+            let outcome = self.execute(site, &settings.verify)?;
+            measured.slowest = measured.slowest.max(outcome.elapsed);
+            let printed =
+                Some(&outcome.stdout).filter(|it| it.len() < NUMBER_BYTES).and_then(|it| text::decode_plain(it));
+            let objection = match printed.and_then(|it| noise::number(&it)) {
+                _ if !outcome.passed() => format!("Verify {}", checks::describe(&outcome)),
+                None => format!("Verify printed no single number: `{}`", excerpt(outcome.stdout_tail.trim(), 200)),
+                Some(number) => {
+                    measured.samples.push(number);
+                    continue;
+                }
+            };
+            return Ok(Measurement { samples: Vec::new(), objection: Some(objection), ..measured });
+        }
+        if !self.best.is_empty() {
+            measured.objection = noise::objection(&measured.samples, self.best, settings.sign, settings.min_delta);
+        }
+        if let Some(guard) = settings.guard.as_ref().filter(|_| measured.objection.is_none()) {
+            let outcome = self.execute(site, guard)?;
+            measured.guard_found_no_tests = checks::found_no_tests(&outcome);
+            if !(outcome.passed() || (measured.guard_found_no_tests && self.tolerates_no_tests)) {
+                measured.objection = Some(format!("Guard {}", checks::describe(&outcome)));
+            }
+        }
+        Ok(measured)
+    }
+}
+
+impl Run<'_> {
+    /// Measures the tree as it is, and finds out where that can be done.
+    pub(super) fn baseline(&mut self) -> Result<Vec<f64>> {
+        self.check_clean()?;
+        let judge = Judge { settings: self.settings, best: &[], tolerates_no_tests: true };
+        let mut commands = self.settings.guard.iter().chain([&self.settings.verify]);
+        let lab = &mut self.job.tester.lab;
+        if commands.any(|command| checks::installs_project(command, &self.root.path)) {
+            lab.give_up("the command installs the project");
+        }
+        lab.refresh();
+        let tried = lab.run(&[&Plan::default()], &|_, site| judge.measure(site))?.and_then(|mut tried| tried.pop());
+        let measured = match tried {
+            Some(tried) if tried.result.objection.is_none() => {
+                self.usual_rewrites = tried.rewritten;
+                tried.result
+            }
+            tried => {
+                let in_root = self.noting_artefacts(|run| judge.measure(&Site::root(run.root)))?;
+                if let Some(objection) =
+                    tried.and_then(|it| it.result.objection).filter(|_| in_root.objection.is_none())
+                {
+                    self.job.tester.lab.give_up(&format!("in a workspace, and only there, {objection}"));
+                }
+                in_root
+            }
+        };
+        if let Some(objection) = measured.objection {
+            let hint = "Verify must print one number and exit with 0, and Guard must pass, before any change. Run them by hand.";
+            return Err(Refusal::new(Code::BaselineBlocked, format!("there is no baseline: {objection}"), hint));
+        }
+        if measured.slowest > SLOW_VERIFY {
+            (self.notify)(&format!(
+                "Verify takes {} s, and runs several times for each change; a quicker one, or --noise low, saves time",
+                measured.slowest.as_secs()
+            ));
+        }
+        if measured.guard_found_no_tests {
+            (self.notify)("warning: Guard finds no test, so it shows only that nothing fails to load");
+        }
+        self.guard_has_no_tests = measured.guard_found_no_tests;
+        Ok(measured.samples)
+    }
+
+    /// The new files that `work` leaves in the checkout are Verify's and Guard's, and do not make it unclean.
+    fn noting_artefacts<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let before = BTreeSet::from_iter(self.home.git.untracked()?);
+        let result = work(self);
+        let new = self.home.git.untracked()?.into_iter().filter(|path| !before.contains(path));
+        self.state.artefacts.extend(new.map(|path| self.root.shown(&path)));
+        result
+    }
+
+    pub(super) fn measure(&mut self, plan: &Plan) -> Result<Measurement> {
+        let best = self.state.best.clone();
+        let judge = Judge { settings: self.settings, best: &best, tolerates_no_tests: self.guard_has_no_tests };
+        let has_number = |measured: &Measurement| !measured.samples.is_empty();
+        let tried = self.job.tester.lab.run_proven(&[plan], &|_, site| judge.measure(site), &has_number)?;
+        match tried.and_then(|mut tried| tried.pop()) {
+            Some(tried) if tried.read_the_change || !has_number(&tried.result) => {
+                let is_usual = |path: &&String| {
+                    self.usual_rewrites.contains(*path) && plan.files.iter().all(|file| file.path != **path)
+                };
+                let rewritten: Vec<_> = tried.rewritten.iter().filter(|path| !is_usual(path)).collect();
+                let mut measured = tried.result;
+                if measured.objection.is_none() && !rewritten.is_empty() {
+                    measured.objection =
+                        Some(format!("Verify or Guard rewrote {}, and so judged other code", listing(&rewritten)));
+                }
+                return Ok(measured);
+            }
+            // As when Verify asks a server that runs the checkout's code.
+            Some(_) => {
+                (self.notify)("Verify read none of the changed files in the workspace, so it runs in your checkout")
+            }
+            None => {}
+        }
+        self.noting_artefacts(|run| {
+            let (mut measured, mut report) = (Measurement::default(), Report::default());
+            let result = run.job.transact(plan, Then::RollBack, &mut report, |job, _| {
+                measured = judge.measure(&Site::root(job.root))?;
+                Ok(())
+            });
+            run.failure.rollback_errors = report.failure.rollback_errors;
+            match result {
+                Err(refusal) if refusal.code == Code::ManifestDrift => measured.objection = Some(refusal.message),
+                result => result?,
+            }
+            Ok(measured)
+        })
+    }
+}

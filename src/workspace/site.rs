@@ -1,0 +1,45 @@
+//! A place in which commands run: the user's root, or its counterpart in a workspace.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::redirect;
+use crate::checks::{self, Extent};
+use crate::config::Root;
+use crate::error::{Code, Refusal, Result};
+use crate::exec::{self, Env, Extras, Outcome};
+
+#[derive(Clone)]
+pub struct Site {
+    pub folder: PathBuf,
+    pub env: Env,
+    /// The user's root and the workspace's top. `None` in the root itself.
+    pub(super) stands_for: Option<(Root, PathBuf)>,
+}
+
+impl Site {
+    pub fn root(root: &Root) -> Site {
+        Site { folder: root.path.clone(), env: Vec::new(), stands_for: None }
+    }
+
+    /// A command that was written for the root, as it must read here.
+    pub fn translate(&self, command: &str) -> String {
+        match &self.stands_for {
+            Some((root, top)) => redirect::command(command, root, top),
+            None => command.to_owned(),
+        }
+    }
+
+    /// Runs a script that is already meant for this place.
+    pub fn run_script(&self, script: &str, limit: Duration, env: &[(&'static str, String)]) -> Result<Outcome> {
+        let extras = Extras { env: [&self.env, env].concat(), output_bytes: checks::OUTPUT_BYTES, stdin: None };
+        exec::run_with(script, &self.folder, limit, extras).map_err(|error| {
+            let hint = "Check that /bin/sh runs, and that the root still exists.";
+            Refusal::new(Code::ValidationFailed, format!("cannot start a command: {error}"), hint)
+        })
+    }
+
+    pub fn run_check(&self, command: &str, extent: Extent, limit: Duration) -> Result<Outcome> {
+        self.run_script(&checks::script(&self.translate(command), &self.folder, extent), limit, &[])
+    }
+}
