@@ -181,7 +181,7 @@ impl<'a> Lab<'a> {
         work: Work<T>,
         needs_proof: &dyn Fn(&T) -> bool,
     ) -> Result<Option<Vec<Tried<T>>>> {
-        let mut suspects = self.originals(plans);
+        let mut suspects = BTreeMap::new();
         for run in 0..WATCHED_RUNS {
             if run > 0 {
                 (self.notify)(
@@ -192,6 +192,8 @@ impl<'a> Lab<'a> {
             if !self.prepare(plans)? {
                 return Ok(None);
             }
+            // Anew for each run, as the last one may have left a compiled copy in the checkout.
+            suspects = self.originals(plans);
             let opens = Opens::watch(suspects.keys().cloned());
             let done = self.run_prepared(plans, work)?;
             let opened = opens.map(Opens::finish);
