@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use git2::{FileFavor, MergeFileInput, MergeFileOptions};
-
 use crate::change::FileChange;
 use crate::error::Result;
 use crate::git::{Changed, Git};
@@ -20,14 +18,16 @@ fn contents(git: &Git, commit: &str, paths: &[PathBuf]) -> Result<HashMap<PathBu
     Ok(entries.into_iter().zip(contents).filter_map(|(entry, content)| Some((entry.path, content?))).collect())
 }
 
-fn merged([ancestor, ours, theirs]: [&[u8]; 3], favoured: FileFavor) -> Option<Vec<u8>> {
-    let [ancestor, ours, theirs] = [ancestor, ours, theirs].map(|content| {
-        let mut input = MergeFileInput::new();
-        input.content(content);
-        input
-    });
-    let result = git2::merge_file(&ancestor, &ours, &theirs, Some(MergeFileOptions::new().favor(favoured))).ok()?;
-    Some(result.content().to_vec())
+/// `favour` is `--ours` or `--theirs`, and settles the conflicts.
+fn merged(git: &Git, [ancestor, ours, theirs]: [&[u8]; 3], favour: &str) -> Option<Vec<u8>> {
+    let scratch = git.scratch().ok()?;
+    let mut call = git.call(&["merge-file", "--stdout", favour]);
+    for (name, content) in [("ours", ours), ("ancestor", ancestor), ("theirs", theirs)] {
+        let path = scratch.folder().join(name);
+        std::fs::write(&path, content).ok()?;
+        call = call.arg(path);
+    }
+    call.bytes().ok()
 }
 
 impl Merge {
@@ -50,8 +50,8 @@ impl Merge {
                 file.before = theirs.cloned();
             } else if let (Some(ours), Some(theirs)) = (&file.before, theirs) {
                 let sides = [ancestor.map_or(&[][..], Vec::as_slice), ours, theirs];
-                let their_way = merged(sides, FileFavor::Theirs).filter(|it| Some(it) == file.after.as_ref());
-                file.before = their_way.or_else(|| merged(sides, FileFavor::Ours)).or(file.before.take());
+                let their_way = merged(git, sides, "--theirs").filter(|it| Some(it) == file.after.as_ref());
+                file.before = their_way.or_else(|| merged(git, sides, "--ours")).or(file.before.take());
             }
         }
         Ok(())
