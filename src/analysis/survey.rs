@@ -25,6 +25,8 @@ pub struct Survey {
     pub unreachable: Vec<Unreachable>,
     /// Where code can go ahead of all other code.
     pub header: usize,
+    /// The package that it declares, as in Java.
+    pub package: String,
     /// False if only its words are known.
     pub parsed: bool,
 }

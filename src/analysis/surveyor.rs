@@ -34,6 +34,7 @@ pub struct Surveyor<'a> {
     pub context: Context,
     pub definitions: Vec<Definition>,
     pub header: usize,
+    pub package: String,
     uses: Vec<Use>,
     sites: Vec<Site>,
     unreachable: Vec<Unreachable>,
@@ -70,6 +71,7 @@ impl<'a> Surveyor<'a> {
             context: Context::default(),
             definitions: Vec::new(),
             header: 0,
+            package: String::new(),
             uses: Vec::new(),
             sites: vec![Site { span: 0..text.len(), part: Part::Declaration, parent: 0, probe: None }],
             unreachable: Vec::new(),
@@ -239,6 +241,7 @@ impl<'a> Surveyor<'a> {
             sites: self.sites,
             unreachable: self.unreachable,
             header: self.header,
+            package: self.package,
             parsed: true,
         }
     }

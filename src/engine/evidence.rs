@@ -34,7 +34,7 @@ pub fn check(job: &mut Job, plan: &Plan, references: &References, report: &mut R
     if inquiry.open().is_empty() {
         // All of it is dead.
     } else if let Some(coverage) = &job.coverage {
-        inquiry.read(job, coverage, &references.index.listed)?;
+        inquiry.read(job, coverage, &references.index.project.listed)?;
     } else if job.tester.checks.is_empty() {
         inquiry.hits.fill(Some(Hits::new()));
         trouble =

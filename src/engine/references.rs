@@ -27,9 +27,11 @@ impl<'a> References<'a> {
                 || revisions.iter().any(|it| std::ptr::eq(&it.old.file, item.file) && it.old.lone[item.index])
         };
         let items: Vec<_> = items.into_iter().filter(is_open).collect();
-        let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(*item)).collect();
-        wants.extend(revisions.iter().filter(|it| !it.new.exists).flat_map(|it| Want::importers(&it.old.file)));
         let mut index = Index::new(root, settings, workers);
+        let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(&index.project, *item)).collect();
+        for deleted in revisions.iter().filter(|it| !it.new.exists) {
+            wants.extend(Want::importers(&index.project, &deleted.old.file));
+        }
         if !wants.is_empty() {
             index.add_absent_files(root);
         }

@@ -5,11 +5,12 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex::Regex;
 
-use super::modules::{folder, last_segment, module_name};
+use super::modules::module_name;
 use super::{File, Item, User, View};
 use crate::analysis::survey::{How, Kind, Survey, Use, Visibility};
-
 use crate::language::COMMON;
+use crate::language::references::Modules;
+use crate::project::paths::{folder, last_segment};
 
 const BASE_HOPS: usize = 16;
 const KEEP: &str = "bridge: keep";
@@ -82,6 +83,16 @@ impl<'a> View<'a> {
         if item.visibility != Visibility::Internal {
             return None;
         }
+        let known = || self.exposures.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(exposure) = known().get(&item.file.path) {
+            return exposure.clone();
+        }
+        let exposure = self.find_exposure(item.file);
+        known().insert(item.file.path.clone(), exposure.clone());
+        exposure
+    }
+
+    fn find_exposure(&self, module: &File) -> Option<String> {
         let is_glob = |file: &File, at: usize| {
             let line = &file.survey.text[file.survey.lines.span(file.line(at))];
             let is_public = |it: Item| {
@@ -91,10 +102,17 @@ impl<'a> View<'a> {
             };
             line.trim_start().starts_with("export") || file.items().any(is_public)
         };
-        let mut globs = self.outward.get("*").into_iter().flatten();
-        let glob = globs.find(|(file, it)| {
-            matches!(&it.how, How::Import(module) if self.leads_to(file, module, item.file)) && is_glob(file, it.at)
-        });
+        let importers = self.importers(module);
+        let glob_in = |file: &'a File| {
+            let is_ours = |it: &&Use| matches!(&it.how, How::Import(from) if self.leads_to(file, from, module));
+            file.uses_of("*").iter().filter(is_ours).find(|it| is_glob(file, it.at)).map(|it| (file, it.at))
+        };
+        let glob = if module.table().modules == Modules::Tree {
+            // A `use` names no file, so its module has no importers to start from.
+            self.outward.get("*").into_iter().flatten().find_map(|(file, _)| glob_in(file))
+        } else {
+            importers.iter().find_map(|user| glob_in(user.file))
+        };
         let escapes = |user: &User| {
             let file = user.file;
             let mut bound =
@@ -102,7 +120,7 @@ impl<'a> View<'a> {
             let is_whole = |it: &Item| {
                 it.import
                     .as_ref()
-                    .is_some_and(|import| import.name.as_ref().is_none_or(|name| name == module_name(item.file)))
+                    .is_some_and(|import| import.name.as_ref().is_none_or(|name| name == module_name(module)))
             };
             let is_value = |it: &Use| {
                 matches!(it.how, How::Name(_)) && !file.survey.text[it.at + it.name.len()..].starts_with(['.', ':'])
@@ -118,9 +136,7 @@ impl<'a> View<'a> {
                 }
             }
         };
-        let (file, at) = glob
-            .map(|(file, it)| (*file, it.at))
-            .or_else(|| self.importers(item.file).find(escapes).map(|it| (it.file, it.mention.at)))?;
+        let (file, at) = glob.or_else(|| importers.into_iter().find(escapes).map(|it| (it.file, it.mention.at)))?;
         Some(format!("{}:{} hands its whole module on", file.path, file.line(at)))
     }
 

@@ -8,17 +8,19 @@ mod search;
 mod usage;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use crate::analysis;
 use crate::analysis::survey::{Definition, How, Level, Survey, Use, Visibility};
 use crate::config::Settings;
 use crate::language::Language;
 use crate::language::references::References;
-use crate::scan::Listed;
+use crate::languages::Resolution;
+use crate::project::{Project, paths};
 
 pub use dead::Dead;
-pub use modules::{folder, module_name};
+pub use crate::project::paths::folder;
+pub use modules::module_name;
 pub use search::{Index, Want};
 pub use usage::User;
 
@@ -29,6 +31,8 @@ pub struct File {
     pub survey: Survey,
     has_glob: bool,
     is_kept: OnceLock<bool>,
+    /// By the modules that it imports.
+    resolutions: OnceLock<HashMap<String, Resolution>>,
 }
 
 /// A definition, with its file.
@@ -41,11 +45,15 @@ pub struct Item<'a> {
 /// Some of the project's files, in one state. It can answer for the names that they were searched for.
 pub struct View<'a> {
     pub files: BTreeMap<&'a str, &'a File>,
-    /// The whole project, sorted by path.
-    listed: &'a [Listed],
+    /// The same files, by number.
+    ordered: Vec<&'a File>,
+    pub project: &'a Project,
+    file_uses: OnceLock<modules::FileUses>,
+    /// By path, the place that hands on the whole of that module.
+    exposures: Mutex<HashMap<String, Option<String>>>,
     /// By name, the uses that may reach out of their file.
     outward: HashMap<&'a str, Vec<(&'a File, &'a Use)>>,
-    /// By name, all but local definitions.
+    /// By name, all but local definitions, sorted by path.
     defined: HashMap<&'a str, Vec<Item<'a>>>,
     /// By the last part of a base's name, the types that name it.
     derived: HashMap<&'a str, Vec<Item<'a>>>,
@@ -63,7 +71,7 @@ impl File {
             survey.definitions.iter_mut().filter(is_export).for_each(|it| it.visibility = Visibility::Internal);
         }
         let has_glob = survey.definitions.iter().any(|it| it.name == "*");
-        Some(File { path: path.to_owned(), language, survey, has_glob, is_kept: OnceLock::new() })
+        Some(File { path: path.to_owned(), language, survey, has_glob, is_kept: OnceLock::new(), resolutions: OnceLock::new() })
     }
 
     pub fn table(&self) -> &'static References {
@@ -130,7 +138,7 @@ impl std::ops::Deref for Item<'_> {
 
 impl<'a> View<'a> {
     /// Of two files with one path, the later counts.
-    fn new(listed: &'a [Listed], files: impl Iterator<Item = &'a File>) -> Self {
+    fn new(project: &'a Project, files: impl Iterator<Item = &'a File>) -> Self {
         let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
         let (mut outward, mut defined, mut derived) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
@@ -145,18 +153,20 @@ impl<'a> View<'a> {
                     defined.entry(item.get().name.as_str()).or_default().push(item);
                 }
                 for base in &item.get().bases {
-                    derived.entry(modules::last_segment(base)).or_default().push(item);
+                    derived.entry(paths::last_segment(base)).or_default().push(item);
                 }
             }
         }
-        View { files, listed, outward, defined, derived }
+        let ordered = files.values().copied().collect();
+        View { files, ordered, project, file_uses: OnceLock::new(), exposures: Mutex::default(), outward, defined, derived }
     }
 
     pub fn definitions(&self, name: &str) -> &[Item<'a>] {
         self.defined.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn exists(&self, path: &str) -> bool {
-        self.listed.binary_search_by(|it| it.path.as_str().cmp(path)).is_ok()
+    pub fn definitions_in(&self, file: &File, name: &str) -> &[Item<'a>] {
+        let all = self.definitions(name);
+        &all[all.partition_point(|it| it.file.path < file.path)..all.partition_point(|it| it.file.path <= file.path)]
     }
 }

@@ -1,123 +1,90 @@
-//! Which file an import or a path means. Where that takes a build to know, every candidate counts.
+//! Which file an import or a path means, and which places import a file.
 
-use super::{File, View};
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::{File, User, View};
 use crate::analysis::survey::{How, Use};
 use crate::language::references::Modules;
-
-/// A Rust file in one of these folders is the root of a crate.
-const CRATE_FOLDERS: [&str; 4] = ["bin", "tests", "examples", "benches"];
+use crate::languages::{self, Imports, Resolution, Unit};
+use crate::project::node::split_specifier;
+use crate::project::paths::{self, above, extension, folder, last_segment};
 
 /// On a line with one of these, a plain word in a string may name a module.
 const LOADERS: [&str; 4] = ["import_module(", "__import__(", "run_module(", "pytest_plugins"];
 
-pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
+/// The uses that may name a file, as numbers of a file and of a use in it. The key is the path that an import resolves
+/// to, or else each part of what it spells.
+pub(super) type FileUses = HashMap<String, Vec<(usize, usize)>>;
 
-pub fn extension(path: &str) -> &str {
-    path.rsplit('/').next().and_then(|name| name.rsplit_once('.')).map_or("", |(_, extension)| extension)
-}
-
-fn without_extension(path: &str) -> &str {
-    let rest = path.strip_suffix(extension(path)).and_then(|rest| rest.strip_suffix('.')).unwrap_or(path);
-    rest.strip_suffix(".d").unwrap_or(rest)
-}
-
-pub fn stem(path: &str) -> &str {
-    without_extension(path).rsplit('/').next().unwrap_or_default()
-}
-
-pub fn last_segment(path: &str) -> &str {
-    path.rsplit(['.', ':', '/']).next().unwrap_or(path)
-}
-
-/// Its path without the extension; or its folder, if it stands for that.
-fn module_path(file: &File) -> &str {
-    let stands_for_folder = file.table().folder_files.iter().any(|name| name == stem(&file.path));
-    if stands_for_folder { folder(&file.path) } else { without_extension(&file.path) }
-}
-
-/// The name that it is imported by.
+/// The name that a file is imported by.
 pub fn module_name(file: &File) -> &str {
-    module_path(file).rsplit('/').next().unwrap_or_default()
+    paths::file_name(file.unit().module_path)
 }
 
-/// What the paths of all files that can see its private names start with.
-pub fn package_folder(file: &File) -> String {
-    let is_root = CRATE_FOLDERS.contains(&last_segment(folder(&file.path))) || stem(&file.path) == "build";
-    let folder = if file.table().modules == Modules::Tree && !is_root { module_path(file) } else { folder(&file.path) };
-    if folder.is_empty() || file.table().modules == Modules::Paths { String::new() } else { format!("{folder}/") }
+fn parts(spelled: &str) -> impl Iterator<Item = &str> {
+    spelled.split(['/', '.', ':', '?'])
 }
 
-pub fn same_package(home: &File, other: &str) -> bool {
-    // Java's tests share the package from another source folder.
-    let package = |path| folder(path).rsplit_once("/java").map_or(folder(path), |(_, package)| package);
-    match home.table().modules {
-        Modules::Folders => {
-            package(&home.path) == package(other)
-                && (home.table().members_in_scope || folder(&home.path) == folder(other))
-        }
-        _ => other.starts_with(&package_folder(home)),
+impl File {
+    pub fn unit(&self) -> Unit<'_> {
+        let stands_for_folder = self.table().folder_files.iter().any(|name| name == paths::stem(&self.path));
+        let module_path = if stands_for_folder { folder(&self.path) } else { paths::without_extension(&self.path) };
+        Unit { path: &self.path, module_path, package: &self.survey.package }
+    }
+
+    pub fn imports(&self) -> &'static dyn Imports {
+        languages::imports(self.language)
     }
 }
 
-/// The part of `path` before `tail`, if it ends in those whole segments.
-fn above<'a>(path: &'a str, tail: &str) -> Option<&'a str> {
-    path.strip_suffix(tail).filter(|rest| !tail.is_empty() && (rest.is_empty() || rest.ends_with('/')))
-}
-
-fn join(folder: &str, relative: &str) -> String {
-    let mut parts: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    for part in relative.split('/').filter(|part| !matches!(*part, "" | ".")) {
-        if part == ".." { parts.truncate(parts.len().saturating_sub(1)) } else { parts.push(part) }
+impl<'a> View<'a> {
+    /// What `module` means in `from`, by the rules of that file's language.
+    pub fn resolve<'f>(&self, from: &'f File, module: &str) -> Cow<'f, Resolution> {
+        let resolve = |module: &str| from.imports().resolve(self.project, &from.path, module);
+        let known = from.resolutions.get_or_init(|| {
+            let imported = from.survey.uses.iter().filter(|it| it.how == How::Module);
+            imported.map(|it| (it.name.clone(), resolve(&it.name))).collect()
+        });
+        known.get(module).map_or_else(|| Cow::Owned(resolve(module)), Cow::Borrowed)
     }
-    parts.join("/")
-}
 
-impl View<'_> {
     /// Whether `module`, as written in `from`, may be `target`.
     pub fn leads_to(&self, from: &File, module: &str, target: &File) -> bool {
-        let own = module_path(target);
-        match target.table().modules {
-            Modules::Dotted => {
-                let name = module.trim_start_matches('.');
-                match module.len() - name.len() {
-                    // The root may itself be a package, and inside another.
-                    0 if self.exists("__init__.py") && above(&name.replace('.', "/"), own).is_some() => true,
-                    // A folder above it that is a package would be part of its name.
-                    0 => above(own, &name.replace('.', "/"))
-                        .is_some_and(|rest| rest.is_empty() || !self.exists(&format!("{rest}__init__.py"))),
-                    dots => own == join(folder(&from.path), &("../".repeat(dots - 1) + &name.replace('.', "/"))),
-                }
-            }
-            Modules::Paths => {
-                let module = module.split('?').next().unwrap_or(module);
-                let names = |is: &dyn Fn(&str, &str) -> bool, path: &str| {
-                    [own, without_extension(&target.path)]
-                        .iter()
-                        .any(|own| is(own, path) || is(own, without_extension(path)))
-                };
-                if module.starts_with('.') {
-                    return names(&|own, path| own == path, &join(folder(&from.path), module));
-                }
-                let unaliased = module
-                    .split_once('/')
-                    .filter(|_| module.starts_with(['@', '~', '#', '$']))
-                    .map_or(module, |(_, rest)| rest);
-                names(&|own, path| above(own, path).is_some(), unaliased)
-            }
-            Modules::Tree => match last_segment(module) {
-                "self" => from.path == target.path,
-                "super" => from.path == target.path || same_package(target, &from.path),
-                "crate" => matches!(stem(&target.path), "lib" | "main") && same_package(target, &from.path),
-                name => name == module_name(target),
-            },
-            Modules::Folders => {
-                let path = if module.contains('/') { module.to_owned() } else { module.replace('.', "/") };
-                let package = folder(&target.path);
-                above(own, &path).or(above(package, &path)).or(above(&path, package)).is_some()
+        let resolution = if from.family() == target.family() {
+            self.resolve(from, module)
+        } else {
+            Cow::Owned(target.imports().resolve(self.project, &from.path, module))
+        };
+        // A file that the change creates is in no listing yet.
+        match &*resolution {
+            Resolution::Files(files) if files.binary_search(&target.path).is_ok() => true,
+            Resolution::Files(_) if self.project.exists(&target.path) => false,
+            Resolution::External => false,
+            Resolution::Files(_) | Resolution::Unresolved => {
+                target.imports().may_mean(self.project, from.unit(), module, target.unit())
             }
         }
+    }
+
+    /// The loaded files that `module`, as written in `from`, may be.
+    pub fn imported_by(&self, from: &File, module: &str) -> Vec<&'a File> {
+        match &*self.resolve(from, module) {
+            Resolution::Files(paths) => paths.iter().filter_map(|path| self.files.get(path.as_str()).copied()).collect(),
+            Resolution::External => Vec::new(),
+            Resolution::Unresolved => {
+                let is_meant = |file: &&File| {
+                    let is_named = parts(module_name(file)).all(|part| module.contains(part));
+                    file.family() == from.family() && is_named && self.leads_to(from, module, file)
+                };
+                self.files.values().copied().filter(is_meant).collect()
+            }
+        }
+    }
+
+    /// Whether `other` can use what `home` keeps to its package or module.
+    pub(super) fn sees_private(&self, home: &File, other: &File) -> bool {
+        home.imports().sees_private(self.project, home.unit(), other.unit())
     }
 
     /// Whether the qualifier `of`, as written in `from`, may be the module `target`.
@@ -125,11 +92,7 @@ impl View<'_> {
         if of.is_empty() || target.table().is_self(of) && target.table().modules != Modules::Tree {
             return false;
         }
-        let mut imports = self
-            .definitions(of)
-            .iter()
-            .filter(|it| it.file.path == from.path)
-            .filter_map(|it| it.get().import.as_ref());
+        let mut imports = self.definitions_in(from, of).iter().filter_map(|it| it.get().import.as_ref());
         last_segment(of) == module_name(target)
             || (target.table().modules != Modules::Paths && self.leads_to(from, of, target))
             || imports.any(|import| match &import.name {
@@ -141,45 +104,89 @@ impl View<'_> {
             })
     }
 
+    fn file_uses(&self) -> FileUses {
+        let mut file_uses = FileUses::new();
+        for (file_number, file) in self.ordered.iter().enumerate() {
+            for (use_number, mention) in file.survey.uses.iter().enumerate() {
+                let mut add = |key: &str| match file_uses.get_mut(key) {
+                    Some(uses) => uses.push((file_number, use_number)),
+                    None => drop(file_uses.insert(key.to_owned(), vec![(file_number, use_number)])),
+                };
+                match &mention.how {
+                    How::Module => match &*self.resolve(file, &mention.name) {
+                        Resolution::Files(paths) => paths.iter().for_each(|path| add(path)),
+                        Resolution::External => {}
+                        Resolution::Unresolved => {
+                            // The empty key is looked at for every file.
+                            let may_be_any = self.project.node().named(split_specifier(&mention.name).0).next();
+                            parts(&mention.name).chain(may_be_any.map(|_| "")).for_each(add);
+                        }
+                    },
+                    How::Path => parts(&mention.name).filter(|part| !part.is_empty()).for_each(add),
+                    How::Import(_) if file.table().members_in_scope => add(&mention.name),
+                    _ => {}
+                }
+            }
+        }
+        file_uses
+    }
+
+    /// The places that import `target`, or spell its path.
+    pub fn importers(&self, target: &File) -> Vec<User<'a>> {
+        let file_uses = self.file_uses.get_or_init(|| self.file_uses());
+        let names = [module_name(target), paths::stem(&target.path), paths::file_name(folder(&target.path))];
+        // Only a package is imported by its folder's name.
+        let names = &names[..if target.table().modules == Modules::Folders { 3 } else { 2 }];
+        let keys = names.iter().filter_map(|name| parts(name).find(|part| !part.is_empty()));
+        let mut candidates = Vec::new();
+        for key in keys.chain([target.path.as_str(), ""]) {
+            candidates.extend(file_uses.get(key).into_iter().flatten().copied());
+        }
+        candidates.sort_unstable();
+        candidates.dedup();
+        let mut users = Vec::new();
+        for (file_number, use_number) in candidates {
+            let file = self.ordered[file_number];
+            let mention = &file.survey.uses[use_number];
+            if file.path != target.path && self.names_file(file, mention, target) {
+                users.push(User { file, mention, sure: true });
+            }
+        }
+        users
+    }
+
     /// Whether a use in `from` imports `target`, or spells its path.
     pub fn names_file(&self, from: &File, it: &Use, target: &File) -> bool {
         let is_kin = from.family() == target.family();
         match (&it.how, target.table().modules) {
-            (How::Module, Modules::Tree) => {
-                is_kin
-                    && it.name == module_name(target)
-                    && format!("{}/", folder(module_path(target)))
-                        .trim_start_matches('/')
-                        .starts_with(&package_folder(from))
-            }
+            (How::Module, Modules::Tree) => is_kin && it.name == module_name(target) && self.sees_private(from, target),
             (How::Module, _) => is_kin && self.leads_to(from, &it.name, target),
             (How::Import(module), Modules::Folders) => {
-                is_kin && above(module_path(target), &format!("{module}.{}", it.name).replace('.', "/")).is_some()
+                is_kin && it.name == module_name(target) && *module == target.survey.package
             }
-            (How::Path, modules) => {
-                let text = it.name.trim_end_matches(['.', ':']);
-                let (text, is_entry_point) = text.split_once(':').map_or((text, false), |(module, _)| (module, true));
-                let is_path = text.contains('/') || extension(text) == extension(&target.path);
-                let loads = || {
-                    is_kin
-                        && (!from.survey.parsed
-                            || LOADERS
-                                .iter()
-                                .any(|word| from.survey.text[from.survey.lines.span(from.line(it.at))].contains(word)))
-                };
-                if is_path {
-                    let tail = join("", text);
-                    above(&target.path, &tail).or(above(&tail, &target.path)).is_some()
-                        || (modules == Modules::Paths && self.leads_to(from, text, target))
-                } else if modules == Modules::Dotted && (text.contains('.') || is_entry_point || loads()) {
-                    // `shop.cart.Cart` names `shop.cart` too.
-                    let mut modules = text.match_indices('.').map(|(at, _)| &text[..at]).chain([text]);
-                    modules.any(|module| self.leads_to(from, module, target))
-                } else {
-                    text == module_name(target) && loads()
-                }
-            }
+            (How::Path, _) => self.spells_path(from, it, target),
             _ => false,
+        }
+    }
+
+    fn spells_path(&self, from: &File, it: &Use, target: &File) -> bool {
+        let modules = target.table().modules;
+        let text = it.name.trim_end_matches(['.', ':']);
+        let (text, is_entry_point) = text.split_once(':').map_or((text, false), |(module, _)| (module, true));
+        let loads = || {
+            let line = &from.survey.text[from.survey.lines.span(from.line(it.at))];
+            from.family() == target.family() && (!from.survey.parsed || LOADERS.iter().any(|word| line.contains(word)))
+        };
+        if text.contains('/') || extension(text) == extension(&target.path) {
+            let tail = paths::join("", text);
+            above(&target.path, &tail).or(above(&tail, &target.path)).is_some()
+                || (modules == Modules::Paths && self.leads_to(from, text, target))
+        } else if modules == Modules::Dotted && (text.contains('.') || is_entry_point || loads()) {
+            // `shop.cart.Cart` names `shop.cart` too.
+            let mut modules = text.match_indices('.').map(|(at, _)| &text[..at]).chain([text]);
+            modules.any(|module| self.leads_to(from, module, target))
+        } else {
+            text == module_name(target) && loads()
         }
     }
 }

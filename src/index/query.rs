@@ -74,7 +74,7 @@ pub fn by_file(index: &mut Index, path: &str) -> Result<Answer> {
             format!("Name a file in the root that git does not ignore. The languages are {}.", language::names());
         return Err(Refusal::new(Code::Usage, format!("{path} is not a source file of this project"), hint));
     };
-    index.load_mentions(&Want::importers(file));
+    index.load_mentions(&Want::importers(&index.project, file));
     Ok(answer(index, |item| item.file.path == path && item.level == Level::Module && is_declared(item), Some(path)))
 }
 
@@ -92,7 +92,7 @@ fn with_imported(user: User<'_>) -> impl Iterator<Item = User<'_>> {
 }
 
 fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&str>) -> Answer {
-    let wants: Vec<_> = index.files().flat_map(File::items).filter(&is_meant).flat_map(Want::users).collect();
+    let wants: Vec<_> = index.files().flat_map(File::items).filter(&is_meant).flat_map(|item| Want::users(&index.project, item)).collect();
     let relatives = Want::relatives(index.files().flat_map(File::items).filter(&is_meant));
     index.load_mentions(&wants);
     index.load_relatives(relatives);

@@ -6,7 +6,7 @@ use std::path::Path;
 use aho_corasick::AhoCorasick;
 use tempfile::TempDir;
 
-use super::modules::{self, extension, module_name};
+use super::modules::module_name;
 use super::{File, Item, View};
 use crate::analysis::limits;
 use crate::analysis::survey::{Kind, Level, Visibility};
@@ -15,6 +15,8 @@ use crate::error::{Refusal, Result};
 use crate::git::{Entry, Git};
 use crate::language::references::Modules;
 use crate::language::{self, COMMON, Language};
+use crate::project::Project;
+use crate::project::paths::{self, extension};
 use crate::scan::{self, Listed, Workers};
 use crate::text;
 
@@ -36,7 +38,7 @@ pub struct Want {
 }
 
 pub struct Index<'a> {
-    pub listed: Vec<Listed>,
+    pub project: Project,
     settings: &'a Settings,
     workers: &'a Workers,
     files: BTreeMap<String, File>,
@@ -59,7 +61,7 @@ impl Want {
     }
 
     /// For all that may use `item`.
-    pub fn users(item: Item) -> Vec<Want> {
+    pub fn users(project: &Project, item: Item) -> Vec<Want> {
         let (table, family) = (item.file.table(), item.file.family());
         let by_string = table.reflective && item.kind != Kind::Import;
         if item.level == Level::Local
@@ -70,12 +72,12 @@ impl Want {
         }
         let mut want = Want { word: item.name.clone(), family, ..Want::default() };
         if item.visibility == Visibility::Package && !by_string {
-            want.under = modules::package_folder(item.file);
+            want.under = item.file.imports().private_prefix(project, item.file.unit());
         }
         if item.kind == Kind::Import && table.modules == Modules::Dotted {
             want.with = Some(module_name(item.file).to_owned());
         }
-        let importers = if item.visibility == Visibility::Internal { Want::importers(item.file) } else { Vec::new() };
+        let importers = if item.visibility == Visibility::Internal { Want::importers(project, item.file) } else { Vec::new() };
         // What a computed name may start with, as in `"_on_" + event`.
         let name = &item.get().name;
         let ends = name
@@ -86,14 +88,10 @@ impl Want {
     }
 
     /// For all that may import or name `file`.
-    pub fn importers(file: &File) -> Vec<Want> {
-        let mut words = vec![module_name(file), modules::stem(&file.path)];
-        if file.table().modules == Modules::Folders {
-            words.push(modules::last_segment(modules::folder(&file.path)));
-        } else if words[0] != words[1] {
-            words.extend(["'.", "\".", "from ."]);
-        }
-        words.into_iter().map(Want::name).collect()
+    pub fn importers(project: &Project, file: &File) -> Vec<Want> {
+        let aliases = file.imports().aliases(project, file.unit());
+        let own = [module_name(file), paths::stem(&file.path)];
+        aliases.iter().map(String::as_str).chain(own).map(Want::name).collect()
     }
 
     /// For the base classes and subclasses of the owners of `items`.
@@ -108,7 +106,7 @@ impl Want {
 
     fn bases(class: Item) -> impl Iterator<Item = Want> {
         let bases = class.get().bases.iter().filter(move |base| !class.file.table().is_inert_base(base));
-        bases.map(move |base| Want { family: class.file.family(), ..Want::name(modules::last_segment(base)) })
+        bases.map(move |base| Want { family: class.file.family(), ..Want::name(paths::last_segment(base)) })
     }
 
     fn concerns(&self, file: &Listed) -> bool {
@@ -137,7 +135,7 @@ fn may_use_code(path: &Path) -> bool {
 impl<'a> Index<'a> {
     pub fn new(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Self {
         let scan::Listing { files: listed, absent } = scan::listing(root, workers.count());
-        Index { listed, settings, workers, files: BTreeMap::new(), absent: Absent::Unread(absent) }
+        Index { project: Project::new(listed), settings, workers, files: BTreeMap::new(), absent: Absent::Unread(absent) }
     }
 
     /// Lists the tracked files outside a sparse checkout too, from git's copies.
@@ -162,11 +160,13 @@ impl<'a> Index<'a> {
         let folder = tempfile::tempdir().map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
         // A partial clone would download them one at a time.
         Git::of(root)?.export(entries, folder.path(), &["GIT_NO_LAZY_FETCH", "GIT_LFS_SKIP_SMUDGE"])?;
+        let mut listed = std::mem::take(&mut self.project.listed);
         for entry in entries {
             let (path, language) = (root.shown(&entry.path), Language::by_extension(&entry.path));
-            self.listed.push(Listed { path, location: folder.path().join(&entry.path), language, is_tracked: true });
+            listed.push(Listed { path, location: folder.path().join(&entry.path), language, is_tracked: true });
         }
-        self.listed.sort_by(|a, b| a.path.cmp(&b.path));
+        listed.sort_by(|a, b| a.path.cmp(&b.path));
+        self.project = Project::new(listed);
         Ok(Some(folder))
     }
 
@@ -185,6 +185,7 @@ impl<'a> Index<'a> {
     /// Parses the files that `chosen` accepts, first by their entry and then by their text.
     fn load(&mut self, listed: impl Fn(&Listed) -> bool, chosen: impl Fn(&Listed, &str) -> bool + Sync) {
         let pending: Vec<_> = self
+            .project
             .listed
             .iter()
             .filter(|it| !self.files.contains_key(&it.path) && is_searched(it) && listed(it))
@@ -238,7 +239,7 @@ impl<'a> Index<'a> {
             }
             self.load_mentions(&wants);
             let names = |it: &Item| {
-                known.contains(&it.name) || it.bases.iter().any(|base| known.contains(modules::last_segment(base)))
+                known.contains(&it.name) || it.bases.iter().any(|base| known.contains(paths::last_segment(base)))
             };
             wants = self
                 .files()
@@ -261,11 +262,11 @@ impl<'a> Index<'a> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View::new(&self.listed, self.files.values())
+        View::new(&self.project, self.files.values())
     }
 
     /// With `files` in place of whatever is at `paths`.
     pub fn view_with<'v>(&'v self, paths: &[&str], files: impl Iterator<Item = &'v File>) -> View<'v> {
-        View::new(&self.listed, self.files.values().filter(|file| !paths.contains(&file.path.as_str())).chain(files))
+        View::new(&self.project, self.files.values().filter(|file| !paths.contains(&file.path.as_str())).chain(files))
     }
 }

@@ -1,11 +1,10 @@
 //! Whether a use of a name is a use of this definition of it.
 
-use super::modules::{extension, folder, last_segment, same_package};
 use super::{File, Item, View};
 use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
 use crate::language::is_test_path;
 use crate::language::references::Modules;
-use crate::scan::Listed;
+use crate::project::paths::{extension, folder, last_segment};
 
 #[derive(Clone, Copy)]
 pub struct User<'a> {
@@ -46,24 +45,17 @@ impl<'a> View<'a> {
         uses.filter_map(move |(file, mention)| Some(User { file, mention, sure: self.relation(item, file, mention)? }))
     }
 
-    /// The places that import `target`, or spell its path.
-    pub fn importers<'s>(&'s self, target: &'s File) -> impl Iterator<Item = User<'a>> + 's {
-        let others = self.files.values().filter(|file| file.path != target.path);
-        let uses =
-            others.flat_map(|&file| file.survey.uses.iter().map(move |mention| User { file, mention, sure: true }));
-        uses.filter(|it| self.names_file(it.file, it.mention, target))
-    }
-
     /// The importers that could not do without it: a package lives on in its other files.
-    pub fn dependants<'s>(&'s self, target: &'s File) -> impl Iterator<Item = User<'a>> + 's {
-        let is_sibling = |it: &Listed| {
-            it.path != target.path
-                && it.language == target.language
-                && folder(&it.path) == folder(&target.path)
-                && !is_test_path(&it.path)
+    pub fn dependants(&self, target: &File) -> impl Iterator<Item = User<'a>> + use<'a> {
+        let is_sibling = |path: &str| {
+            path != target.path
+                && extension(path) == extension(&target.path)
+                && folder(path) == folder(&target.path)
+                && !is_test_path(path)
         };
-        let lives_on = target.table().modules == Modules::Folders && self.listed.iter().any(is_sibling);
-        self.importers(target).filter(move |it| !lives_on || it.mention.how != How::Module)
+        let lives_on = target.table().modules == Modules::Folders
+            && self.project.starting_with(folder(&target.path)).any(is_sibling);
+        self.importers(target).into_iter().filter(move |it| !lives_on || it.mention.how != How::Module)
     }
 
     fn relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
@@ -77,7 +69,7 @@ impl<'a> View<'a> {
                 self.crate_of(&item.file.path) == self.crate_of(&file.path)
             }
             Visibility::File => false,
-            Visibility::Package => same_package(item.file, &file.path),
+            Visibility::Package => at_home || self.sees_private(item.file, file),
             Visibility::Project if table.modules == Modules::Tree => {
                 self.crate_of(&item.file.path) == self.crate_of(&file.path)
             }
@@ -127,7 +119,7 @@ impl<'a> View<'a> {
     }
 
     fn crate_of<'p>(&self, path: &'p str) -> Option<&'p str> {
-        path.rmatch_indices('/').map(|(at, _)| &path[..=at]).find(|folder| self.exists(&format!("{folder}Cargo.toml")))
+        path.rmatch_indices('/').map(|(at, _)| &path[..=at]).find(|folder| self.project.exists(&format!("{folder}Cargo.toml")))
     }
 
     fn shares_owner(&self, item: Item, file: &File, it: &Use) -> bool {
@@ -181,7 +173,7 @@ impl<'a> View<'a> {
         match &it.how {
             How::Name(_) if at_home => SURE,
             How::Name(_)
-                if item.ambient && (table.modules != Modules::Folders || same_package(item.file, &file.path)) =>
+                if item.ambient && (table.modules != Modules::Folders || self.sees_private(item.file, file)) =>
             {
                 SURE
             }
@@ -226,26 +218,23 @@ impl<'a> View<'a> {
     fn is_standard(&self, file: &File, path: &str) -> bool {
         let head = |path: &'_ str| path.split(':').next().unwrap_or_default().to_owned();
         let imports = self
-            .definitions(&head(path))
+            .definitions_in(file, &head(path))
             .iter()
-            .filter(|it| it.file.path == file.path)
             .filter_map(|it| it.get().import.as_ref());
         imports.map(|it| head(&it.module)).chain([head(path)]).any(|head| file.table().standard_modules.contains(&head))
     }
 
     fn is_import(&self, file: &File, name: &str) -> bool {
-        self.definitions(name).iter().any(|it| it.file.path == file.path && it.kind == Kind::Import)
+        self.definitions_in(file, name).iter().any(|it| it.kind == Kind::Import)
     }
 
     fn member_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
         let table = item.file.table();
         let owner = item.owner().map_or("", |owner| owner.get().name.as_str());
-        let namesakes = || {
-            self.definitions(&item.name).iter().filter(|it| {
-                it.level == Level::Member
-                    && it.owner().is_none_or(|it| it.name != owner || it.file.path != item.file.path)
-            })
+        let is_namesake = |it: &&Item| {
+            it.level == Level::Member && it.owner().is_none_or(|it| it.name != owner || it.file.path != item.file.path)
         };
+        let namesakes = || self.definitions(&item.name).iter().filter(is_namesake);
         let class = || file.survey.lineage(it.within).find(|it| matches!(it.kind, Kind::Type | Kind::Extension));
         // A method of another type may be overridden by ours, or override it.
         let may_be_related = || {
@@ -264,8 +253,8 @@ impl<'a> View<'a> {
                 if table.is_self(of)
                     && let Some(class) = class() =>
             {
-                let has_own = namesakes()
-                    .any(|it| it.file.path == file.path && it.owner().is_some_and(|it| it.name == class.name));
+                let is_own = |it: &Item| is_namesake(&it) && it.owner().is_some_and(|it| it.name == class.name);
+                let has_own = self.definitions_in(file, &item.name).iter().any(is_own);
                 match () {
                     _ if has_own => may_be_related().then_some(false),
                     _ if class.name == owner => {

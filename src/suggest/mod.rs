@@ -8,6 +8,7 @@ mod unused;
 mod wrappers;
 
 use std::collections::HashMap;
+use std::sync::Mutex;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -50,6 +51,8 @@ pub struct Suggester<'a> {
     view: View<'a>,
     /// The files that may be changed.
     files: Vec<&'a File>,
+    /// By path and depth, whether importing a module does more than define names.
+    working_modules: Mutex<HashMap<(String, usize), bool>>,
 }
 
 impl<'a> Cut<'a> {
@@ -133,7 +136,7 @@ impl<'a> Suggester<'a> {
         let files = index.files().filter(|file| {
             scope.is_none_or(|it| it.contains(&file.path)) && is_open(file, settings, &mut ignores, root)
         });
-        Suggester { root, settings, workers, view: index.view(), files: files.collect() }
+        Suggester { root, settings, workers, view: index.view(), files: files.collect(), working_modules: Mutex::default() }
     }
 
     /// In the order of their files and lines. They do not overlap.

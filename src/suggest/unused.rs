@@ -1,6 +1,7 @@
 //! Imports and private definitions that nothing uses, grouped so that those which use each other go together.
 
 use std::collections::BTreeMap;
+use std::sync::PoisonError;
 
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
 use crate::analysis::survey::{How, Imported, Kind, Level, Part, Site, Visibility, covers};
@@ -52,12 +53,8 @@ fn is_candidate(suggester: &Suggester, item: Item) -> bool {
 
 /// A script's top level is global, unless its package makes every file a module.
 fn is_module_anyway(suggester: &Suggester, file: &File) -> bool {
-    let folders = std::path::Path::new(&file.path).ancestors().skip(1);
-    let manifest = folders.filter_map(|folder| suggester.view.files.get(folder.join("package.json").to_str()?)).next();
-    !is_conventional_path(&file.path)
-        && manifest.is_some_and(|it| {
-            serde_json::from_str::<serde_json::Value>(&it.survey.text).is_ok_and(|it| it["type"] == "module")
-        })
+    let package = suggester.view.project.node().around(&file.path).next();
+    package.is_some_and(|it| it.is_module) && !is_conventional_path(&file.path)
 }
 
 fn is_spared(suggester: &Suggester, dead @ Dead { item, used_by }: &Dead, all: &[Dead]) -> bool {
@@ -143,7 +140,7 @@ fn may_have_effect(suggester: &Suggester, Dead { item, used_by }: &Dead, import:
 
 /// Whether its path is spelled out, as by `include!`, so that it may be part of any module.
 fn is_included(suggester: &Suggester, file: &File) -> bool {
-    suggester.view.importers(file).any(|it| it.mention.how == How::Path && it.file.language.is_some())
+    suggester.view.importers(file).iter().any(|it| it.mention.how == How::Path && it.file.language.is_some())
 }
 
 /// Whether its name stands where the grammar, which can lag the language, saw no name.
@@ -179,13 +176,22 @@ fn imported<'a>(suggester: &Suggester<'a>, item: Item, only_inner: bool) -> impl
             .filter(|it| it.at == item.at && it.how == How::Module && it.name != import.module);
         modules.extend(inner.map(|it| it.name.clone()));
     }
-    let family = item.file.family();
-    let kin = suggester.view.files.values().copied().filter(move |file| file.family() == family);
-    kin.filter(move |file| modules.iter().any(|module| suggester.view.leads_to(item.file, module, file)))
+    modules.iter().flat_map(|module| suggester.view.imported_by(item.file, module)).collect::<Vec<_>>().into_iter()
 }
 
 /// Whether importing `file` does more than define names.
 fn does_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
+    let key = (file.path.clone(), hops);
+    let known = || suggester.working_modules.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(answer) = known().get(&key) {
+        return *answer;
+    }
+    let answer = find_work(suggester, file, hops);
+    known().insert(key, answer);
+    answer
+}
+
+fn find_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
     let survey = &file.survey;
     let top = || file.items().filter(|it| it.level == Level::Module && it.owner.is_none());
     let is_idle = |span: &std::ops::Range<usize>| {

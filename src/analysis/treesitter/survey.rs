@@ -215,7 +215,7 @@ impl<'a> Walker<'a, '_> {
             });
         }
         if kind.starts_with("package_") {
-            return;
+            return self.package(node);
         }
         let was_in_macro_rules = self.in_macro_rules;
         let body = self.body.take_if(|(id, _)| *id == node.id()).map(|(_, level)| level);
@@ -234,6 +234,15 @@ impl<'a> Walker<'a, '_> {
         self.children(node);
         self.body = outer_body.or(self.body);
         self.in_macro_rules = was_in_macro_rules;
+    }
+
+    /// The name comes last. In Java, annotations may stand before it.
+    fn package(&mut self, node: Node) {
+        let mut parts = select(node, "*");
+        self.surveyor.package = parts.pop().map_or("", |name| self.text(name)).to_owned();
+        for annotation in parts {
+            self.node(annotation, self.span(annotation), &[]);
+        }
     }
 
     fn open_sites(&mut self, node: Node, whole: Span) {

@@ -302,6 +302,6 @@ fn new_dependency(index: &Index, file: &File) -> Option<String> {
     };
     let used: HashSet<_> =
         index.files().filter(|it| !crate::language::is_test_path(&it.path)).flat_map(packages).collect();
-    let is_own = |name: &str| index.listed.iter().any(|it| it.path.split(['/', '.']).any(|part| part == name));
+    let is_own = |name: &str| index.project.listed.iter().any(|it| it.path.split(['/', '.']).any(|part| part == name));
     packages(file).into_iter().find(|it| !it.is_empty() && !used.contains(it) && !standard.contains(it) && !is_own(it))
 }

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::analysis::survey::{How, Use};
+use crate::analysis::survey::How;
 use crate::exec::quote;
-use crate::index::{Index, module_name};
+use crate::index::{Index, User};
 use crate::language;
 
 /// In a validation command, stands for the covering test files.
@@ -34,13 +34,8 @@ impl Covering {
         static IS_TEST: LazyLock<Regex> = LazyLock::new(|| Regex::new(TEST_FILE).expect("the pattern is valid"));
         let (view, mut covering) = (index.view(), Covering::default());
         let (mut seen, mut queue) = (BTreeSet::from([target]), Vec::from_iter(index.get(target)));
-        let uses = index.files().flat_map(|file| file.survey.uses.iter().map(move |it| (file, it)));
-        let imports: Vec<_> = uses.filter(|(_, it)| it.how == How::Module).collect();
         while let Some(file) = queue.pop() {
-            let may_name = |it: &Use| {
-                it.name.contains(module_name(file)) || it.name.ends_with(['.', '/']) || it.name.ends_with("index")
-            };
-            for &(user, _) in imports.iter().filter(|(from, it)| may_name(it) && view.names_file(from, it, file)) {
+            for User { file: user, .. } in view.importers(file).into_iter().filter(|it| it.mention.how == How::Module) {
                 covering.imports_directly |= file.path == target && language::is_test_path(&user.path);
                 if seen.insert(&user.path) {
                     covering.files.extend(IS_TEST.is_match(&user.path).then(|| user.path.clone()));

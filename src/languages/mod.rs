@@ -1,0 +1,87 @@
+//! What is particular to one language and takes code, behind traits. What is only data is in `grammars/`.
+
+mod go;
+mod java;
+mod javascript;
+mod python;
+mod rust;
+
+use crate::language::Language;
+use crate::project::Project;
+
+/// What an import means.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Resolution {
+    /// These files of the project. There are several if a platform, a condition or a search path chooses.
+    Files(Vec<String>),
+    /// The standard library, or a dependency.
+    External,
+    /// It takes a build to know. Every file that it may mean is kept alive.
+    Unresolved,
+}
+
+impl Resolution {
+    fn of(mut files: Vec<String>) -> Resolution {
+        files.sort_unstable();
+        files.dedup();
+        if files.is_empty() { Resolution::Unresolved } else { Resolution::Files(files) }
+    }
+}
+
+/// A source file, as imports see it.
+#[derive(Clone, Copy)]
+pub struct Unit<'a> {
+    pub path: &'a str,
+    /// The path without its extension, or the folder that the file stands for.
+    pub module_path: &'a str,
+    /// The package that the file declares, if any.
+    pub package: &'a str,
+}
+
+/// How the files of a language find and see each other.
+pub trait Imports: Sync {
+    /// What `module` means in the file at `from`.
+    fn resolve(&self, project: &Project, from: &str, module: &str) -> Resolution;
+
+    /// Whether an unresolved `module` may mean `target`.
+    fn may_mean(&self, project: &Project, from: Unit, module: &str, target: Unit) -> bool;
+
+    /// Whether `other` can use what `home` keeps to its package or module.
+    fn sees_private(&self, _project: &Project, home: Unit, other: Unit) -> bool {
+        home.path == other.path
+    }
+
+    /// What the paths of all those other files start with.
+    fn private_prefix(&self, _project: &Project, _home: Unit) -> String {
+        String::new()
+    }
+
+    /// Besides its own name, the texts of which an import of `target` holds at least one.
+    fn aliases(&self, _project: &Project, _target: Unit) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// For a file in no language, and a language that has no rules yet.
+struct NoImports;
+
+impl Imports for NoImports {
+    fn resolve(&self, _: &Project, _: &str, _: &str) -> Resolution {
+        Resolution::Unresolved
+    }
+
+    fn may_mean(&self, _: &Project, _: Unit, module: &str, target: Unit) -> bool {
+        module.contains(crate::project::paths::stem(target.path))
+    }
+}
+
+pub fn imports(language: Option<&Language>) -> &'static dyn Imports {
+    match language.map(Language::name) {
+        Some("go") => &go::Go,
+        Some("java") => &java::Java,
+        Some("javascript" | "typescript") => &javascript::JavaScript,
+        Some("python") => &python::Python,
+        Some("rust") => &rust::Rust,
+        _ => &NoImports,
+    }
+}

@@ -1,0 +1,102 @@
+//! The project's files, and what its manifests say about them: packages, source roots and dependencies.
+//!
+//! Each kind of manifest is read when it is first asked for. One that does not parse says nothing.
+
+pub mod cargo;
+pub mod go;
+pub mod node;
+pub mod paths;
+pub mod python;
+
+use std::sync::OnceLock;
+
+use crate::scan::Listed;
+use crate::text;
+
+#[derive(Default)]
+pub struct Project {
+    /// Sorted by path.
+    pub listed: Vec<Listed>,
+    cargo: OnceLock<cargo::Crates>,
+    go: OnceLock<Vec<go::Module>>,
+    node: OnceLock<node::Packages>,
+    python: OnceLock<python::Modules>,
+}
+
+impl Project {
+    pub fn new(listed: Vec<Listed>) -> Project {
+        Project { listed, ..Project::default() }
+    }
+
+    pub fn cargo(&self) -> &cargo::Crates {
+        self.cargo.get_or_init(|| cargo::Crates::read(self))
+    }
+
+    pub fn go(&self) -> &[go::Module] {
+        self.go.get_or_init(|| go::modules(self))
+    }
+
+    pub fn node(&self) -> &node::Packages {
+        self.node.get_or_init(|| node::Packages::read(self))
+    }
+
+    pub fn python(&self) -> &python::Modules {
+        self.python.get_or_init(|| python::Modules::read(self))
+    }
+
+    fn get(&self, path: &str) -> Option<&Listed> {
+        let index = self.listed.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
+        Some(&self.listed[index])
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.get(path).is_some()
+    }
+
+    /// The paths that start with `prefix`.
+    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        let first = self.listed.partition_point(|file| file.path.as_str() < prefix);
+        self.listed[first..].iter().map(|file| file.path.as_str()).take_while(move |path| path.starts_with(prefix))
+    }
+
+    fn read(&self, path: &str) -> Option<String> {
+        text::read_file(&self.get(path)?.location).ok()
+    }
+
+    /// The paths of the files of this name, in any folder.
+    fn named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.listed.iter().map(|file| file.path.as_str()).filter(move |path| paths::file_name(path) == name)
+    }
+
+    fn read_toml(&self, path: &str) -> Option<serde_json::Value> {
+        toml::from_str(&self.read(path)?).ok()
+    }
+}
+
+/// All the strings in a value, however deep.
+fn strings(value: &serde_json::Value) -> Vec<&str> {
+    match value {
+        serde_json::Value::String(text) => vec![text],
+        serde_json::Value::Array(items) => items.iter().flat_map(strings).collect(),
+        serde_json::Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[cfg(test)]
+impl Project {
+    /// A project of these files, which stays readable for as long as its folder does.
+    pub fn of(files: &[(&str, &str)]) -> (Project, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        let mut listed = Vec::new();
+        for (path, content) in files {
+            let location = folder.path().join(path);
+            std::fs::create_dir_all(location.parent().unwrap()).unwrap();
+            std::fs::write(&location, content).unwrap();
+            let language = crate::language::Language::by_extension(&location);
+            listed.push(Listed { path: (*path).to_owned(), location, language, is_tracked: true });
+        }
+        listed.sort_by(|a, b| a.path.cmp(&b.path));
+        (Project::new(listed), folder)
+    }
+}
