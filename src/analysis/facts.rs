@@ -48,6 +48,14 @@ pub struct Outline {
     pub api: Vec<Symbol>,
     pub errors: Vec<SyntaxError>,
     pub tests: Vec<TestCode>,
+    /// For a language in which only an import or an export keeps a file's declarations from being global.
+    pub file_scope: Option<FileScope>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FileScope {
+    Module,
+    Global,
 }
 
 /// A public name or member. Overloads and accessors are several symbols of one name.

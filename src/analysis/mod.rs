@@ -16,7 +16,7 @@ mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use facts::{Facts, Function, Metrics, Shape, Symbol, SyntaxError};
+pub use facts::{Facts, FileScope, Function, Metrics, Shape, Symbol, SyntaxError};
 pub use limits::Unmeasurable;
 
 use crate::language::Language;

@@ -23,6 +23,8 @@ pub struct Survey {
     /// The first is the file itself. A site comes after its parent.
     pub sites: Vec<Site>,
     pub unreachable: Vec<Unreachable>,
+    /// The calls of macros outside any function, which may declare or register anything.
+    pub macro_calls: Vec<Span>,
     /// Where code can go ahead of all other code.
     pub header: usize,
     /// The package that it declares, as in Java.

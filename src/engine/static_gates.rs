@@ -21,6 +21,7 @@ pub fn check<'a>(
     let mut subjects: Vec<_> =
         plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
     check_files(root, settings, command, &mut subjects)?;
+    gate::joined::check(&references.revisions)?;
     references.index.check_complete()?;
     gate::dangling::check(&references.revisions, &before, &references.after())?;
     Ok(subjects)

@@ -1,13 +1,12 @@
 //! `SIMPLIFY_NO_EVIDENCE`: passing tests say nothing about code that they never run. So each piece of a change must be
 //! provably dead, or have been run before the change.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
+use super::moves::Moves;
 use super::pieces::Piece;
 use super::revision::{Revision, Side};
-use crate::analysis::survey::{How, Kind, Level, Part, Span};
+use crate::analysis::survey::{Part, Span};
 use crate::error::{Code, Refusal, Result, listing};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
@@ -33,17 +32,12 @@ pub struct Evidence {
 /// `ran` says for each site of a revision whether it has run. Without it, only what is dead is listed.
 pub fn classify(revisions: &[Revision], pieces: &[Vec<Piece>], ran: &[Option<Vec<bool>>]) -> Vec<Evidence> {
     let mut listed: Vec<Evidence> = Vec::new();
+    let mut moves = Moves::new(revisions);
     for ((Revision { old, .. }, pieces), ran) in revisions.iter().zip(pieces).zip(ran) {
-        let mut moved = HashMap::new();
         for piece in pieces.iter().filter(|piece| ran.is_some() || piece.sites.is_empty()) {
             let ran = ran.as_deref().unwrap_or_default();
             let missed = piece.sites.iter().copied().find(|&site| !ran[site]);
-            let mut has_moved = |site| {
-                let unit = guarded_unit(old, ran, site);
-                *moved
-                    .entry(unit.clone())
-                    .or_insert_with(|| revisions.iter().any(|it| reappears(old, &unit, &it.new, revisions)))
-            };
+            let mut has_moved = |site| moves.has_moved(old, &guarded_unit(old, ran, site));
             let class = match missed {
                 _ if piece.sites.is_empty() => Class::Dead,
                 Some(site) if !(piece.is_removal && has_moved(site)) => Class::Unreached,
@@ -80,47 +74,6 @@ fn guarded_unit(old: &Side, ran: &[bool], mut site: usize) -> Span {
     if parent.part == Part::Declaration || sites[site].part == Part::Declaration { &sites[site] } else { parent }
         .span
         .clone()
-}
-
-/// Whether the code in `unit` stands anew in `new`, where it can run, with at most its local names changed.
-fn reappears(old: &Side, unit: &Span, new: &Side, revisions: &[Revision]) -> bool {
-    let (from, to) = (old.survey(), new.survey());
-    let mut tokens = from.tokens_in(unit);
-    // A wrapper's `return` does not move with its value.
-    if tokens.len() > 2 {
-        tokens.start += usize::from(from.token(tokens.start) == "return");
-        tokens.end -= usize::from(from.token(tokens.end - 1) == ";");
-    }
-    let is_local = |token: usize| {
-        let at = from.tokens[token].start;
-        old.file.uses_of(from.token(token)).iter().any(|it| {
-            it.at == at && matches!(it.how, How::Name(Some(binding)) if from.definitions[binding].level == Level::Local)
-        })
-    };
-    let removed = old.partners[tokens.clone()].iter().filter(|it| it.is_none()).count();
-    let is_unused = |at: usize| {
-        new.lone_items().filter(|it| it.kind == Kind::Function && it.extent.contains(&at)).any(|item| {
-            let was_there = revisions.iter().any(|it| it.old.file.items().any(|it| it.name == item.name));
-            let is_outside = |side: &Side, at| side.file.path != new.file.path || !item.extent.contains(&at);
-            !was_there
-                && !revisions
-                    .iter()
-                    .any(|it| it.new.file.uses_of(&item.name).iter().any(|mention| is_outside(&it.new, mention.at)))
-        })
-    };
-    let matches = |start: usize| {
-        let mut renamed = HashMap::new();
-        let same = tokens.clone().zip(start..).all(|(a, b)| match (from.token(a), to.token(b)) {
-            (before, after) if before == after && !renamed.contains_key(before) => true,
-            (before, after) => is_local(a) && *renamed.entry(before).or_insert(after) == after,
-        });
-        let at = to.tokens[start].start;
-        // Some of its tokens may have been paired with the call that it replaces.
-        same && new.partners[start..start + tokens.len()].iter().filter(|it| it.is_none()).count() > removed / 2
-            && !to.is_unreachable(at)
-            && !is_unused(at)
-    };
-    from.parsed && !tokens.is_empty() && (0..(to.tokens.len() + 1).saturating_sub(tokens.len())).any(matches)
 }
 
 /// `trouble` says why the reach may be too small.

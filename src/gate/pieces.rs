@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::revision::{Revision, Side};
-use crate::analysis::survey::{Kind, Part, Span, covers};
+use crate::analysis::survey::{How, Kind, Part, Span, Use, covers};
 use crate::index::{Item, View, module_name};
 
 /// Old code that is removed or rewritten, or the place of an insertion.
@@ -72,7 +72,7 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
             .collect();
         let judge = Judge::new(revision, &dead);
         let mut pieces = judge.removals();
-        pieces.extend(judge.insertions().chain(judge.reshaped()));
+        pieces.extend(judge.insertions().chain(judge.reshaped()).chain(judge.captured()));
         pieces.sort_by_key(|piece| piece.span.start);
         pieces
     };
@@ -100,8 +100,8 @@ impl<'a> Judge<'a> {
         let is_emptied = |it: &Item| {
             let mut members = old.file.items().filter(|member| member.owner == Some(it.index)).peekable();
             // A macro call among them may declare more.
-            let calls_macro = survey.tokens_in(&it.extent).any(|token| {
-                survey.token(token) == "!" && !dead.iter().any(|it| it.extent.contains(&survey.tokens[token].start))
+            let calls_macro = survey.macro_calls.iter().any(|call| {
+                covers(&it.extent, call) && !dead.iter().any(|it| it.extent.contains(&call.start))
             });
             !calls_macro
                 && members.peek().is_some()
@@ -155,6 +155,7 @@ impl<'a> Judge<'a> {
                     && old.parsed
                     && self.old_sites[token] == 0
                     && !old.definitions.iter().any(|it| it.extent.contains(&at))
+                    && !old.macro_calls.iter().any(|call| call.contains(&at))
             };
             fates[token] = match partner {
                 // Code that is made unreachable is as good as removed.
@@ -187,9 +188,48 @@ impl<'a> Judge<'a> {
         let new = self.new.survey();
         let imports = || new.definitions.iter().filter(|it| it.kind == Kind::Import && !it.effect);
         run.clone().all(|token| {
-            matches!(new.token(token), "pass" | "," | ";")
-                || imports().any(|it| it.group.contains(&new.tokens[token].start))
+            let at = new.tokens[token].start;
+            let next = (token + 1 < new.tokens.len()).then(|| new.token(token + 1));
+            match new.token(token) {
+                "pass" => true,
+                // Elsewhere it may make a tuple, or a hole in an array.
+                "," if next == Some("}") => true,
+                ";" if self.follows_statement(token) && (next != Some("}") || !self.new.file.table().has_tail_values) => {
+                    true
+                }
+                _ => imports().any(|it| it.group.contains(&at)),
+            }
         })
+    }
+
+    /// Whether the new token comes right after what was the end of a statement or a definition. A `;` after the head of
+    /// an `if` or after a `return` does not.
+    fn follows_statement(&self, token: usize) -> bool {
+        let old = self.old.survey();
+        let Some(previous) = token.checked_sub(1) else { return true };
+        let Some(previous) = self.new.partners[previous] else { return true };
+        let statements = old.sites.iter().filter(|site| site.part == Part::Statement).map(|site| &site.span);
+        let mut spans = statements.chain(old.definitions.iter().map(|it| &it.group));
+        old.token(previous) == "{" || spans.any(|span| span.end == old.tokens[previous].end)
+    }
+
+    /// Names that stay, and that a new import gives another meaning, as `from math import pow` does.
+    fn captured(&self) -> Vec<Piece> {
+        let (old, new) = (self.old.survey(), self.new.survey());
+        let mut pieces = Vec::new();
+        for import in self.new.lone_items().filter(|item| item.kind == Kind::Import) {
+            let uses = self.new.file.uses_of(&import.name).iter();
+            for mention in uses.filter(|it| it.how == How::Name(Some(import.binding))) {
+                let token = new.tokens.partition_point(|token| token.end <= mention.at);
+                let Some(&Some(partner)) = self.new.partners.get(token) else { continue };
+                let span = old.tokens[partner].clone();
+                let was_free = |it: &Use| span.contains(&it.at) && it.how == How::Name(None);
+                if !self.is_dead[partner] && self.old.file.uses_of(&import.name).iter().any(was_free) {
+                    pieces.push(Piece { span, sites: vec![self.old_sites[partner]], is_removal: false });
+                }
+            }
+        }
+        pieces
     }
 
     fn insertions(&self) -> impl Iterator<Item = Piece> {

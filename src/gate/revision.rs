@@ -149,3 +149,11 @@ fn pairs(old: &Side, new: &Side) -> Vec<(usize, usize)> {
     }
     pairs
 }
+
+#[cfg(test)]
+impl Revision {
+    pub fn of(path: &str, old: &str, new: &str) -> Revision {
+        let change = FileChange { path: path.into(), real: path.into(), before: Some(old.into()), after: Some(new.into()) };
+        Revision::new(&change, &Settings::default()).unwrap()
+    }
+}

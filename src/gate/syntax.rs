@@ -1,6 +1,7 @@
 //! `SIMPLIFY_SYNTAX_ERROR`: no error that was not there before. Old errors may stay, as a parser can lag its language.
 
 use super::{Subject, unmatched};
+use crate::analysis::FileScope;
 use crate::error::{Code, Refusal, Result, excerpt};
 
 pub fn check(subjects: &[Subject]) -> Result<()> {
@@ -9,6 +10,12 @@ pub fn check(subjects: &[Subject]) -> Result<()> {
         if let Some(limit) = failure {
             let hint = format!("Drop the operations on {path}, or send them separately without --require-simplify.");
             return Err(Refusal::new(Code::SimplifySyntaxError, format!("{path} cannot be checked: {limit}"), hint));
+        }
+        if (before.outline.file_scope, after.outline.file_scope) == (Some(FileScope::Module), Some(FileScope::Global))
+            && after.outline.errors.is_empty()
+        {
+            let message = format!("{path} is no longer a module after the change, so its declarations become global");
+            return Err(Refusal::new(Code::SimplifySyntaxError, message, "Keep an import, or add `export {};`."));
         }
         let Some(error) = unmatched(&after.outline.errors, &before.outline.errors, |error| &error.context) else {
             continue;

@@ -19,6 +19,10 @@ pub struct References {
     pub reflective: bool,
     /// A base class can call methods that are not marked as overriding.
     pub unmarked_overrides: bool,
+    /// A block's last expression is its value, unless a `;` follows.
+    pub has_tail_values: bool,
+    /// A line that starts with one of these continues the line before, unless a `;` stands between.
+    pub continuing_signs: String,
     /// Extensions of other files that can name its definitions.
     pub named_in: Vec<String>,
     /// Decorators, attributes and annotations that neither register what they stand on nor name anything.
@@ -124,6 +128,10 @@ pub struct Sites {
     pub labels: Vec<String>,
     /// Nodes that must stay ahead of the probes' header.
     pub preamble: Vec<String>,
+    /// The compiler refuses an unreachable statement.
+    pub must_be_reachable: bool,
+    /// The declarations of variables that the compiler refuses if they are unused.
+    pub must_be_used: Selectors,
 }
 
 /// Text for probes. `{file}` numbers the file, `{id}` the probe, and `{folder}` is where a probe leaves its file.

@@ -32,6 +32,7 @@ pub fn operations<'c>(suggester: &Suggester, cuts: impl Iterator<Item = &'c Cut<
             return vec![json!({"kind": "delete_file", "path": file.path})];
         }
         rewrites.extend(removal.fillers());
+        rewrites.extend(removal.separators());
         replacements(file, layout::edits(file, removal.spans, rewrites))
     };
     by_file.into_values().flat_map(of_file).collect()
@@ -82,10 +83,7 @@ impl<'a> Removal<'a> {
             let emptied = item.owner().filter(|owner| {
                 owner.kind == Kind::Extension && file.items().filter(|it| it.owner == item.owner).all(|it| goes(&it))
             });
-            if let Some(owner) = emptied.filter(|it| {
-                !survey.text[it.extent.start..item.extent.start].contains('!')
-                    && !survey.text[item.extent.end..it.extent.end].contains('!')
-            }) {
+            if let Some(owner) = emptied.filter(|it| !survey.macro_calls.iter().any(|call| covers(&it.extent, call))) {
                 self.take(owner.extent.clone());
             } else if file.items().filter(|it| it.group == item.group).all(|it| goes(&it)) {
                 self.take(item.group.clone());
@@ -142,6 +140,22 @@ impl<'a> Removal<'a> {
             && !survey.text.starts_with("#!")
             && !survey.text.contains("//go:generate")
             && !is_conventional_path(&self.file.path)
+    }
+
+    /// A `;` before each statement that would otherwise continue the one that now comes before it.
+    fn separators(&self) -> Vec<Edit> {
+        let (survey, signs) = (&self.file.survey, &self.file.table().continuing_signs);
+        let mut separators = Vec::new();
+        for next in self.gone.iter().map(|token| token + 1).filter(|next| !self.gone.contains(next)) {
+            let Some(span) = survey.tokens.get(next) else { continue };
+            if survey.token(next).starts_with(|sign| signs.contains(sign))
+                && survey.sites.iter().any(|site| site.part == Part::Statement && site.span.start == span.start)
+                && self.staying(next, false).is_some_and(|(_, previous)| !matches!(previous, ";" | "{" | ":"))
+            {
+                separators.push((span.clone(), format!(";{}", survey.token(next))));
+            }
+        }
+        separators
     }
 
     /// `pass` for each Python block that would be left empty.

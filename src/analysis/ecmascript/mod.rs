@@ -2,6 +2,7 @@
 
 mod api;
 mod bindings;
+mod chains;
 mod commonjs;
 mod inline_tests;
 mod members;
@@ -19,7 +20,7 @@ use oxc_parser::{ParseOptions, Parser, ParserReturn};
 use oxc_semantic::SemanticBuilder;
 use oxc_span::{GetSpan, SourceType};
 
-use super::facts::{Facts, Metrics, Shape, Sketch, SyntaxError};
+use super::facts::{Facts, FileScope, Metrics, Shape, Sketch, SyntaxError};
 use super::lines::Lines;
 use super::survey::Survey;
 use super::surveyor::Surveyor;
@@ -112,6 +113,10 @@ fn outline<'a>(parsed: &'a ParserReturn<'a>, counted: Counted<'a>, sketch: &mut 
     if sketch.detailed() {
         sketch.outline.imports = counted.imports;
         inline_tests::gather(program, sketch);
+        if program.source_type.is_typescript() && !program.body.is_empty() {
+            let is_module = program.body.iter().any(|statement| statement.is_module_declaration());
+            sketch.outline.file_scope = Some(if is_module { FileScope::Module } else { FileScope::Global });
+        }
         // Early errors, such as a `break` that lost its loop, take scopes to find.
         let semantic = SemanticBuilder::new().with_check_syntax_error(true).build(program);
         for (at, message) in located!(parsed.diagnostics).chain(located!(semantic.diagnostics)) {

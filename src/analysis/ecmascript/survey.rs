@@ -7,6 +7,7 @@ use oxc_ast::ast::*;
 use oxc_ast_visit::{Visit, walk};
 use oxc_syntax::scope::{ScopeFlags, ScopeId};
 
+use super::chains::Link;
 use super::metrics::key_name;
 use super::{commonjs, purity, span};
 use crate::analysis::survey::{Definition, How, Imported, Kind, Level, Part, Span, Visibility};
@@ -388,6 +389,22 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
         self.visit_expression(&it.test);
         self.arm(&it.consequent);
         self.arm(&it.alternate);
+    }
+
+    /// What follows a `?.` runs only if what stands before it is present.
+    fn visit_chain_expression(&mut self, it: &ChainExpression<'a>) {
+        let mut link = match &it.expression {
+            ChainElement::CallExpression(call) => Some(Link::of_call(call)),
+            ChainElement::TSNonNullExpression(inner) => Link::of(&inner.expression),
+            member => member.as_member_expression().map(Link::of_member),
+        };
+        while let Some(Link { before, guard }) = link {
+            if let Some(guard) = guard {
+                self.site(span(before).end..span(it).end, Part::Expression, guard.probe(), |_| {});
+            }
+            link = Link::of(before);
+        }
+        walk::walk_chain_expression(self, it);
     }
 
     fn visit_logical_expression(&mut self, it: &LogicalExpression<'a>) {

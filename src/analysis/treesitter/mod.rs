@@ -1,6 +1,7 @@
 //! The general front end: a tree-sitter grammar, read through a language's table.
 
 mod api;
+mod compile_errors;
 mod grammar;
 mod imports;
 mod inline_tests;
@@ -53,6 +54,7 @@ fn read(
         sketch.outline.imports = walked.imports;
         inline_tests::gather(grammar, tree.root_node(), &mut sketch);
         errors.iter().for_each(|&node| report(node, &mut sketch));
+        compile_errors::gather(grammar, tree.root_node(), &mut sketch);
     }
     Ok((sketch.finish(Metrics { parse_errors: errors.len() as u32, ..walked.tally.finish(&lines) }), walked.atoms))
 }

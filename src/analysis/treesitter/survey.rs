@@ -217,6 +217,9 @@ impl<'a> Walker<'a, '_> {
         if kind.starts_with("package_") {
             return self.package(node);
         }
+        if self.surveyor.level() != Level::Local && self.grammar.rule(node).macro_body.is_some() {
+            self.surveyor.macro_calls.push(whole.clone());
+        }
         let was_in_macro_rules = self.in_macro_rules;
         let body = self.body.take_if(|(id, _)| *id == node.id()).map(|(_, level)| level);
         let mut outer_body = None;
