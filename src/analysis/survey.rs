@@ -91,6 +91,8 @@ pub struct Definition {
     pub marks: Vec<String>,
     /// What uses it without naming it.
     pub called_by: Option<String>,
+    /// Each object has its own, so a serialiser may read it.
+    pub is_instance_field: bool,
     /// Its being there may matter even if nothing uses it.
     pub effect: bool,
     pub import: Option<Imported>,

@@ -75,7 +75,14 @@ impl Item<'_> {
 impl<'a> View<'a> {
     /// What may use it from outside the project, although it is not public itself.
     pub fn outside_use(&self, item: Item) -> Option<String> {
-        self.outside_base(item).or_else(|| self.exposure(item))
+        self.outside_base(item).or_else(|| self.exposure(item)).or_else(|| self.serialiser(item))
+    }
+
+    /// Which objects reach a serialiser takes data flow to know, so any may.
+    fn serialiser(&self, item: Item) -> Option<String> {
+        let mut readers = item.file.table().field_readers.iter().filter(|_| item.is_instance_field);
+        let reader = readers.find(|name| self.outward.contains_key(name.as_str()))?;
+        Some(format!("`{reader}` may read it by reflection"))
     }
 
     /// A place that hands on the whole of an internal module.

@@ -84,7 +84,8 @@ impl Want {
             .char_indices()
             .filter(|&(at, c)| by_string && at > 2 && (c.is_uppercase() || c == '_' || name[..at].ends_with('_')));
         let starts = ends.flat_map(|(at, _)| ['"', '\'', '{', '%'].map(|end| format!("{}{end}", &name[..at])));
-        starts.map(|word| Want { word, ..want.clone() }).chain([want.clone()]).chain(importers).collect()
+        let readers = table.field_readers.iter().filter(|_| item.is_instance_field).cloned();
+        starts.chain(readers).map(|word| Want { word, ..want.clone() }).chain([want.clone()]).chain(importers).collect()
     }
 
     /// For all that may import or name `file`.

@@ -37,6 +37,8 @@ pub struct References {
     pub effect_modules: Vec<String>,
     /// Imported names that are surely no trait.
     pub plain_types: Vec<String>,
+    /// Names that show a serialiser which reads private fields by reflection.
+    pub field_readers: Vec<String>,
     /// Names that the runtime calls.
     pub hooks: Vec<String>,
     /// A pattern for a comment or mark that says to keep something, and one that says so for the whole file.
@@ -57,6 +59,8 @@ pub struct References {
     pub effects: Vec<String>,
     /// A comment in which one of these words stands names code.
     pub comment_tags: Vec<String>,
+    /// In a comment that starts so, a name in square brackets is a link to code.
+    pub linking_comments: Vec<String>,
     /// The patterns that bind local variables.
     pub locals: Selectors,
     pub accesses: BTreeMap<String, Access>,

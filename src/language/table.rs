@@ -19,6 +19,7 @@ pub struct Common {
     pub test_folders: Vec<String>,
     pub test_paths: Vec<String>,
     pub vendored_folders: Vec<String>,
+    pub maybe_own_folders: Vec<String>,
     pub migration_paths: Vec<String>,
     pub unsearched: Vec<String>,
     pub manifests: Vec<String>,

@@ -8,7 +8,7 @@ use ignore::{WalkBuilder, WalkState};
 use super::walk::{is_own_folder, is_vendored, language_of};
 use crate::config::Root;
 use crate::git::{Entry, Flag, Git};
-use crate::language::Language;
+use crate::language::{COMMON, Language};
 
 pub struct Listed {
     /// Relative to the root.
@@ -27,10 +27,17 @@ pub struct Listing {
 
 /// Sorted by path. Only git's ignore files count here: code that bridge may not touch can still use other code.
 pub fn list(root: &Root, threads: usize) -> Vec<Listed> {
-    listing(root, threads).files
+    let mut files = listing(root, threads).files;
+    files.retain(|file| !is_vendored_path(&file.path));
+    files
 }
 
-/// A tracked file is part of the project even if an ignore file matches it.
+pub fn is_vendored_path(path: &str) -> bool {
+    path.rsplit('/').skip(1).any(|folder| COMMON.vendored_folders.iter().any(|known| known == folder))
+}
+
+/// All that could use the project's code: also a tracked file that an ignore file matches, and a `vendor` folder that
+/// no package manager has filled.
 pub fn listing(root: &Root, threads: usize) -> Listing {
     let (mut files, tracked) = std::thread::scope(|scope| {
         let tracked = scope.spawn(|| Git::of(root).and_then(|git| git.index()).unwrap_or_default());
@@ -61,11 +68,19 @@ pub fn listing(root: &Root, threads: usize) -> Listing {
     Listing { files, absent }
 }
 
+/// `go mod vendor` and `cargo vendor` leave these files.
+fn may_be_own(folder: &Path) -> bool {
+    let mut packages = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    COMMON.maybe_own_folders.iter().any(|name| folder.ends_with(name))
+        && !folder.join("modules.txt").exists()
+        && !packages.any(|package| package.path().join(".cargo-checksum.json").exists())
+}
+
 fn is_foreign(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default();
     is_own_folder(name)
         || name == "__pycache__"
-        || is_vendored(folder)
+        || (is_vendored(folder) && !may_be_own(folder))
         || folder.join("CACHEDIR.TAG").exists()
         || crate::config::is_linked_worktree(folder)
 }

@@ -15,7 +15,7 @@ use crate::language::Language;
 use crate::platform;
 
 pub use generated::is_generated;
-pub use list::{Listed, Listing, list, listing};
+pub use list::{Listed, Listing, is_vendored_path, list, listing};
 pub use measure::measure;
 pub use walk::{Found, SourceFile, find};
 

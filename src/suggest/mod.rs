@@ -117,6 +117,7 @@ pub fn is_open(file: &File, settings: &Settings, ignores: &mut Ignores, root: &R
     file.language.is_some_and(|it| !it.is_generated_path(path) && !scan::is_generated(it, &file.survey.text))
         && file.survey.parsed
         && !language::is_test_path(path)
+        && !scan::is_vendored_path(path)
         && !settings.test_paths.contains(path)
         && !settings.keep_paths.contains(path)
         && settings.allowed_paths.as_ref().is_none_or(|allowed| allowed.contains(path))

@@ -87,9 +87,11 @@ fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
     let (name, table) = (import.name.as_deref().unwrap_or(&item.name), item.file.table());
     let is_trait = |it: &Item| it.file.survey.text[..it.at].trim_end().ends_with("trait");
     let own: Vec<_> = view.definitions(name).iter().filter(|it| it.kind != Kind::Import).collect();
-    let is_own = ["crate", "super", "self"].contains(&import.module.split(':').next().unwrap_or_default());
-    let is_plain = if is_own {
-        !own.is_empty() && !own.into_iter().any(is_trait)
+    let is_own = |import: &Imported| matches!(import.module.split(':').next(), Some("crate" | "super" | "self"));
+    // The name may be handed on from a dependency, although the project has a namesake.
+    let is_reexported = view.definitions(name).iter().any(|it| it.import.as_ref().is_some_and(|it| !is_own(it)));
+    let is_plain = if is_own(import) {
+        !own.is_empty() && !own.into_iter().any(is_trait) && !is_reexported
     } else {
         name.contains('_') || table.plain_types.iter().any(|it| it == name)
     };

@@ -63,6 +63,12 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
     })
 }
 
+/// A type comment, or a notebook's magic as jupytext saves it: `# %timeit f()`.
+fn holds_code(comment: &str) -> bool {
+    let magic = comment.strip_prefix("# %").map(|rest| rest.trim_start_matches('%'));
+    comment.starts_with("# type: ") || magic.is_some_and(|name| name.starts_with(char::is_alphabetic))
+}
+
 pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {
     limits::with_stack(source.text, || {
         let parsed = ruff_python_parser::parse_unchecked_source(source.text, PySourceType::Python);
@@ -77,8 +83,10 @@ pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {
         survey::walk(parsed.suite(), &sketch.finish(Metrics::default()).metrics.export_names, &mut surveyor);
         let mut ignored: Vec<_> =
             parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment).map(span).collect();
-        for comment in ignored.iter().filter(|comment| source.text[(*comment).clone()].starts_with("# type: ")) {
-            surveyor.code(comment.clone());
+        for comment in &ignored {
+            if holds_code(&source.text[comment.clone()]) {
+                surveyor.code(comment.clone());
+            }
         }
         ignored.extend(docstrings);
         ignored.sort_by_key(|range| range.start);

@@ -7,7 +7,10 @@ use ruff_python_ast::*;
 
 use super::{purity, span};
 use crate::analysis::survey::{Definition, How, Imported, Kind, Level, Part, Span, Visibility};
-use crate::analysis::surveyor::{Lookup, Surveyor};
+use crate::analysis::surveyor::{Lookup, Surveyor, is_word, words};
+
+/// Functions whose string arguments are Python code.
+const RUNS_CODE: [&str; 5] = ["eval", "exec", "timeit", "Timer", "runctx"];
 
 struct Walker<'a, 's> {
     surveyor: &'s mut Surveyor<'a>,
@@ -15,7 +18,7 @@ struct Walker<'a, 's> {
     outer_names: HashSet<(usize, String)>,
     /// The scope and definition of the class whose method this is.
     class: Option<(usize, usize)>,
-    /// Where a string may be a type.
+    /// Where a string may be a type, or other code.
     in_type: bool,
     in_try: bool,
 }
@@ -328,7 +331,10 @@ impl<'a> Walker<'a, '_> {
         self.visit_expr(&it.func);
         self.in_type =
             matches!(last, "cast" | "TypeVar" | "NewType" | "ForwardRef" | "NamedTuple" | "TypedDict" | "assert_type")
-                || callee.starts_with("__all__.");
+                || callee.starts_with("__all__.")
+                || RUNS_CODE.contains(&last)
+                || callee.starts_with("timeit.")
+                || callee.ends_with("rofile.run");
         self.visit_arguments(&it.arguments);
     }
 
@@ -352,7 +358,7 @@ impl<'a> Walker<'a, '_> {
             Expr::StringLiteral(it) if self.in_type => self.surveyor.code(span(it)),
             Expr::StringLiteral(it) => {
                 let is_joined = self.surveyor.is_joined(span(it).end);
-                it.value.iter().for_each(|part| self.surveyor.string(span(part), is_joined));
+                it.value.iter().for_each(|part| self.string(span(part), is_joined));
             }
             Expr::Subscript(it) => {
                 self.visit_expr(&it.value);
@@ -382,6 +388,23 @@ impl<'a> Walker<'a, '_> {
             Expr::Generator(it) => self.comprehension(&it.generators, &[Some(&it.elt)]),
             Expr::DictComp(it) => self.comprehension(&it.generators, &[it.key.as_deref(), Some(&it.value)]),
             _ => visitor::walk_expr(self, expr),
+        }
+    }
+
+    fn string(&mut self, span: Span, continued: bool) {
+        self.surveyor.string(span.clone(), continued);
+        let text = &self.surveyor.text[span.clone()];
+        if self.in_type {
+            return self.surveyor.code(span);
+        }
+        if !text.contains('@') {
+            return;
+        }
+        // pandas takes `@limit` in a query from the caller's variables.
+        for (at, word) in words(text) {
+            if text[..at].strip_suffix('@').is_some_and(|before| !before.ends_with(is_word)) {
+                self.surveyor.name(word, span.start + at, Lookup::Value);
+            }
         }
     }
 
@@ -443,7 +466,7 @@ impl<'t> Visitor<'t> for Walker<'_, '_> {
     fn visit_interpolated_string_element(&mut self, element: &'t InterpolatedStringElement) {
         match element {
             InterpolatedStringElement::Literal(it) => {
-                self.surveyor.string(span(it), self.surveyor.text[span(it).end..].starts_with('{'));
+                self.string(span(it), self.surveyor.text[span(it).end..].starts_with('{'));
             }
             _ => visitor::walk_interpolated_string_element(self, element),
         }

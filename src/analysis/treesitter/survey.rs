@@ -168,8 +168,24 @@ impl<'a> Walker<'a, '_> {
         self.surveyor.open_site(span, part, (!form.is_empty()).then_some((around, form)));
     }
 
+    /// ``[`Name`]``, `[Name]` and `[text](Name)`.
+    fn doc_links(&mut self, node: Node) {
+        let text = self.text(node);
+        for (at, _) in text.match_indices('[').chain(text.match_indices("](").map(|(at, sign)| (at + 1, sign))) {
+            let rest = &text[at + 1..];
+            let length = rest.find(|c: char| !is_word(c) && !"`:!@(".contains(c)).unwrap_or(rest.len());
+            if rest[length..].starts_with([']', ')', '<']) && !rest[length..].starts_with("](") {
+                let start = node.start_byte() + at + 1;
+                self.surveyor.code(start..start + length);
+            }
+        }
+    }
+
     fn comment(&mut self, node: Node) {
         let text = self.text(node);
+        if self.table.linking_comments.iter().any(|start| text.starts_with(start)) {
+            self.doc_links(node);
+        }
         for (at, tag) in self.table.comment_tags.iter().flat_map(|tag| text.match_indices(tag.as_str())) {
             let rest = &text[at + tag.len()..];
             let start = node.start_byte() + at + tag.len();
@@ -503,6 +519,8 @@ impl<'a> Walker<'a, '_> {
             || (kind == Kind::Variable && holds(node, &self.table.effects));
         let bases: Vec<_> =
             defining.bases.iter().flat_map(|it| select(node, it)).map(|it| self.text(it).to_owned()).collect();
+        let is_shared = self.modifiers(node).is_some_and(|it| !select(it, ":static").is_empty());
+        let is_instance_field = kind == Kind::Variable && level == Level::Member && !is_shared;
         let mut first = None;
         for &name_node in &declared {
             let name = self.text(name_node);
@@ -530,12 +548,17 @@ impl<'a> Walker<'a, '_> {
                 bases: bases.clone(),
                 marks: marks.clone(),
                 called_by,
+                is_instance_field,
                 effect: effect || is_read || name == "_",
                 ..Definition::default()
             };
             let visible =
                 if level == Level::Local && api.capitalised && kind == Kind::Variable { whole.end } else { 0 };
             first.get_or_insert(self.surveyor.define_from(visible, definition));
+            // A macro may expand a bare variant to the type of its name, as `enum_dispatch` does.
+            if is_read && is_open && node.named_child_count() == 1 {
+                self.surveyor.name(name, name_node.start_byte(), Lookup::Type);
+            }
             // An interface's method is also a use of the methods that satisfy it.
             let is_demand = kind == Kind::Function && defining.fixed;
             if kind != Kind::Extension && !is_demand {
