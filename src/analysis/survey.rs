@@ -87,6 +87,8 @@ pub struct Definition {
     /// The first definition of the same variable.
     pub binding: usize,
     pub bases: Vec<String>,
+    /// For a variable, the name of the type that its declaration or its constructor gives it.
+    pub declared_type: Option<String>,
     /// The text of its decorators, attributes or annotations.
     pub marks: Vec<String>,
     /// What uses it without naming it.

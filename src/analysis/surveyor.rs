@@ -138,11 +138,30 @@ impl<'a> Surveyor<'a> {
         );
     }
 
+    /// Gives the last definition the type that is spelled so: `Cart` for `&mut Cart<T>`. A union or an array gives none.
+    pub fn declare_type(&mut self, spelled: &str) {
+        let spelled = spelled.trim_start_matches(['&', '*', '"']).trim_start_matches("mut ").trim_end_matches('"');
+        let (name, arguments) = spelled.split_at(spelled.find(['<', '[']).unwrap_or(spelled.len()));
+        let is_plain = name.starts_with(is_word) && name.chars().all(|c| is_word(c) || matches!(c, '.' | ':'));
+        let is_wrapper = self.table.transparent_types.iter().any(|it| name.rsplit(['.', ':']).next() == Some(it));
+        if let Some(definition) = self.definitions.last_mut()
+            && is_plain
+            && !is_wrapper
+            && !arguments.contains('|')
+            && !arguments.ends_with("[]")
+        {
+            definition.declared_type = Some(name.to_owned());
+        }
+    }
+
     pub fn mention(&mut self, name: &str, at: usize, how: How) {
         self.uses.push(Use { name: name.to_owned(), at, how, within: self.context.owner });
     }
 
     pub fn name(&mut self, name: &str, at: usize, lookup: Lookup) {
+        if name == self.table.blank {
+            return;
+        }
         let unresolved = Use { name: name.to_owned(), at, how: How::Name(None), within: self.context.owner };
         self.pending.push((unresolved, self.context.scope, lookup));
     }

@@ -4,6 +4,7 @@ mod dead;
 mod holds;
 mod modules;
 pub mod query;
+mod receivers;
 mod search;
 mod usage;
 

@@ -1,5 +1,6 @@
 //! Whether a use of a name is a use of this definition of it.
 
+use super::receivers::Receiver;
 use super::{File, Item, View};
 use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
 use crate::language::is_test_path;
@@ -16,6 +17,11 @@ pub struct User<'a> {
 
 const SURE: Option<bool> = Some(true);
 const MAYBE: Option<bool> = Some(false);
+
+/// A name such as `read` or `ReadDir`, which any library may have too; not `_read`, `#read` or `read_next_row`.
+fn is_plain_word(name: &str) -> bool {
+    name.chars().all(char::is_alphanumeric)
+}
 
 impl User<'_> {
     pub fn line(&self) -> u32 {
@@ -228,6 +234,15 @@ impl<'a> View<'a> {
         self.definitions_in(file, name).iter().any(|it| it.kind == Kind::Import)
     }
 
+    /// Whether the type `name` has its own namesake of `member`, and no object of that type can be of `member`'s.
+    fn has_only_own_member(&self, name: &str, member: Item) -> bool {
+        let is_its_own = |it: &Item| it.owner().is_some_and(|owner| owner.name == name && !it.effect);
+        // Where a subclass or a look-alike can stand in for a type, its name proves nothing.
+        member.file.table().has_exact_types
+            && !self.derived.contains_key(name)
+            && self.definitions(&member.name).iter().any(is_its_own)
+    }
+
     fn member_relation(&self, item: Item, file: &File, it: &Use) -> Option<bool> {
         let table = item.file.table();
         let owner = item.owner().map_or("", |owner| owner.get().name.as_str());
@@ -270,7 +285,17 @@ impl<'a> View<'a> {
             How::Member { of, path: true } if !of.is_empty() => {
                 self.definitions(last_segment(of)).iter().any(|it| it.kind == Kind::Type).then_some(false)
             }
-            How::Member { .. } | How::Text(_) => Some(namesakes().next().is_none()),
+            How::Member { .. } => match self.receiver(file, it) {
+                Receiver::ExternalModule => None,
+                Receiver::Foreign => MAYBE,
+                // A module of ours may hand out an object, and a module of another's has names of its own.
+                Receiver::Module => Some(!is_plain_word(&item.name) && namesakes().next().is_none()),
+                Receiver::Own(name) if name != owner && self.has_only_own_member(name, item) => None,
+                Receiver::Own(_) | Receiver::Unknown => Some(namesakes().next().is_none()),
+            },
+            // As `-delete` in a Makefile.
+            How::Text(of) if of.is_empty() && file.language.is_none() && is_plain_word(&item.name) => MAYBE,
+            How::Text(_) => Some(namesakes().next().is_none()),
             _ => MAYBE.filter(|_| matches!(it.how, How::Macro | How::Argument)),
         }
     }

@@ -37,6 +37,12 @@ pub struct References {
     pub effect_modules: Vec<String>,
     /// Imported names that are surely no trait.
     pub plain_types: Vec<String>,
+    /// Types that say nothing of which members a value has.
+    pub transparent_types: Vec<String>,
+    /// No other type can stand in for a struct.
+    pub has_exact_types: bool,
+    /// The name that binds nothing.
+    pub blank: String,
     /// Names that show a serialiser which reads private fields by reflection.
     pub field_readers: Vec<String>,
     /// Names that the runtime calls.
@@ -63,6 +69,8 @@ pub struct References {
     pub linking_comments: Vec<String>,
     /// The patterns that bind local variables.
     pub locals: Selectors,
+    /// Those of them that only assign, unless they hold this token.
+    pub locals_need: BTreeMap<String, String>,
     pub accesses: BTreeMap<String, Access>,
     pub definitions: BTreeMap<String, Defining>,
 }

@@ -172,6 +172,13 @@ impl<'t> Walker<'t, '_> {
                     || declaration.declare
                     || !init.is_none_or(purity::is_pure);
                 self.declare(id, span(it), Definition { group: group.clone(), effect, ..Definition::default() });
+                match (&it.type_annotation, init) {
+                    (Some(annotation), _) => self.surveyor.declare_type(self.source(&annotation.type_annotation)),
+                    (None, Some(Expression::NewExpression(new))) if declaration.kind.is_const() => {
+                        self.surveyor.declare_type(self.source(&new.callee));
+                    }
+                    _ => {}
+                }
             }
             (BindingPattern::ObjectPattern(pattern), Some(module), _)
                 if pattern.rest.is_none()
@@ -425,6 +432,9 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
     fn visit_formal_parameter(&mut self, it: &FormalParameter<'a>) {
         self.visit_decorators(&it.decorators);
         self.visit_binding_pattern(&it.pattern);
+        if let Some(annotation) = it.type_annotation.as_ref().filter(|_| it.pattern.is_binding_identifier()) {
+            self.surveyor.declare_type(self.source(&annotation.type_annotation));
+        }
         it.type_annotation.iter().for_each(|annotation| self.visit_ts_type_annotation(annotation));
         it.initializer.iter().for_each(|default| self.arm(default));
     }

@@ -134,6 +134,9 @@ impl<'a> Walker<'a, '_> {
         self.surveyor.open_scope(Level::Local);
         for parameter in parameters.into_iter().flat_map(Parameters::iter) {
             self.surveyor.bind(parameter.name(), span(parameter.name()).start, 0, Kind::Parameter);
+            if let Some(annotation) = parameter.annotation().filter(|_| !parameter.is_variadic()) {
+                self.surveyor.declare_type(self.source(annotation));
+            }
         }
     }
 
@@ -169,6 +172,11 @@ impl<'a> Walker<'a, '_> {
         let effect = is_field || !value.is_none_or(purity::is_pure);
         let (at, extent) = (span(name).start, span(stmt));
         self.surveyor.define(Definition { name: name.id.to_string(), at, extent, effect, ..Definition::default() });
+        let constructor = value.and_then(Expr::as_call_expr).map(|call| self.source(&*call.func));
+        let is_class = |callee: &&str| callee.rsplit(['.', '_']).next().is_some_and(|it| it.starts_with(char::is_uppercase));
+        if let Some(spelled) = annotation.map(|it| self.source(it)).or(constructor.filter(is_class)) {
+            self.surveyor.declare_type(spelled);
+        }
         annotation.into_iter().for_each(|annotation| self.visit_annotation(annotation));
         self.in_type = name.id == "__all__" || annotation.is_some_and(|it| self.source(it).ends_with("TypeAlias"));
         value.into_iter().for_each(|value| self.visit_expr(value));

@@ -13,10 +13,10 @@ use crate::language::references::{Defining, References, Sites};
 
 /// What a name's parent has already decided about it.
 #[derive(Clone, Copy)]
-enum Role {
+enum Role<'a> {
     Done,
-    /// A local variable, visible from this offset.
-    Binds(usize),
+    /// A local variable, visible from this offset, with the type that is written for it.
+    Binds(usize, Option<&'a str>),
     PathHead,
     Macro,
 }
@@ -28,7 +28,7 @@ struct Walker<'a, 's> {
     surveyor: &'s mut Surveyor<'a>,
     tokens: &'s [Span],
     /// By node id.
-    roles: HashMap<usize, Role>,
+    roles: HashMap<usize, Role<'a>>,
     /// The body that is to open a scope of this level.
     body: Option<(usize, Level)>,
     /// The definitions whose members are as visible as they are.
@@ -319,8 +319,13 @@ impl<'a> Walker<'a, '_> {
 
     /// Decides what the names in a binding pattern or a member access are.
     fn note_roles(&mut self, node: Node) {
-        if let Some(selector) = self.table.locals.get(node.kind()) {
+        let has_token = |token: &String| !select(node, &format!(":{token}")).is_empty();
+        let declares = self.table.locals_need.get(node.kind()).is_none_or(has_token);
+        if let Some(selector) = self.table.locals.get(node.kind()).filter(|_| declares) {
             let mut pending = select(node, selector);
+            // The type is that of a whole pattern, and not of its parts.
+            let is_plain = pending.iter().all(|part| part.child_count() == 0);
+            let declared_type = node.child_by_field_name("type").filter(|_| is_plain).map(|it| self.text(it));
             let value = ["value", "right"]
                 .iter()
                 .find_map(|field| node.child_by_field_name(field))
@@ -329,12 +334,17 @@ impl<'a> Walker<'a, '_> {
             while let Some(part) = pending.pop() {
                 // In a pattern, a capital starts a constant or a variant.
                 if has(&self.table.identifiers, part) && !self.text(part).starts_with(char::is_uppercase) {
-                    self.roles.insert(part.id(), Role::Binds(visible));
+                    self.roles.insert(part.id(), Role::Binds(visible, declared_type));
                 } else if !self.table.accesses.contains_key(part.kind()) && part.kind() != "formal_parameters" {
                     let guard = part.child_by_field_name("condition");
                     pending.extend(part.named_children(&mut part.walk()).filter(|it| Some(*it) != guard));
                 }
             }
+        }
+        if node.kind() == "shorthand_field_initializer"
+            && let Some(field) = select(node, ":identifier").pop()
+        {
+            self.surveyor.member(self.text(field), field.start_byte(), "", false);
         }
         let Some(access) = self.table.accesses.get(node.kind()) else { return };
         let (name, of) = match &access.name {
@@ -367,16 +377,14 @@ impl<'a> Walker<'a, '_> {
         }
         match role {
             Some(Role::Done) => {}
-            Some(Role::Binds(visible)) => self.surveyor.bind(name, at, visible.max(1), Kind::Parameter),
+            Some(Role::Binds(visible, declared_type)) => {
+                self.surveyor.bind(name, at, visible.max(1), Kind::Parameter);
+                self.surveyor.declare_type(declared_type.unwrap_or_default());
+            }
             Some(Role::Macro) => self.surveyor.name(name.trim_start_matches("r#"), at, Lookup::Macro),
             Some(Role::PathHead) => self.surveyor.name(name, at, Lookup::Type),
             None if has(&self.table.types, node) => self.surveyor.name(name, at, Lookup::Type),
-            None if has(&self.table.identifiers, node) => {
-                self.surveyor.name(name, at, Lookup::Value);
-                if node.parent().is_some_and(|it| it.kind() == "shorthand_field_initializer") {
-                    self.surveyor.member(name, at, "", false);
-                }
-            }
+            None if has(&self.table.identifiers, node) => self.surveyor.name(name, at, Lookup::Value),
             None => {}
         }
     }
