@@ -159,6 +159,8 @@ pub struct Api {
     pub attribute: String,
     pub exporting_attribute: Option<String>,
     pub deriving_attribute: Option<String>,
+    /// It promises a layout in memory.
+    pub layout_attribute: Option<String>,
     /// In an import list, the name that stands for the list's own path.
     pub self_name: Option<String>,
     pub folder_is_module: bool,

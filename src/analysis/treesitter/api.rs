@@ -198,6 +198,11 @@ impl<'s> Gatherer<'_, 's> {
                     shape.clone(),
                 );
                 self.bases(&name, node, declaration, attributes);
+                // Those who implement a trait or an interface rely on its default methods.
+                let is_function = self.grammar.rule(node).roles & role::FUNCTION != 0;
+                if self.sketch.detailed() && place.open && is_function && node.child_by_field_name("body").is_some() {
+                    self.base(&name, "default body", node);
+                }
             }
             if public || declaration.namespace {
                 let inside = Place { owner: &name, open: declaration.open, ..place };
@@ -222,11 +227,23 @@ impl<'s> Gatherer<'_, 's> {
         for base in declaration.bases.iter().flat_map(|selector| select(node, selector)) {
             self.base(name, &self.sketch.spell(base.byte_range()), base);
         }
-        let Some(derive) = &self.api.deriving_attribute else { return };
-        let lists = attributes.iter().flat_map(|attribute| attribute.split(derive.as_str()).skip(1));
-        for list in lists.filter_map(|rest| rest.trim_start().strip_prefix('(')?.split(')').next()) {
-            let entries = list.lines().flat_map(|line| line.split("//").next().unwrap_or(line).split(','));
-            entries.map(str::trim).filter(|entry| !entry.is_empty()).for_each(|entry| self.base(name, entry, node));
+        if let Some(derive) = &self.api.deriving_attribute {
+            for entry in entries(attributes, derive) {
+                self.base(name, entry, node);
+            }
+        }
+        if let Some(layout) = &self.api.layout_attribute {
+            for entry in entries(attributes, layout) {
+                self.base(name, &format!("{layout}({entry})"), node);
+            }
         }
     }
+}
+
+/// `A` and `B` for `#[derive(A, B)]`.
+fn entries<'t>(attributes: &[&'t str], name: &str) -> Vec<&'t str> {
+    let lists = attributes.iter().flat_map(|attribute| attribute.split(name).skip(1));
+    let lists = lists.filter_map(|rest| rest.trim_start().strip_prefix('(')?.split(')').next());
+    let entries = lists.flat_map(str::lines).flat_map(|line| line.split("//").next().unwrap_or(line).split(','));
+    entries.map(str::trim).filter(|entry| !entry.is_empty()).collect()
 }
