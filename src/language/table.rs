@@ -60,11 +60,20 @@ pub struct Table {
     pub family: Option<String>,
     /// What to run in place of a check's program, if a file is there.
     pub launchers: Vec<Launcher>,
+    pub respellings: Vec<Respelling>,
     pub nodes: Nodes,
     pub api: Api,
     pub references: References,
     pub sites: Sites,
     pub probes: Probes,
+}
+
+/// For syntax that the grammar lacks. Each group of `find` becomes `with`, filled up with spaces.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Respelling {
+    pub find: String,
+    pub with: String,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq)]

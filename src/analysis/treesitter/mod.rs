@@ -6,6 +6,7 @@ mod grammar;
 mod imports;
 mod inline_tests;
 mod lean;
+mod respell;
 mod select;
 mod survey;
 mod walk;
@@ -36,7 +37,7 @@ pub(super) fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
             }
         }
     }
-    read(grammar, source, &grammar.parse(source.text, None)?).map(|(facts, _)| facts)
+    read(grammar, source, &respell::parse(grammar, source.text)?).map(|(facts, _)| facts)
 }
 
 /// With the spans of the strings.
@@ -61,7 +62,7 @@ fn read(
 
 pub(super) fn survey(source: Source) -> Result<Survey, Unmeasurable> {
     let grammar = Grammar::of(source);
-    let tree = grammar.parse(source.text, None)?;
+    let tree = respell::parse(grammar, source.text)?;
     let walked = walk::walk(grammar, Source { outline: true, ..source }, tree.root_node())?;
     let within = |span: Range<usize>| span.start.min(source.text.len())..span.end.min(source.text.len());
     let tokens: Vec<_> = walked.tokens.into_iter().map(within).collect();
@@ -81,7 +82,7 @@ pub(super) struct Salvage {
 
 pub(super) fn salvage(source: Source) -> Result<Salvage, Unmeasurable> {
     let grammar = Grammar::of(source);
-    let tree = grammar.parse(source.text, None)?;
+    let tree = respell::parse(grammar, source.text)?;
     let root = tree.root_node();
     let walked = walk::walk(grammar, source, root)?;
     let lines = Lines::new(source.text, &walked.ignored);

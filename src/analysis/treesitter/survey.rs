@@ -383,6 +383,10 @@ impl<'a> Walker<'a, '_> {
             }
             Some(Role::Macro) => self.surveyor.name(name.trim_start_matches("r#"), at, Lookup::Macro),
             Some(Role::PathHead) => self.surveyor.name(name, at, Lookup::Type),
+            // A respelled `Shape.Dot`.
+            None if name.contains('.') && (has(&self.table.types, node) || has(&self.table.identifiers, node)) => {
+                self.surveyor.code(self.span(node));
+            }
             None if has(&self.table.types, node) => self.surveyor.name(name, at, Lookup::Type),
             None if has(&self.table.identifiers, node) => self.surveyor.name(name, at, Lookup::Value),
             None => {}
