@@ -147,6 +147,13 @@ impl Encoding {
         }
     }
 
+    /// Whether `bytes` may well be in another encoding, such as GBK or KOI8-R. Neither Latin text nor damaged UTF-8 has
+    /// long runs of high bytes that are no UTF-8.
+    pub fn is_doubtful(self, bytes: &[u8]) -> bool {
+        let is_guess = !self.self_evident && !self.bom && !matches!(self.charset, Charset::Utf16 { .. });
+        is_guess && bytes.split(u8::is_ascii).any(|run| run.len() >= 4 && str::from_utf8(run).is_err())
+    }
+
     /// The bytes of `text`, or the first character that this encoding lacks.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, char> {
         let mut bytes = Vec::with_capacity(text.len() + 3);

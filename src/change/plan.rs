@@ -273,7 +273,16 @@ fn edit_text(file: &FileChange, edit: impl FnOnce(String) -> Result<String>) -> 
             hint,
         ));
     };
-    encode(decoded.encoding, &edit(decoded.text.into_owned())?, path).map(Some)
+    let edited = edit(decoded.text.to_string())?;
+    if decoded.encoding.is_doubtful(bytes) {
+        let known: std::collections::HashSet<_> = decoded.text.chars().filter(|c| !c.is_ascii()).collect();
+        if let Some(new) = edited.chars().find(|c| !c.is_ascii() && !known.contains(c)) {
+            let message = format!("{path} is in an encoding that nothing names, so {new:?} cannot be written in it");
+            let hint = "Write that character as an escape sequence, or convert the file to UTF-8 first.";
+            return Err(Refusal::new(Code::FileNotText, message, hint));
+        }
+    }
+    encode(decoded.encoding, &edited, path).map(Some)
 }
 
 fn encode(encoding: Encoding, content: &str, path: &str) -> Result<Vec<u8>> {
