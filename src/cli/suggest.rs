@@ -26,11 +26,11 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     index.check_complete()?;
     let command = checks::joined(&checks::for_paths(&root, &settings, &[String::new()]));
     let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref());
-    let (found, listing) = (suggester.screened(command.as_deref(), |_| ()), suggester.listing());
+    let (found, listing) = (suggester.screened(command.as_deref()), suggester.listing());
     let mut result = json!(listing);
-    result["proposals"] = found.iter().map(|(finding, _)| suggester.proposal(&[finding])).collect();
+    result["proposals"] = found.iter().map(|finding| suggester.proposal(&[finding])).collect();
     output::result(global, &result, |out| {
-        found.iter().try_for_each(|(finding, _)| output::line(out, &finding.summary))?;
+        found.iter().try_for_each(|finding| output::line(out, &finding.summary))?;
         writeln!(out, "{}; `bridge simplify` shows the diffs and applies them.", counted(found.len(), "proposal"))?;
         for (title, list) in
             [("Public, and unused in this project", &listing.unused_public), ("Used only by tests", &listing.test_only)]

@@ -7,18 +7,22 @@ mod render;
 mod unused;
 mod wrappers;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analysis::survey::{Kind, Span};
-use crate::change::{Ignores, Plan};
+use crate::analysis::survey::{Kind, Level, Span};
+use crate::change::{Ignores, Plan, Proposal, Scope};
 use crate::config::{PathSet, Root, Settings};
+use crate::error::Result;
 use crate::index::{File, Index, Item, View, module_name};
 use crate::scan::{self, Workers};
 use crate::{engine, language, text};
+
+/// How many groups the findings of one file are screened in.
+const GROUPS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -97,7 +101,15 @@ impl Finding<'_> {
         (&file.path, file.line(span.start))
     }
 
-    /// Whether it needs no test to have run it.
+    /// A function takes a branch with it. Other code in a block may only give way to a `pass`.
+    fn surely_gains(&self) -> bool {
+        let gains = |cut: &Cut| {
+            matches!(cut, Cut::Definition(item) if item.kind == Kind::Function || (item.level == Level::Module && item.kind != Kind::Variable))
+        };
+        self.cuts.iter().all(gains)
+    }
+
+    /// Dead code needs no test coverage; a rewrite does.
     pub fn is_dead(&self) -> bool {
         self.reason != Reason::Wrapper
     }
@@ -143,22 +155,23 @@ impl<'a> Suggester<'a> {
     /// In the order of their files and lines. They do not overlap.
     pub fn findings(&self) -> Vec<Finding<'a>> {
         let mut findings = unused::find(self);
-        for &file in &self.files {
-            let mut taken: Vec<_> = findings
-                .iter()
-                .flat_map(|it| &it.cuts)
-                .map(Cut::place)
-                .filter(|(it, _)| it.path == file.path)
-                .map(|(_, span)| span.clone())
-                .collect();
+        let mut taken: HashMap<&str, Vec<Span>> = HashMap::new();
+        for (file, span) in findings.iter().flat_map(|it| &it.cuts).map(Cut::place) {
+            taken.entry(&file.path).or_default().push(span.clone());
+        }
+        let of_file = |file: &&'a File, _: &mut Vec<u8>| {
+            let mut taken = taken.get(file.path.as_str()).cloned().unwrap_or_default();
+            let mut found = Vec::new();
             for finding in branches::find(file).into_iter().chain(wrappers::find(self, file)) {
                 let spans: Vec<_> = finding.cuts.iter().map(|cut| cut.place().1.clone()).collect();
                 if !spans.iter().any(|span| taken.iter().any(|it| it.start < span.end && span.start < it.end)) {
                     taken.extend(spans);
-                    findings.push(finding);
+                    found.push(finding);
                 }
             }
-        }
+            Some(found)
+        };
+        findings.extend(self.workers.each(&self.files, of_file).into_iter().flatten());
         findings.sort_by_key(|it| (&it.cuts[0].place().0.path, it.cuts[0].place().1.start));
         findings
     }
@@ -167,15 +180,39 @@ impl<'a> Suggester<'a> {
         engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes()).ok()
     }
 
-    /// The findings that the gates accept each by itself, with what `show` makes of their plans.
-    pub fn screened<T: Send>(&self, command: Option<&str>, show: fn(&Plan) -> T) -> Vec<(Finding<'a>, T)> {
+    /// Those of `numbers` whose findings the gates refuse.
+    fn refused(&self, command: Option<&str>, findings: &[Finding], numbers: &[usize]) -> Vec<usize> {
+        let together: Vec<_> = numbers.iter().map(|&number| &findings[number]).collect();
+        if self.screen(command, &together).is_some() {
+            return Vec::new();
+        }
+        if numbers.len() == 1 {
+            return numbers.to_vec();
+        }
+        let (first, second) = numbers.split_at(numbers.len() / 2);
+        [self.refused(command, findings, first), self.refused(command, findings, second)].concat()
+    }
+
+    /// The findings that the gates accept each by itself.
+    ///
+    /// Each trial parses whole files, so those that surely gain are tried in a few groups for each file. Neighbours
+    /// go to different groups, so that one cannot mend what the other breaks.
+    pub fn screened(&self, command: Option<&str>) -> Vec<Finding<'a>> {
         let findings = self.findings();
-        let numbered: Vec<_> = findings.iter().enumerate().collect();
-        let shown = self
-            .workers
-            .each(&numbered, |&(index, finding), _| Some((index, show(&self.screen(command, &[finding])?))));
-        let mut shown: HashMap<_, _> = shown.into_iter().collect();
-        findings.into_iter().enumerate().filter_map(|(index, finding)| Some((finding, shown.remove(&index)?))).collect()
+        let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
+        for (number, finding) in findings.iter().enumerate() {
+            let group = if finding.surely_gains() { number % GROUPS } else { GROUPS + number };
+            groups.entry((finding.start().0, group)).or_default().push(number);
+        }
+        let groups: Vec<_> = groups.into_values().collect();
+        let refused = self.workers.each(&groups, |group, _| Some(self.refused(command, &findings, group)));
+        let refused: HashSet<_> = refused.into_iter().flatten().collect();
+        findings.into_iter().zip(0..).filter(|(_, number)| !refused.contains(number)).map(|(it, _)| it).collect()
+    }
+
+    pub fn diff(&self, finding: &Finding) -> Result<String> {
+        let proposal = Proposal::parse(self.proposal(&[finding]).to_string().as_bytes())?;
+        Ok(Plan::new(&proposal, &Scope::check(self.root, &proposal, None)?)?.diff())
     }
 
     /// The findings that the gates accept, file by file where they can be, which takes far fewer parses.

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::summary::Preview;
 use super::trial::{Passed, Trial};
 use super::{Outcome, Round, Run, baseline, is_fatal_to_run};
-use crate::change::{Plan, drifted};
+use crate::change::drifted;
 use crate::error::{Code, Refusal, Result, listing};
 use crate::ledger::session::Entry;
 use crate::suggest::{self, Finding, Suggester};
@@ -46,7 +46,8 @@ pub fn preview(run: &mut Run) -> Result<()> {
     let index = suggest::load(run.root, run.settings, run.workers);
     index.check_complete()?;
     let suggester = Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref());
-    for (finding, diff) in suggester.screened(run.job.tester.command().as_deref(), Plan::diff) {
+    for finding in suggester.screened(run.job.tester.command().as_deref()) {
+        let diff = suggester.diff(&finding)?;
         run.summary.preview.push(Preview { summary: finding.summary, diff });
     }
     Ok(())
