@@ -47,7 +47,8 @@ fn joined_statement(Revision { old, new }: &Revision) -> Option<usize> {
     let new_statements: HashMap<_, _> = statements(new.survey()).map(|tokens| (tokens.start, tokens.end)).collect();
     let new_ends: HashSet<_> = new_statements.values().collect();
     let mut starts = survivors.iter().map(|tokens| tokens.start);
-    starts.find(|start| survivor_ends.contains(start) && !new_statements.contains_key(start) && !new_ends.contains(start))
+    starts
+        .find(|start| survivor_ends.contains(start) && !new_statements.contains_key(start) && !new_ends.contains(start))
 }
 
 #[cfg(test)]

@@ -100,9 +100,10 @@ impl<'a> Judge<'a> {
         let is_emptied = |it: &Item| {
             let mut members = old.file.items().filter(|member| member.owner == Some(it.index)).peekable();
             // A macro call among them may declare more.
-            let calls_macro = survey.macro_calls.iter().any(|call| {
-                covers(&it.extent, call) && !dead.iter().any(|it| it.extent.contains(&call.start))
-            });
+            let calls_macro = survey
+                .macro_calls
+                .iter()
+                .any(|call| covers(&it.extent, call) && !dead.iter().any(|it| it.extent.contains(&call.start)));
             !calls_macro
                 && members.peek().is_some()
                 && members.all(|member| dead.iter().any(|it| it.index == member.index))
@@ -194,7 +195,9 @@ impl<'a> Judge<'a> {
                 "pass" => true,
                 // Elsewhere it may make a tuple, or a hole in an array.
                 "," if next == Some("}") => true,
-                ";" if self.follows_statement(token) && (next != Some("}") || !self.new.file.table().has_tail_values) => {
+                ";" if self.follows_statement(token)
+                    && (next != Some("}") || !self.new.file.table().has_tail_values) =>
+                {
                     true
                 }
                 _ => imports().any(|it| it.group.contains(&at)),

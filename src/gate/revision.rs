@@ -153,7 +153,10 @@ fn pairs(old: &Side, new: &Side) -> Vec<(usize, usize)> {
 #[cfg(test)]
 impl Revision {
     pub fn of(path: &str, old: &str, new: &str) -> Revision {
-        let change = FileChange { path: path.into(), real: path.into(), before: Some(old.into()), after: Some(new.into()) };
-        Revision::new(&change, &Settings::default()).unwrap()
+        let change =
+            FileChange { path: path.into(), real: path.into(), before: Some(old.into()), after: Some(new.into()) };
+        let folder = tempfile::tempdir().unwrap();
+        let settings = Settings::load(&crate::config::Root::find(Some(folder.path())).unwrap()).unwrap();
+        Revision::new(&change, &settings).unwrap()
     }
 }

@@ -19,8 +19,8 @@ use crate::language::references::References;
 use crate::languages::Resolution;
 use crate::project::{Project, paths};
 
-pub use dead::Dead;
 pub use crate::project::paths::folder;
+pub use dead::Dead;
 pub use modules::module_name;
 pub use search::{Index, Want};
 pub use usage::User;
@@ -72,7 +72,14 @@ impl File {
             survey.definitions.iter_mut().filter(is_export).for_each(|it| it.visibility = Visibility::Internal);
         }
         let has_glob = survey.definitions.iter().any(|it| it.name == "*");
-        Some(File { path: path.to_owned(), language, survey, has_glob, is_kept: OnceLock::new(), resolutions: OnceLock::new() })
+        Some(File {
+            path: path.to_owned(),
+            language,
+            survey,
+            has_glob,
+            is_kept: OnceLock::new(),
+            resolutions: OnceLock::new(),
+        })
     }
 
     pub fn table(&self) -> &'static References {
@@ -159,7 +166,16 @@ impl<'a> View<'a> {
             }
         }
         let ordered = files.values().copied().collect();
-        View { files, ordered, project, file_uses: OnceLock::new(), exposures: Mutex::default(), outward, defined, derived }
+        View {
+            files,
+            ordered,
+            project,
+            file_uses: OnceLock::new(),
+            exposures: Mutex::default(),
+            outward,
+            defined,
+            derived,
+        }
     }
 
     pub fn definitions(&self, name: &str) -> &[Item<'a>] {

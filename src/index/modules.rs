@@ -70,7 +70,9 @@ impl<'a> View<'a> {
     /// The loaded files that `module`, as written in `from`, may be.
     pub fn imported_by(&self, from: &File, module: &str) -> Vec<&'a File> {
         match &*self.resolve(from, module) {
-            Resolution::Files(paths) => paths.iter().filter_map(|path| self.files.get(path.as_str()).copied()).collect(),
+            Resolution::Files(paths) => {
+                paths.iter().filter_map(|path| self.files.get(path.as_str()).copied()).collect()
+            }
             Resolution::External => Vec::new(),
             Resolution::Unresolved => {
                 let is_meant = |file: &&File| {

@@ -92,7 +92,12 @@ fn with_imported(user: User<'_>) -> impl Iterator<Item = User<'_>> {
 }
 
 fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&str>) -> Answer {
-    let wants: Vec<_> = index.files().flat_map(File::items).filter(&is_meant).flat_map(|item| Want::users(&index.project, item)).collect();
+    let wants: Vec<_> = index
+        .files()
+        .flat_map(File::items)
+        .filter(&is_meant)
+        .flat_map(|item| Want::users(&index.project, item))
+        .collect();
     let relatives = Want::relatives(index.files().flat_map(File::items).filter(&is_meant));
     index.load_mentions(&wants);
     index.load_relatives(relatives);

@@ -18,8 +18,8 @@ pub(super) enum Receiver<'a> {
 }
 
 impl<'a> View<'a> {
-    /// The definitions of the variable `name` that stands before the dot of `access`.
-    fn variable_before<'f>(&self, file: &'f File, name: &str, access: &Use) -> Vec<Item<'f>> {
+    /// The definitions of the `name` that stands before the dot of `access`.
+    pub(super) fn variable_before<'f>(&self, file: &'f File, name: &str, access: &Use) -> Vec<Item<'f>> {
         let uses = file.uses_of(name);
         let nearest = uses[..uses.partition_point(|it| it.at < access.at)].last();
         let Some(&Use { how: How::Name(Some(binding)), .. }) = nearest else { return Vec::new() };

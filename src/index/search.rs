@@ -77,7 +77,8 @@ impl Want {
         if item.kind == Kind::Import && table.modules == Modules::Dotted {
             want.with = Some(module_name(item.file).to_owned());
         }
-        let importers = if item.visibility == Visibility::Internal { Want::importers(project, item.file) } else { Vec::new() };
+        let importers =
+            if item.visibility == Visibility::Internal { Want::importers(project, item.file) } else { Vec::new() };
         // What a computed name may start with, as in `"_on_" + event`.
         let name = &item.get().name;
         let ends = name
@@ -136,7 +137,13 @@ fn may_use_code(path: &Path) -> bool {
 impl<'a> Index<'a> {
     pub fn new(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Self {
         let scan::Listing { files: listed, absent } = scan::listing(root, workers.count());
-        Index { project: Project::new(listed), settings, workers, files: BTreeMap::new(), absent: Absent::Unread(absent) }
+        Index {
+            project: Project::new(listed),
+            settings,
+            workers,
+            files: BTreeMap::new(),
+            absent: Absent::Unread(absent),
+        }
     }
 
     /// Lists the tracked files outside a sparse checkout too, from git's copies.

@@ -125,7 +125,9 @@ impl<'a> View<'a> {
     }
 
     fn crate_of<'p>(&self, path: &'p str) -> Option<&'p str> {
-        path.rmatch_indices('/').map(|(at, _)| &path[..=at]).find(|folder| self.project.exists(&format!("{folder}Cargo.toml")))
+        path.rmatch_indices('/')
+            .map(|(at, _)| &path[..=at])
+            .find(|folder| self.project.exists(&format!("{folder}Cargo.toml")))
     }
 
     fn shares_owner(&self, item: Item, file: &File, it: &Use) -> bool {
@@ -223,10 +225,7 @@ impl<'a> View<'a> {
     /// Whether a path leads into the language's standard library.
     fn is_standard(&self, file: &File, path: &str) -> bool {
         let head = |path: &'_ str| path.split(':').next().unwrap_or_default().to_owned();
-        let imports = self
-            .definitions_in(file, &head(path))
-            .iter()
-            .filter_map(|it| it.get().import.as_ref());
+        let imports = self.definitions_in(file, &head(path)).iter().filter_map(|it| it.get().import.as_ref());
         imports.map(|it| head(&it.module)).chain([head(path)]).any(|head| file.table().standard_modules.contains(&head))
     }
 
@@ -281,9 +280,13 @@ impl<'a> View<'a> {
             How::Member { of, .. } if !of.is_empty() && last_segment(of) == owner => {
                 Some(item.owner().is_some_and(|it| it.bases.is_empty()) || namesakes().next().is_none())
             }
-            // Another type's, unless that is an alias or a parameter.
+            // Another type's, unless that is an alias, a parameter or an import under another name.
             How::Member { of, path: true } if !of.is_empty() => {
-                self.definitions(last_segment(of)).iter().any(|it| it.kind == Kind::Type).then_some(false)
+                let name = last_segment(of);
+                let renames = |it: &Item| it.import.as_ref().is_some_and(|import| import.name.as_deref() != Some(name));
+                let may_be_owner = self.definitions(name).iter().any(|it| it.kind == Kind::Type || renames(it))
+                    || self.variable_before(file, name, it).iter().any(renames);
+                MAYBE.filter(|_| may_be_owner)
             }
             How::Member { .. } => match self.receiver(file, it) {
                 Receiver::ExternalModule => None,

@@ -82,7 +82,11 @@ impl Package {
             name: manifest["name"].as_str().map(str::to_owned),
             is_module: manifest["type"] == "module",
             dependencies: dependencies.map(|(name, _)| name.clone()).collect(),
-            mains: MAIN_KEYS.iter().filter_map(|key| manifest[key].as_str()).map(|it| paths::join(folder, it)).collect(),
+            mains: MAIN_KEYS
+                .iter()
+                .filter_map(|key| manifest[key].as_str())
+                .map(|it| paths::join(folder, it))
+                .collect(),
             exports: if has_subpaths { Alias::all(exports, folder) } else { vec![Alias::new(".", exports, folder)] },
             imports: Alias::all(&manifest["imports"], folder),
         }

@@ -103,9 +103,7 @@ impl Finding<'_> {
 
     /// A function takes a branch with it. Other code in a block may only give way to a `pass`.
     fn surely_gains(&self) -> bool {
-        let gains = |cut: &Cut| {
-            matches!(cut, Cut::Definition(item) if item.kind == Kind::Function || (item.level == Level::Module && item.kind != Kind::Variable))
-        };
+        let gains = |cut: &Cut| matches!(cut, Cut::Definition(item) if item.kind == Kind::Function || (item.level == Level::Module && item.kind != Kind::Variable));
         self.cuts.iter().all(gains)
     }
 
@@ -149,7 +147,14 @@ impl<'a> Suggester<'a> {
         let files = index.files().filter(|file| {
             scope.is_none_or(|it| it.contains(&file.path)) && is_open(file, settings, &mut ignores, root)
         });
-        Suggester { root, settings, workers, view: index.view(), files: files.collect(), working_modules: Mutex::default() }
+        Suggester {
+            root,
+            settings,
+            workers,
+            view: index.view(),
+            files: files.collect(),
+            working_modules: Mutex::default(),
+        }
     }
 
     /// In the order of their files and lines. They do not overlap.

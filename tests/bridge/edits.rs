@@ -59,12 +59,14 @@ fn what_cannot_be_edited_is_refused_whole() {
         ("folder/b.txt", ""),
         ("l.py", "# coding: latin-1\nb"),
     ]);
+    project.shell(r"printf '\326\320\316\304 c' >gbk.txt");
     project.shell("ln -s a.txt link; ln -s nowhere dangling; ln -s loop loop; mkfifo pipe");
     let before = project.tree();
     let refusals = [
         (vec![replace("blob", "a", "b")], "FILE_NOT_TEXT"),
         (vec![replace("pipe", "a", "b")], "FILE_NOT_TEXT"),
         (vec![replace("l.py", "b", "€")], "FILE_NOT_TEXT"),
+        (vec![replace("gbk.txt", "c", "é")], "FILE_NOT_TEXT"),
         (vec![delete("folder")], "FILE_NOT_TEXT"),
         (vec![delete("link")], "FILE_NOT_TEXT"),
         (vec![delete("loop")], "FILE_NOT_FOUND"),

@@ -113,9 +113,11 @@ fn outline<'a>(parsed: &'a ParserReturn<'a>, counted: Counted<'a>, sketch: &mut 
     if sketch.detailed() {
         sketch.outline.imports = counted.imports;
         inline_tests::gather(program, sketch);
-        if program.source_type.is_typescript() && !program.body.is_empty() {
+        if program.source_type.is_typescript() {
             let is_module = program.body.iter().any(|statement| statement.is_module_declaration());
-            sketch.outline.file_scope = Some(if is_module { FileScope::Module } else { FileScope::Global });
+            let declares = program.body.iter().any(|statement| statement.is_declaration());
+            sketch.outline.file_scope =
+                if is_module { Some(FileScope::Module) } else { declares.then_some(FileScope::Global) };
         }
         // Early errors, such as a `break` that lost its loop, take scopes to find.
         let semantic = SemanticBuilder::new().with_check_syntax_error(true).build(program);

@@ -173,7 +173,8 @@ impl<'a> Walker<'a, '_> {
         let (at, extent) = (span(name).start, span(stmt));
         self.surveyor.define(Definition { name: name.id.to_string(), at, extent, effect, ..Definition::default() });
         let constructor = value.and_then(Expr::as_call_expr).map(|call| self.source(&*call.func));
-        let is_class = |callee: &&str| callee.rsplit(['.', '_']).next().is_some_and(|it| it.starts_with(char::is_uppercase));
+        let is_class =
+            |callee: &&str| callee.rsplit(['.', '_']).next().is_some_and(|it| it.starts_with(char::is_uppercase));
         if let Some(spelled) = annotation.map(|it| self.source(it)).or(constructor.filter(is_class)) {
             self.surveyor.declare_type(spelled);
         }

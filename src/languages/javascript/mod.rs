@@ -10,9 +10,40 @@ const VARIANTS: [&str; 8] = ["d", "ios", "android", "native", "web", "macos", "w
 /// The usual names of folders that hold the build of `src`.
 const BUILD_FOLDERS: [&str; 9] = ["dist", "build", "lib", "out", "esm", "cjs", "es", "types", "src"];
 const NODE_MODULES: [&str; 34] = [
-    "assert", "async_hooks", "buffer", "child_process", "cluster", "console", "crypto", "dgram", "dns", "events", "fs",
-    "http", "http2", "https", "module", "net", "os", "path", "perf_hooks", "process", "querystring", "readline", "repl",
-    "stream", "string_decoder", "timers", "tls", "tty", "url", "util", "v8", "vm", "worker_threads", "zlib",
+    "assert",
+    "async_hooks",
+    "buffer",
+    "child_process",
+    "cluster",
+    "console",
+    "crypto",
+    "dgram",
+    "dns",
+    "events",
+    "fs",
+    "http",
+    "http2",
+    "https",
+    "module",
+    "net",
+    "os",
+    "path",
+    "perf_hooks",
+    "process",
+    "querystring",
+    "readline",
+    "repl",
+    "stream",
+    "string_decoder",
+    "timers",
+    "tls",
+    "tty",
+    "url",
+    "util",
+    "v8",
+    "vm",
+    "worker_threads",
+    "zlib",
 ];
 
 pub struct JavaScript;
@@ -120,7 +151,8 @@ impl Imports for JavaScript {
         if is_relative(specifier) {
             return names.contains(&without_script_extension(&paths::join(paths::folder(from.path), specifier)));
         }
-        if project.node().named(split_specifier(specifier).0).any(|it| paths::below(target.path, &it.folder).is_some()) {
+        if project.node().named(split_specifier(specifier).0).any(|it| paths::below(target.path, &it.folder).is_some())
+        {
             return true;
         }
         let tail = match specifier.split_once('/') {
