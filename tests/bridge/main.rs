@@ -8,6 +8,7 @@ mod checkout;
 mod checks;
 mod children;
 mod clean;
+mod dead_code;
 mod distill;
 mod edits;
 mod equivalence;
