@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output};
+use super::{Global, output, progress};
 use crate::check::{self, Checked, Options};
 use crate::error::{Result, json_name};
 use crate::report::check::{headline, markdown, sarif, steps};
@@ -39,7 +39,8 @@ enum Format {
 
 pub fn run(Args { base, staged, max_cyclomatic, no_regress, format }: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
-    let checked = check::check(&root, &Options { base, staged, max_cyclomatic, no_regress }, &global.workers())?;
+    let options = Options { base, staged, max_cyclomatic, no_regress };
+    let checked = progress::during("checking", || check::check(&root, &options, &global.workers()))?;
     match format.unwrap_or(if output::wants_json(global) { Format::Json } else { Format::Text }) {
         Format::Text => output::print(|out| text(&checked, out)),
         Format::Json => output::json(&checked),

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -14,9 +14,6 @@ use crate::error::{Code, Refusal, Result, counted, json_name};
 use crate::report::measurement::{Json, total};
 use crate::scan::{self, Measured, Scan, Skipped};
 use crate::txn;
-
-/// Runs that are over sooner show no progress bar.
-const PROGRESS_AFTER: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  bridge measure\n  bridge measure src/cart.py --functions --exports")]
@@ -97,7 +94,7 @@ impl Progress {
 
     fn advance(&self, bytes: u64) {
         let done = self.done.fetch_add(bytes, Ordering::Relaxed) + bytes;
-        if self.began.elapsed() >= PROGRESS_AFTER {
+        if self.began.elapsed() >= super::progress::AFTER {
             let style = || {
                 ProgressStyle::with_template("measuring {wide_bar} {bytes}/{total_bytes}")
                     .expect("the template is valid")

@@ -9,6 +9,7 @@ mod mcp;
 mod measure;
 mod optimize;
 mod output;
+mod progress;
 mod rank;
 mod refs;
 mod roles;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output};
+use super::{Global, output, progress};
 use crate::config::Settings;
 use crate::error::{Result, counted};
 use crate::index::Index;
@@ -24,10 +24,10 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let mut index = Index::new(&root, &settings, &workers);
     index.add_absent_files(&root);
     let base = if root.current_dir.starts_with(&root.path) { &root.current_dir } else { &root.path };
-    let answer = match base.join(&args.target).canonicalize().ok().filter(|path| path.is_file()) {
-        Some(path) => query::by_file(&mut index, &root.relative(&path))?,
-        None => query::by_name(&mut index, &args.target)?,
-    };
+    let answer = progress::during("searching", || match base.join(&args.target).canonicalize() {
+        Ok(path) if path.is_file() => query::by_file(&mut index, &root.relative(&path)),
+        _ => query::by_name(&mut index, &args.target),
+    })?;
     output::result(global, &answer, |out| text(&answer, out)).map(|()| 0)
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Global, output};
+use super::{Global, output, progress};
 use crate::config::{PathSet, Settings};
 use crate::error::{Result, counted};
 use crate::suggest::{self, Suggester};
@@ -22,11 +22,12 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let (root, workers) = (global.root()?, global.workers());
     let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
     txn::pending_warning(&root).into_iter().for_each(output::notify);
-    let index = suggest::load(&root, &settings, &workers);
+    let index = progress::during("reading the code", || suggest::load(&root, &settings, &workers));
     index.check_complete()?;
     let command = checks::joined(&checks::for_paths(&root, &settings, &[String::new()]));
     let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref());
-    let (found, listing) = (suggester.screened(command.as_deref()), suggester.listing());
+    let (found, listing) =
+        progress::during("looking for dead code", || (suggester.screened(command.as_deref()), suggester.listing()));
     let mut result = json!(listing);
     result["proposals"] = found.iter().map(|finding| suggester.proposal(&[finding])).collect();
     output::result(global, &result, |out| {
