@@ -186,6 +186,14 @@ impl Unreachable {
 }
 
 impl Survey {
+    /// Gives back the spare room of its lists. A whole project's surveys are held at once.
+    pub fn shrink(&mut self) {
+        self.tokens.shrink_to_fit();
+        self.definitions.shrink_to_fit();
+        self.uses.shrink_to_fit();
+        self.sites.shrink_to_fit();
+    }
+
     /// The definition and those around it, from the inside out.
     pub fn lineage(&self, index: Option<usize>) -> impl Iterator<Item = &Definition> {
         let at = |index: Option<usize>| index.map(|index| &self.definitions[index]);

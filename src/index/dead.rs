@@ -51,17 +51,15 @@ impl<'a> View<'a> {
     }
 
     /// The `candidates` that have no use outside each other, but for those that `excused` accepts.
-    pub fn dead<'c>(&self, candidates: &[Item<'c>], excused: impl Fn(Item, &User) -> bool) -> Vec<Dead<'c>> {
+    pub fn dead<'c>(&self, candidates: &[Item<'c>], excused: impl Fn(Item, &User) -> bool + Sync) -> Vec<Dead<'c>> {
         // What extends a type lives and dies with it.
         let judged_as = |item: Item<'c>| match item.kind {
             Kind::Extension if item.visibility == Visibility::Public => None,
             Kind::Extension => item.file.items().find(|it| it.kind == Kind::Type && it.name == item.name),
             _ => Some(item),
         };
-        let candidates: Vec<_> = candidates
-            .iter()
-            .filter_map(|&item| Some((item, judged_as(item).filter(|it| self.is_inert(*it))?)))
-            .collect();
+        let with_judged = |&item: &Item<'c>| Some((item, judged_as(item).filter(|it| self.is_inert(*it))?));
+        let candidates: Vec<_> = self.workers.map(candidates, with_judged).into_iter().flatten().collect();
         let nests = Nests::new(candidates.iter().map(|(item, _)| *item));
         // For each use, the candidates around it. `None` once a use stands in live code.
         let holders = |&(item, judged): &(Item, Item)| -> Option<Vec<Vec<usize>>> {
@@ -70,7 +68,7 @@ impl<'a> View<'a> {
             let around = |user: User| Some(nests.around(&user.file.path, user.mention.at)).filter(|it| !it.is_empty());
             self.users(judged).filter(counts).map(around).collect()
         };
-        let mut states: Vec<_> = candidates.iter().map(holders).collect();
+        let mut states = self.workers.map(&candidates, holders);
         let mut is_settled = false;
         while !std::mem::replace(&mut is_settled, true) {
             for index in 0..states.len() {

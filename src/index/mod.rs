@@ -8,7 +8,7 @@ mod receivers;
 mod search;
 mod usage;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
 
 use crate::analysis;
@@ -18,6 +18,7 @@ use crate::language::Language;
 use crate::language::references::References;
 use crate::languages::Resolution;
 use crate::project::{Project, paths};
+use crate::scan::Workers;
 
 pub use crate::project::paths::folder;
 pub use dead::Dead;
@@ -30,6 +31,9 @@ pub struct File {
     pub language: Option<&'static Language>,
     /// Its uses are sorted by name.
     pub survey: Survey,
+    /// These two are asked for in every comparison of a use with a definition.
+    family: Option<&'static Language>,
+    module_path_length: usize,
     has_glob: bool,
     is_kept: OnceLock<bool>,
     /// By the modules that it imports.
@@ -49,6 +53,7 @@ pub struct View<'a> {
     /// The same files, by number.
     ordered: Vec<&'a File>,
     pub project: &'a Project,
+    workers: &'a Workers,
     file_uses: OnceLock<modules::FileUses>,
     /// By path, the place that hands on the whole of that module.
     exposures: Mutex<HashMap<String, Option<String>>>,
@@ -65,6 +70,7 @@ impl File {
     pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8], settings: &Settings) -> Option<File> {
         let mut survey = crate::cache::surveys::survey(path, language, bytes)?;
         survey.uses.sort_unstable_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
+        survey.shrink();
         let is_export = |it: &&mut Definition| {
             it.level == Level::Module && it.visibility == Visibility::Public && !it.name.starts_with("__")
         };
@@ -72,7 +78,11 @@ impl File {
             survey.definitions.iter_mut().filter(is_export).for_each(|it| it.visibility = Visibility::Internal);
         }
         let has_glob = survey.definitions.iter().any(|it| it.name == "*");
+        let family = language.map(Language::family);
+        let module_path_length = modules::module_path(path, family).len();
         Some(File {
+            family,
+            module_path_length,
             path: path.to_owned(),
             language,
             survey,
@@ -84,11 +94,30 @@ impl File {
 
     pub fn table(&self) -> &'static References {
         static NONE: std::sync::LazyLock<References> = std::sync::LazyLock::new(References::default);
-        self.language.map_or(&NONE, Language::references)
+        self.family.map_or(&NONE, |family| &family.table.references)
     }
 
     pub fn family(&self) -> Option<&'static Language> {
-        self.language.map(Language::family)
+        self.family
+    }
+
+    /// Frees what only a change to this file would need. It still uses all that it did, but each name only once.
+    fn reduce_to_user(&mut self) {
+        let survey = &mut self.survey;
+        // Each mention of these may mean another variable, with another type.
+        let mut receivers = HashSet::new();
+        for mention in &survey.uses {
+            if let How::Member { of, .. } = &mention.how {
+                receivers.insert(of.clone());
+            }
+        }
+        survey.uses.dedup_by(|next, first| {
+            let is_plain = matches!(next.how, How::Name(_)) && !receivers.contains(&next.name);
+            is_plain && next.name == first.name && next.how == first.how
+        });
+        survey.sites.retain(|site| site.parent == 0);
+        survey.tokens.clear();
+        survey.shrink();
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
@@ -146,7 +175,7 @@ impl std::ops::Deref for Item<'_> {
 
 impl<'a> View<'a> {
     /// Of two files with one path, the later counts.
-    fn new(project: &'a Project, files: impl Iterator<Item = &'a File>) -> Self {
+    fn new(project: &'a Project, workers: &'a Workers, files: impl Iterator<Item = &'a File>) -> Self {
         let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
         let (mut outward, mut defined, mut derived) =
             (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
@@ -170,6 +199,7 @@ impl<'a> View<'a> {
             files,
             ordered,
             project,
+            workers,
             file_uses: OnceLock::new(),
             exposures: Mutex::default(),
             outward,

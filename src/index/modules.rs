@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::{File, User, View};
 use crate::analysis::survey::{How, Use};
+use crate::language::Language;
 use crate::language::references::Modules;
 use crate::languages::{self, Imports, Resolution, Unit};
 use crate::project::node::split_specifier;
@@ -22,15 +23,20 @@ pub fn module_name(file: &File) -> &str {
     paths::file_name(file.unit().module_path)
 }
 
+/// The path without its extension, or the folder that the file stands for.
+pub(super) fn module_path<'a>(path: &'a str, family: Option<&Language>) -> &'a str {
+    let stands_for_folder =
+        family.is_some_and(|it| it.references().folder_files.iter().any(|name| name == paths::stem(path)));
+    if stands_for_folder { folder(path) } else { paths::without_extension(path) }
+}
+
 fn parts(spelled: &str) -> impl Iterator<Item = &str> {
     spelled.split(['/', '.', ':', '?'])
 }
 
 impl File {
     pub fn unit(&self) -> Unit<'_> {
-        let stands_for_folder = self.table().folder_files.iter().any(|name| name == paths::stem(&self.path));
-        let module_path = if stands_for_folder { folder(&self.path) } else { paths::without_extension(&self.path) };
-        Unit { path: &self.path, module_path, package: &self.survey.package }
+        Unit { path: &self.path, module_path: &self.path[..self.module_path_length], package: &self.survey.package }
     }
 
     pub fn imports(&self) -> &'static dyn Imports {

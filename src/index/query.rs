@@ -112,9 +112,11 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
         text: excerpt(user.source_line(), 200),
     };
     let is_listed = |user: &User| target.is_none_or(|path| user.file.path != path && user.sure);
-    let mut users: Vec<_> = items
+    let (members, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.level == Level::Member);
+    let mut users: Vec<_> = others
         .iter()
         .flat_map(|item| view.users(*item))
+        .chain(view.users_of_namesakes(&members))
         .flat_map(with_imported)
         .filter(is_listed)
         .chain(importers)

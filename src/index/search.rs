@@ -43,6 +43,7 @@ pub struct Index<'a> {
     workers: &'a Workers,
     files: BTreeMap<String, File>,
     absent: Absent,
+    reduces_tests: bool,
 }
 
 /// The tracked files that are not in the work tree. They use code like any other.
@@ -143,6 +144,7 @@ impl<'a> Index<'a> {
             workers,
             files: BTreeMap::new(),
             absent: Absent::Unread(absent),
+            reduces_tests: false,
         }
     }
 
@@ -202,10 +204,22 @@ impl<'a> Index<'a> {
             let limit = if file.language.is_some() { SOURCE_BYTES } else { limits::FILE_BYTES };
             scan::read(&file.location, limit, buffer).ok()?;
             let coding_line = file.language.is_some_and(|it| it.table.coding_line);
-            chosen(file, &text::decode(buffer, coding_line)?.text)
-                .then(|| File::new(&file.path, file.language, buffer, self.settings))?
+            if !chosen(file, &text::decode(buffer, coding_line)?.text) {
+                return None;
+            }
+            let mut file = File::new(&file.path, file.language, buffer, self.settings)?;
+            if self.reduces_tests && language::is_test_path(&file.path) {
+                file.reduce_to_user();
+            }
+            Some(file)
         });
         self.files.extend(files.into_iter().map(|file| (file.path.clone(), file)));
+    }
+
+    /// Parses the whole project. Tests are often half of it, and are kept only as users of the rest.
+    pub fn load_all(&mut self) {
+        self.reduces_tests = true;
+        self.load_paths(|_| true);
     }
 
     pub fn load_paths(&mut self, wanted: impl Fn(&Listed) -> bool) {
@@ -214,7 +228,12 @@ impl<'a> Index<'a> {
 
     pub fn load_mentions(&mut self, wants: &[Want]) {
         let mut by_word: HashMap<&str, Vec<&Want>> = HashMap::new();
-        for want in wants.iter().filter(|want| !want.word.is_empty()) {
+        let mut seen = HashSet::new();
+        let distinct = |want: &&Want| {
+            seen.insert((want.word.clone(), want.with.clone(), want.under.clone(), want.family.map(Language::name)))
+        };
+        let wants: Vec<_> = wants.iter().filter(distinct).collect();
+        for &want in wants.iter().filter(|want| !want.word.is_empty()) {
             by_word.entry(&want.word).or_default().push(want);
             if let Some(word) = &want.with {
                 by_word.entry(word).or_default();
@@ -270,11 +289,15 @@ impl<'a> Index<'a> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View::new(&self.project, self.files.values())
+        View::new(&self.project, self.workers, self.files.values())
     }
 
     /// With `files` in place of whatever is at `paths`.
     pub fn view_with<'v>(&'v self, paths: &[&str], files: impl Iterator<Item = &'v File>) -> View<'v> {
-        View::new(&self.project, self.files.values().filter(|file| !paths.contains(&file.path.as_str())).chain(files))
+        View::new(
+            &self.project,
+            self.workers,
+            self.files.values().filter(|file| !paths.contains(&file.path.as_str())).chain(files),
+        )
     }
 }

@@ -1,5 +1,7 @@
 //! Whether a use of a name is a use of this definition of it.
 
+use std::collections::HashMap;
+
 use super::receivers::Receiver;
 use super::{File, Item, View};
 use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
@@ -36,6 +38,43 @@ impl User<'_> {
 impl<'a> View<'a> {
     /// The uses of `item`, which may be from another version of a file of this view.
     pub fn users<'s>(&'s self, item: Item<'s>) -> impl Iterator<Item = User<'a>> + 's {
+        self.mentions(item).filter_map(move |(file, mention)| self.user(item, file, mention))
+    }
+
+    /// The uses of any of `members`, which have one name. Each use is compared with few of them, as it can be certain
+    /// only for a member of its own file, or of the type that it names.
+    pub fn users_of_namesakes(&self, members: &[Item<'a>]) -> Vec<User<'a>> {
+        let mut by_key: HashMap<&str, Vec<Item>> = HashMap::new();
+        for &member in members {
+            let owner = member.owner().map_or("", |owner| &owner.get().name);
+            for key in [member.file.path.as_str(), owner] {
+                by_key.entry(key).or_default().push(member);
+            }
+        }
+        let Some(&widest) = members.iter().find(|it| it.visibility > Visibility::File).or(members.first()) else {
+            return Vec::new();
+        };
+        let own = members.iter().flat_map(|it| it.file.uses_of(&it.name).iter().map(|mention| (it.file, mention)));
+        let mut users = Vec::new();
+        for (file, mention) in self.mentions(widest).chain(own) {
+            let qualifier = match &mention.how {
+                How::Member { of, .. } | How::Import(of) => last_segment(of),
+                _ => "",
+            };
+            let likely = [file.path.as_str(), qualifier].into_iter().filter_map(|key| by_key.get(key)).flatten();
+            let as_user = |member: &Item| self.user(*member, file, mention);
+            let certain = likely.filter_map(as_user).find(|user| user.sure);
+            users.extend(certain.or_else(|| members.iter().find_map(as_user)));
+        }
+        users
+    }
+
+    fn user(&self, item: Item, file: &'a File, mention: &'a Use) -> Option<User<'a>> {
+        Some(User { file, mention, sure: self.relation(item, file, mention)? })
+    }
+
+    /// The places that spell the name of `item`, or a start of it.
+    fn mentions<'s>(&'s self, item: Item<'s>) -> impl Iterator<Item = (&'a File, &'a Use)> + 's {
         let (name, home) = (item.get().name.as_str(), self.files.get(item.file.path.as_str()).copied());
         let reaches_out =
             item.level != Level::Local && (item.visibility > Visibility::File || item.file.table().reflective);
@@ -47,8 +86,7 @@ impl<'a> View<'a> {
             own.chain(others.filter(move |(file, _)| file.path != item.file.path))
         };
         let is_prefix = |(_, it): &(&File, &Use)| matches!(it.how, How::Prefix(_) | How::Stem);
-        let uses = named(name).filter(move |it| !is_prefix(it)).chain(starts.flat_map(named).filter(is_prefix));
-        uses.filter_map(move |(file, mention)| Some(User { file, mention, sure: self.relation(item, file, mention)? }))
+        named(name).filter(move |it| !is_prefix(it)).chain(starts.flat_map(named).filter(is_prefix))
     }
 
     /// The importers that could not do without it: a package lives on in its other files.

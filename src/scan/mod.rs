@@ -82,6 +82,15 @@ impl Workers {
         self.count
     }
 
+    /// For light work on many items. The results are in their order.
+    pub fn map<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+        let batches: Vec<_> = items.chunks(128).enumerate().collect();
+        let mut done =
+            self.each(&batches, |(number, batch), _| Some((*number, Vec::from_iter(batch.iter().map(&work)))));
+        done.sort_unstable_by_key(|(number, _)| *number);
+        done.into_iter().flat_map(|(_, results)| results).collect()
+    }
+
     /// Applies `work` to each item, starting them strictly in order. The results come in no order.
     pub fn each<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I, &mut Vec<u8>) -> Option<T> + Sync) -> Vec<T> {
         let next = AtomicUsize::new(0);

@@ -117,7 +117,7 @@ impl Finding<'_> {
 pub fn load<'a>(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Index<'a> {
     let mut index = Index::new(root, settings, workers);
     index.add_absent_files(root);
-    index.load_paths(|_| true);
+    index.load_all();
     index
 }
 

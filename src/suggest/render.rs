@@ -169,9 +169,13 @@ impl<'a> Removal<'a> {
                 && tokens.clone().all(|it| self.gone.contains(&it))
                 && !self.gone.contains(&tokens.start.wrapping_sub(1))
         };
-        let blocks = survey.sites.iter().filter(|it| {
-            self.file.table().modules == Modules::Dotted && it.part == Part::Block && is_emptied(&it.span)
-        });
+        if self.file.table().modules != Modules::Dotted {
+            return Vec::new();
+        }
+        let Some((&first, &last)) = self.gone.first().zip(self.gone.last()) else { return Vec::new() };
+        let bounds = survey.tokens[first].start..survey.tokens[last].end;
+        let blocks = survey.sites.iter().filter(|it| it.part == Part::Block && bounds.contains(&it.span.start));
+        let blocks = blocks.filter(|it| is_emptied(&it.span));
         let fillers: Vec<_> = blocks.map(|it| (it.span.clone(), "pass".to_owned())).collect();
         self.spans.retain(|span| !fillers.iter().any(|(block, _)| covers(block, span)));
         fillers

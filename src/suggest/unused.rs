@@ -22,7 +22,8 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> Vec<Finding<'a>> {
     // Sparing one keeps alive what it uses, so this goes on until nothing more is spared.
     let dead = loop {
         let dead = suggester.view.dead(&candidates, |_, _| false);
-        candidates = dead.iter().filter(|it| !is_spared(suggester, it, &dead)).map(|it| it.item).collect();
+        let unspared = |it: &Dead<'a>| (!is_spared(suggester, it, &dead)).then_some(it.item);
+        candidates = suggester.workers.map(&dead, unspared).into_iter().flatten().collect();
         if candidates.len() == dead.len() {
             break dead;
         }
