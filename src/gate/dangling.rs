@@ -49,7 +49,7 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
                     item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none())
                 })
             };
-            if let Some(caller) = item.called_by.clone().filter(|_| item.level != Level::Local).or_else(inherited) {
+            if let Some(caller) = before.unseen_caller(item).or_else(inherited) {
                 let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
                 let refusal =
                     Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);

@@ -130,7 +130,9 @@ impl<'a> View<'a> {
                     .is_some_and(|import| import.name.as_ref().is_none_or(|name| name == module_name(module)))
             };
             let is_value = |it: &Use| {
-                matches!(it.how, How::Name(_)) && !file.survey.text[it.at + it.name.len()..].starts_with(['.', ':'])
+                module.table().modules_are_values
+                    && matches!(it.how, How::Name(_))
+                    && !file.survey.text[it.at + it.name.len()..].starts_with(['.', ':'])
             };
             match bound.peek() {
                 Some(_) => bound

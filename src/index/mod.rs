@@ -2,6 +2,7 @@
 
 mod dead;
 mod holds;
+mod interfaces;
 mod modules;
 pub mod query;
 mod receivers;

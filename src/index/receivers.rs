@@ -26,7 +26,7 @@ impl<'a> View<'a> {
         file.items().skip(binding).filter(|item| item.binding == binding).collect()
     }
 
-    pub(super) fn receiver<'f>(&self, file: &'f File, access: &Use) -> Receiver<'f> {
+    pub(super) fn receiver<'f>(&'f self, file: &'f File, access: &Use) -> Receiver<'f> {
         let How::Member { of, .. } = &access.how else { return Receiver::Unknown };
         let definitions = self.variable_before(file, of, access);
         let Some(first) = definitions.first().map(|item| item.get()) else { return Receiver::Unknown };
@@ -38,9 +38,14 @@ impl<'a> View<'a> {
         let is_settled = definitions.iter().all(|item| item.declared_type == first.declared_type);
         let Some(declared) = first.declared_type.as_deref().filter(|_| is_settled) else { return Receiver::Unknown };
         let (head, name) = (declared.split(['.', ':']).next().unwrap_or(declared), last_segment(declared));
-        if self.definitions(name).iter().any(|item| item.kind == Kind::Type) {
+        let import = self.definitions_in(file, head).iter().find_map(|item| item.get().import.as_ref());
+        let is_external = import.is_some_and(|import| *self.resolve(file, &import.module) == Resolution::External);
+        // The project's type may have another name here.
+        let name =
+            import.and_then(|it| it.name.as_deref()).filter(|it| head == declared && *it != "default").unwrap_or(name);
+        if !is_external && self.definitions(name).iter().any(|item| item.kind == Kind::Type) {
             Receiver::Own(name)
-        } else if self.definitions_in(file, head).iter().any(|item| item.kind == Kind::Import) {
+        } else if import.is_some() {
             Receiver::Foreign
         } else {
             Receiver::Unknown

@@ -87,7 +87,15 @@ impl Want {
             .filter(|&(at, c)| by_string && at > 2 && (c.is_uppercase() || c == '_' || name[..at].ends_with('_')));
         let starts = ends.flat_map(|(at, _)| ['"', '\'', '{', '%'].map(|end| format!("{}{end}", &name[..at])));
         let readers = table.field_readers.iter().filter(|_| item.is_instance_field).cloned();
-        starts.chain(readers).map(|word| Want { word, ..want.clone() }).chain([want.clone()]).chain(importers).collect()
+        // The type's other methods, and the places that hand it out.
+        let owner = item.owner().filter(|_| item.called_by.is_some() && !table.asserted_interfaces.is_empty());
+        starts
+            .chain(readers)
+            .chain(owner.map(|owner| owner.name.clone()))
+            .map(|word| Want { word, ..want.clone() })
+            .chain([want.clone()])
+            .chain(importers)
+            .collect()
     }
 
     /// For all that may import or name `file`.

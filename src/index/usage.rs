@@ -221,7 +221,10 @@ impl<'a> View<'a> {
             How::Name(_)
                 if item.ambient && (table.modules != Modules::Folders || self.sees_private(item.file, file)) =>
             {
-                SURE
+                // Files that are built for different platforms define the same names.
+                let is_variant = |it: &Item| it.ambient && it.level == Level::Module && it.file.path != item.file.path;
+                let mut variants = self.definitions(&item.name).iter().filter(|it| is_variant(it));
+                Some(table.modules != Modules::Folders || !variants.any(|it| self.sees_private(it.file, file)))
             }
             How::Name(_) if file.has_glob => self.glob_relation(item, file),
             How::Import(module)
@@ -240,6 +243,8 @@ impl<'a> View<'a> {
             }
             How::Member { .. } if item.visibility == Visibility::File => None,
             How::Member { of, path } if (*path || table.modules != Modules::Tree) && is_module(of) => SURE,
+            How::Member { .. } if matches!(self.receiver(file, it), Receiver::ExternalModule) => None,
+            How::Member { .. } if table.modules == Modules::Folders => MAYBE.filter(|_| is_public),
             How::Member { path: true, .. } => indirectly,
             // A module is a value like any other, so this may be ours.
             How::Member { of, .. }
@@ -332,7 +337,14 @@ impl<'a> View<'a> {
                 // A module of ours may hand out an object, and a module of another's has names of its own.
                 Receiver::Module => Some(!is_plain_word(&item.name) && namesakes().next().is_none()),
                 Receiver::Own(name) if name != owner && self.has_only_own_member(name, item) => None,
-                Receiver::Own(_) | Receiver::Unknown => Some(namesakes().next().is_none()),
+                Receiver::Own(name) if name == owner => Some(namesakes().next().is_none()),
+                Receiver::Own(_) | Receiver::Unknown => {
+                    // In a file that never names our type, `x.is_empty()` is as likely a library's.
+                    let is_likely_ours = item.name.starts_with(|first| table.private_starts.contains(first))
+                        || file.path == item.file.path
+                        || !file.uses_of(owner).is_empty();
+                    Some(is_likely_ours && namesakes().next().is_none())
+                }
             },
             // As `-delete` in a Makefile.
             How::Text(of) if of.is_empty() && file.language.is_none() && is_plain_word(&item.name) => MAYBE,

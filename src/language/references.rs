@@ -41,6 +41,12 @@ pub struct References {
     pub transparent_types: Vec<String>,
     /// No other type can stand in for a struct.
     pub has_exact_types: bool,
+    /// A module can be handed on as an object.
+    pub modules_are_values: bool,
+    /// The method sets that libraries ask a value for at run time. A `*` stands for any ending.
+    pub asserted_interfaces: Vec<Vec<String>>,
+    /// A member whose name starts so is the project's own, as no library offers such names.
+    pub private_starts: String,
     /// The name that binds nothing.
     pub blank: String,
     /// Names that show a serialiser which reads private fields by reflection.

@@ -567,6 +567,9 @@ impl<'a> Walker<'a, '_> {
             let visible =
                 if level == Level::Local && api.capitalised && kind == Kind::Variable { whole.end } else { 0 };
             first.get_or_insert(self.surveyor.define_from(visible, definition));
+            if let Some(declared) = node.child_by_field_name("type").filter(|_| kind == Kind::Variable) {
+                self.surveyor.declare_type(self.text(declared));
+            }
             // A macro may expand a bare variant to the type of its name, as `enum_dispatch` does.
             if is_read && is_open && node.named_child_count() == 1 {
                 self.surveyor.name(name, name_node.start_byte(), Lookup::Type);

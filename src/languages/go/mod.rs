@@ -27,7 +27,9 @@ impl Imports for Go {
     }
 
     fn sees_private(&self, _: &Project, home: Unit, other: Unit) -> bool {
+        // A folder may also hold the package `a_test`, and a `main` that is never built with the rest.
         paths::folder(home.path) == paths::folder(other.path)
+            && (other.package.is_empty() || other.package == home.package)
     }
 
     fn private_prefix(&self, _: &Project, home: Unit) -> String {
