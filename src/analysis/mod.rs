@@ -1,5 +1,6 @@
 //! Bytes in, facts out. No I/O, and no parser's types leave this module.
 
+mod components;
 mod ecmascript;
 mod facts;
 pub mod limits;
@@ -93,8 +94,10 @@ fn analyse(
     }
     let decoded = text::decode(bytes, language.table.coding_line).ok_or(Unmeasurable::Binary)?;
     let text = text::with_lf(&decoded.text);
-    limits::screen(&text, &language.table.line_comment)?;
-    let source = Source { path, language, text: &text, outline, reexported };
+    let scripts = components::scripts(path, &text);
+    let (path, text) = scripts.as_ref().map_or((path, &*text), |it| (&it.path, &it.text));
+    limits::screen(text, &language.table.line_comment)?;
+    let source = Source { path, language, text, outline, reexported };
     let front_end = || match language.table.front_end {
         Some(FrontEnd::Python) => python::analyse(source),
         Some(FrontEnd::Ecmascript) => ecmascript::analyse(source),

@@ -101,6 +101,11 @@ impl PartialEq for Language {
     }
 }
 
+/// Whether `path` is markup with scripts in it. Those are measured as JavaScript; to the gates it is in no language.
+pub fn is_component(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["vue", "svelte", "astro"].iter().any(|known| extension == *known))
+}
+
 /// Whether any language's conventions make `path` a test, a fixture or a test runner's configuration.
 pub fn is_test_path(path: &str) -> bool {
     static PATTERNS: LazyLock<GlobSet> = LazyLock::new(|| {

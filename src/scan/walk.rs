@@ -49,7 +49,7 @@ pub fn find(root: &Root, arguments: &[PathBuf], all: bool, threads: usize) -> Re
             let unknown = || {
                 refuse("it is in no supported language".to_owned(), format!("The languages are {}.", language::names()))
             };
-            let language = language_of(&location).ok_or_else(unknown)?;
+            let language = measured_language(&location).ok_or_else(unknown)?;
             found.files.push(SourceFile {
                 path: root.relative(&location),
                 location,
@@ -82,6 +82,10 @@ fn locate(root: &Root, argument: &Path) -> std::io::Result<PathBuf> {
         (Some(folder), Some(name)) => Ok(fs::canonicalize(folder)?.join(name)),
         _ => fs::canonicalize(path),
     }
+}
+
+fn measured_language(path: &Path) -> Option<&'static Language> {
+    if language::is_component(path) { Language::named("javascript") } else { language_of(path) }
 }
 
 pub(super) fn language_of(path: &Path) -> Option<&'static Language> {
@@ -150,7 +154,7 @@ fn visit(root: &Root, entry: &DirEntry, all: bool) -> (WalkState, Option<Result<
         return (WalkState::Continue, None);
     }
     let result = if kind.is_file() {
-        language_of(path).and_then(|language| match entry.metadata() {
+        measured_language(path).and_then(|language| match entry.metadata() {
             Ok(metadata) => Some(Ok(SourceFile {
                 path: root.relative(path),
                 location: path.to_owned(),

@@ -75,9 +75,10 @@ fn parse<'a>(arena: &'a Allocator, source: Source, text: &'a str) -> ParserRetur
         Err(_) if source.language.name() == "typescript" => SourceType::ts(),
         Err(_) => SourceType::unambiguous().with_jsx(true),
     };
-    // A CommonJS module may return from its top level.
+    // A CommonJS module may return from its top level, and so may an Astro page.
     let options = ParseOptions {
-        allow_return_outside_function: source_type.is_javascript() && !source_type.is_module(),
+        allow_return_outside_function: (source_type.is_javascript() && !source_type.is_module())
+            || source.path.ends_with(".astro.ts"),
         ..ParseOptions::default()
     };
     let parser = Parser::new(arena, text, source_type).with_options(options);

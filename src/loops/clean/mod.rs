@@ -219,6 +219,7 @@ impl Run<'_> {
         interrupt::check()?;
         candidates.retain(|it| {
             !settings.keep_paths.contains(&it.path)
+                && !crate::language::is_component(it.path.as_ref())
                 && settings.allowed_paths.as_ref().is_none_or(|all| all.contains(&it.path))
         });
         if self.roles.cleaner.is_none() {
