@@ -80,7 +80,7 @@ impl<'a> References<'a> {
 }
 
 fn is_reexported(view: &View, item: Item, hops: usize) -> bool {
-    view.users(item).filter(|user| user.sure && user.file.path != item.file.path).any(|user| {
+    view.users(item).filter(|user| user.is_certain() && user.file.path != item.file.path).any(|user| {
         let binds = |it: &Item| match &user.mention.how {
             How::Import(_) => it.kind == Kind::Import && it.at == user.mention.at,
             // `name = module._name`

@@ -39,7 +39,7 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
             if item.name == "*" || !is_gone(item) {
                 continue;
             }
-            if let Some(objection) = refuse(&what, after.users(item).filter(|user| user.sure)) {
+            if let Some(objection) = refuse(&what, after.users(item).filter(User::is_certain)) {
                 found.push(objection);
                 continue;
             }
@@ -95,7 +95,7 @@ fn left_by_import<'a>(item: Item, revision: &'a Revision, after: &View) -> Vec<U
         }
         _ => false,
     };
-    file.survey.uses.iter().filter(is_left).map(|mention| User { file, mention, sure: true }).collect()
+    file.survey.uses.iter().filter(is_left).map(|mention| User { file, mention, doubt: None }).collect()
 }
 
 fn refuse<'a>(what: &str, users: impl Iterator<Item = User<'a>>) -> Option<Objection> {

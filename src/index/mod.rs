@@ -3,6 +3,7 @@
 mod dead;
 mod holds;
 mod interfaces;
+mod matching;
 mod modules;
 pub mod query;
 mod receivers;

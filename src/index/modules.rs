@@ -157,7 +157,7 @@ impl<'a> View<'a> {
             let file = self.ordered[file_number];
             let mention = &file.survey.uses[use_number];
             if file.path != target.path && self.names_file(file, mention, target) {
-                users.push(User { file, mention, sure: true });
+                users.push(User { file, mention, doubt: None });
             }
         }
         users

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::matching::Doubt;
 use super::{File, Index, Item, User, Want};
 use crate::analysis::survey::{How, Kind, Level, Visibility};
 use crate::error::{Code, Refusal, Result, excerpt};
@@ -28,6 +29,8 @@ pub struct Place {
     pub line: u32,
     /// False where a namesake may be meant.
     pub certain: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
     pub test: bool,
     pub text: String,
 }
@@ -107,11 +110,12 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
     let place = |user: User| Place {
         path: user.file.path.clone(),
         line: user.line(),
-        certain: user.sure,
+        certain: user.is_certain(),
+        doubt: user.doubt,
         test: language::is_test_path(&user.file.path),
         text: excerpt(user.source_line(), 200),
     };
-    let is_listed = |user: &User| target.is_none_or(|path| user.file.path != path && user.sure);
+    let is_listed = |user: &User| target.is_none_or(|path| user.file.path != path && user.is_certain());
     let (members, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.level == Level::Member);
     let mut users: Vec<_> = others
         .iter()

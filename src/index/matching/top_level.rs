@@ -1,0 +1,152 @@
+//! Whether a mention means a definition at the top of a module.
+
+use super::{Doubt, Match, Question};
+use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
+use crate::index::Item;
+use crate::index::receivers::Receiver;
+use crate::language::references::Modules;
+use crate::project::paths::last_segment;
+
+impl<'a> Question<'_, 'a> {
+    pub(super) fn for_top_level(&self) -> Match {
+        let has_macros = self.item.file.table().modules == Modules::Tree;
+        match &self.mention.how {
+            How::Name(_) => self.bare_name(),
+            How::Import(module) => self.imported_from(module),
+            How::Member { of, path } => self.qualified_by(of, *path),
+            How::Text(of) => self.in_string(of),
+            How::Macro if self.is_at_home() => Doubt::Macro.unless(!has_macros),
+            How::Macro if has_macros => self.in_macro_rules(),
+            _ => Match::No,
+        }
+    }
+
+    /// The definitions of the same name in other files.
+    fn others(&self) -> impl Iterator<Item = &Item<'a>> {
+        self.view.definitions(&self.item.name).iter().filter(|other| other.file.path != self.item.file.path)
+    }
+
+    fn is_exported(&self) -> bool {
+        self.item.visibility >= Visibility::Internal
+    }
+
+    /// Whether `qualifier` may be the module that holds the definition.
+    fn is_its_module(&self, qualifier: &str) -> bool {
+        self.view.names_module(self.file, qualifier, self.item.file)
+            || self.item.owner().is_some_and(|inline| inline.name == last_segment(qualifier))
+    }
+
+    /// Whether a path leads into the language's standard library.
+    fn is_standard(&self, path: &str) -> bool {
+        let standard = &self.file.table().standard_modules;
+        let starts_there = |path: &str| standard.iter().any(|name| path.split(':').next() == Some(name));
+        let imports = self.view.definitions_in(self.file, path.split(':').next().unwrap_or_default());
+        starts_there(path) || imports.iter().flat_map(|it| &it.import).any(|import| starts_there(&import.module))
+    }
+
+    /// Re-exports are not followed. An internal name has no other protection, so it is certain if it is the only one.
+    fn through_reexport(&self) -> Match {
+        let can_be_reexported =
+            self.is_exported() || (self.item.file.table().modules == Modules::Tree && self.item.kind != Kind::Import);
+        if !can_be_reexported {
+            return Match::No;
+        }
+        let is_internal = self.item.visibility == Visibility::Internal;
+        Doubt::Indirect.unless(is_internal && self.others().all(|other| other.kind == Kind::Import))
+    }
+
+    fn bare_name(&self) -> Match {
+        let Question { view, item, file, .. } = *self;
+        let modules = item.file.table().modules;
+        if self.is_at_home() || (item.ambient && modules != Modules::Folders) {
+            return Match::Certain;
+        }
+        if item.ambient && view.sees_private(item.file, file) {
+            // Files that are built for different platforms define the same names.
+            let is_variant = |it: &Item| it.ambient && it.level == Level::Module && view.sees_private(it.file, file);
+            return Doubt::Namesake.unless(!self.others().any(is_variant));
+        }
+        // Python's `import *` leaves out private names.
+        if !file.has_glob || (modules == Modules::Dotted && item.name.starts_with('_')) {
+            return Match::No;
+        }
+        let mut globs = file.survey.definitions.iter().filter(|it| it.name == "*").flat_map(|it| &it.import);
+        Doubt::Indirect.unless(globs.any(|glob| view.leads_to(file, &glob.module, item.file)))
+    }
+
+    fn imported_from(&self, module: &str) -> Match {
+        let Question { view, item, file, .. } = *self;
+        if view.leads_to(file, module, item.file) || (item.owner.is_some() && self.is_its_module(module)) {
+            return Match::Certain;
+        }
+        if self.is_standard(module) {
+            return Match::No;
+        }
+        // A build may install the package under another name.
+        if item.file.table().modules == Modules::Dotted && item.kind != Kind::Import && item.name.starts_with('_') {
+            let is_only_one = self.others().all(|other| other.kind == Kind::Import || other.level != Level::Module);
+            return Doubt::Indirect.only_if(is_only_one);
+        }
+        self.through_reexport()
+    }
+
+    /// For `qualifier.name`, or as a path `qualifier::name`.
+    fn qualified_by(&self, qualifier: &str, is_path: bool) -> Match {
+        let Question { view, item, file, mention } = *self;
+        let table = item.file.table();
+        if is_path && self.is_standard(qualifier) {
+            return Match::No;
+        }
+        if table.modules == Modules::Paths && item.ambient {
+            return Match::certain_if(matches!(qualifier, "window" | "globalThis" | "self"));
+        }
+        if item.visibility == Visibility::File {
+            return Match::No;
+        }
+        if (is_path || table.modules != Modules::Tree) && self.is_its_module(qualifier) {
+            return Match::Certain;
+        }
+        if matches!(view.receiver(file, mention), Receiver::ExternalModule) {
+            return Match::No;
+        }
+        if table.modules == Modules::Folders {
+            return Doubt::Receiver.only_if(self.is_exported());
+        }
+        if is_path {
+            return self.through_reexport();
+        }
+        let is_import = view.definitions_in(file, qualifier).iter().any(|it| it.kind == Kind::Import);
+        // A Python module is a value like any other, so any variable may hold ours.
+        if table.modules == Modules::Dotted && item.kind != Kind::Import && !table.is_self(qualifier) && !is_import {
+            let has_member = || view.definitions(&item.name).iter().any(|it| it.level == Level::Member);
+            return Doubt::Receiver.unless(item.name.starts_with('_') && !has_member());
+        }
+        if self.is_exported() { self.through_reexport() } else { Match::No }
+    }
+
+    fn in_string(&self, qualifier: &str) -> Match {
+        if self.is_its_module(qualifier) && self.item.visibility > Visibility::File {
+            return Match::Certain;
+        }
+        if qualifier.is_empty() && self.item.kind != Kind::Import {
+            let is_only_one = || self.others().all(|other| other.level != Level::Module);
+            return Doubt::Namesake.unless(self.is_at_home() || is_only_one());
+        }
+        if self.is_exported() { self.through_reexport() } else { Match::No }
+    }
+
+    /// Macros call each other, so a call of any of the project's macros may lead here.
+    fn in_macro_rules(&self) -> Match {
+        let home = self.item.file;
+        let calls_macro = |it: &Use| {
+            matches!(it.how, How::Name(_))
+                && home.survey.text[it.at + it.name.len()..].starts_with('!')
+                && self.view.definitions(&it.name).iter().any(|definition| definition.ambient)
+        };
+        if self.item.visibility <= Visibility::Package && !home.survey.uses.iter().any(calls_macro) {
+            return Match::No;
+        }
+        let this_macro = self.file.survey.lineage(self.mention.within).next();
+        Doubt::Macro.unless(this_macro.is_some_and(|it| home.uses_of(&it.name).iter().any(calls_macro)))
+    }
+}
