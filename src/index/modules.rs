@@ -101,7 +101,8 @@ impl<'a> View<'a> {
             return false;
         }
         let mut imports = self.definitions_in(from, of).iter().filter_map(|it| it.get().import.as_ref());
-        last_segment(of) == module_name(target)
+        // Where an import names a folder, a file's own name is no qualifier.
+        (target.table().modules != Modules::Folders && last_segment(of) == module_name(target))
             || (target.table().modules != Modules::Paths && self.leads_to(from, of, target))
             || imports.any(|import| match &import.name {
                 Some(name) if name != "default" => {

@@ -100,9 +100,12 @@ impl Question<'_, '_> {
             Receiver::Own(name) if self.has_its_own(name) => Match::No,
             Receiver::Own(_) | Receiver::Unknown => {
                 // In a file that never names our type, `x.is_empty()` is as likely a library's.
-                let is_likely_ours = item.name.starts_with(|first| item.file.table().private_starts.contains(first))
-                    || self.is_at_home()
-                    || !file.uses_of(self.owner_name()).is_empty();
+                let knows_our_type = self.is_at_home() || !file.uses_of(self.owner_name()).is_empty();
+                // So is `a.b.is_empty()`. Where types are exact, the compiler settles it.
+                let is_variable = matches!(&mention.how, How::Member { of, .. } if !of.is_empty() && !of.contains('.'));
+                let table = item.file.table();
+                let is_likely_ours = item.name.starts_with(|first| table.private_starts.contains(first))
+                    || (knows_our_type && (is_variable || !table.has_exact_types));
                 Doubt::Receiver.unless(is_likely_ours && self.is_unique())
             }
         }
