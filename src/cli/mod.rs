@@ -17,6 +17,7 @@ mod session;
 mod settle;
 mod simplify;
 mod suggest;
+mod trace;
 mod trials;
 mod verify;
 
@@ -59,6 +60,9 @@ struct Global {
     /// Neither read nor write the caches
     #[arg(long, global = true)]
     no_cache: bool,
+    /// Say on stderr what bridge is doing
+    #[arg(long, short, global = true)]
+    verbose: bool,
 }
 
 impl Global {
@@ -133,6 +137,9 @@ pub fn run(arguments: &[OsString]) -> u8 {
     };
     if global.no_cache {
         crate::cache::turn_off();
+    }
+    if global.verbose {
+        trace::turn_on();
     }
     let is_apply = matches!(command, Command::Apply(_));
     let work = std::panic::AssertUnwindSafe(|| match command {

@@ -126,6 +126,7 @@ pub fn unique_id() -> String {
 
 /// Runs `script` through the shell in `folder`. None of its process group outlives the call.
 pub fn run_with(script: &str, folder: &Path, limit: Duration, extras: Extras) -> io::Result<Outcome> {
+    log::debug!("in {}: {script}", folder.display());
     let group = Group::new(&unique_id())?;
     let began = Instant::now();
     let spawned = group.spawn(

@@ -89,6 +89,7 @@ impl Call {
 
     /// Through files, as a pipe would break if we died, and would stay open if a hook left a daemon.
     fn output(&mut self) -> io::Result<(ExitStatus, Vec<u8>, Vec<u8>)> {
+        log::debug!("{}", self.name);
         if self.name.strip_prefix("git ").is_some_and(|name| WRITERS.contains(&name)) {
             fault::step(&self.name)?;
         }

@@ -126,6 +126,7 @@ impl<'a> View<'a> {
                         Resolution::Files(paths) => paths.iter().for_each(|path| add(path)),
                         Resolution::External => {}
                         Resolution::Unresolved => {
+                            log::debug!("{}: `{}` resolves to no file", file.path, mention.name);
                             // The empty key is looked at for every file.
                             let may_be_any = self.project.node().named(split_specifier(&mention.name).0).next();
                             parts(&mention.name).chain(may_be_any.map(|_| "")).for_each(add);

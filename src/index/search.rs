@@ -221,6 +221,7 @@ impl<'a> Index<'a> {
             }
             Some(file)
         });
+        log::debug!("searched {} files, and parsed {}", pending.len(), files.len());
         self.files.extend(files.into_iter().map(|file| (file.path.clone(), file)));
     }
 

@@ -101,6 +101,7 @@ impl Workspace {
 
     /// Makes the workspace hold `tree`, with `plan` carried out.
     pub fn update(&mut self, tree: &Tree, plan: &Plan) -> io::Result<()> {
+        log::debug!("updating the workspace {}", self.top.display());
         self.link_neighbours(&tree.top)?;
         let updated = self.update_folder(tree, &tree.nodes, &self.top)?;
         let record: Record = updated.copies.into_iter().collect();

@@ -63,3 +63,14 @@ fn diffs_are_coloured_unless_asked_not_to_be_and_steer_nothing() {
     let plain = project.on_terminal("export NO_COLOR=1; bridge simplify --validate true; bridge rank; bridge measure; bridge refs b; echo >a*; bridge check", "").stdout;
     assert!(plain.matches(r"a\u{1b}[2J.py").count() > 4 && !plain.contains(['\x1b', '\x07']), "{plain}");
 }
+
+#[test]
+fn verbose_traces_on_stderr_and_masks_secrets() {
+    let mut project = Project::new(&[("m.py", "import readline\n\n\ndef _f():\n    pass\n")]);
+    project.env.push(("API_TOKEN", "hunter2hunter2".into()));
+    let (quiet, traced) = (project.run(&["suggest"]), project.run(&["suggest", "-v"]));
+    assert_eq!((quiet.stderr.as_str(), &quiet.json), ("", &traced.json));
+    assert!(traced.stderr.contains("m.py:1: sparing `readline`"), "{}", traced.stderr);
+    let run = project.run(&["-v", "verify", "run", "--validate", "true hunter2hunter2"]);
+    assert!(run.stderr.contains(": true <REDACTED_TOKEN>") && !run.stderr.contains("hunter2"), "{}", run.stderr);
+}
