@@ -93,6 +93,8 @@ pub struct Definition {
     pub marks: Vec<String>,
     /// What uses it without naming it.
     pub called_by: Option<String>,
+    /// A trait or an interface, whose methods other types implement.
+    pub is_interface: bool,
     /// Each object has its own, so a serialiser may read it.
     pub is_instance_field: bool,
     /// Its being there may matter even if nothing uses it.
@@ -100,11 +102,13 @@ pub struct Definition {
     pub import: Option<Imported>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Imported {
     pub module: String,
     /// `None` for the module itself.
     pub name: Option<String>,
+    /// As `import type`, which loads nothing.
+    pub is_type_only: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

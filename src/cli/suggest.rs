@@ -29,6 +29,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let (found, listing) =
         progress::during("looking for dead code", || (suggester.screened(command.as_deref()), suggester.listing()));
     let mut result = json!(listing);
+    result["spared"] = json!(suggester.spared());
     result["proposals"] = found.iter().map(|finding| suggester.proposal(&[finding])).collect();
     output::result(global, &result, |out| {
         found.iter().try_for_each(|finding| output::line(out, &finding.summary))?;

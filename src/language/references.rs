@@ -121,6 +121,7 @@ pub struct Defining {
     pub fixed: bool,
     /// Its members are as visible as it is, and never dead.
     pub open: bool,
+    pub is_interface: bool,
     pub is_macro: bool,
 }
 

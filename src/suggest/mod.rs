@@ -4,11 +4,12 @@ mod branches;
 mod layout;
 mod listed;
 mod render;
+mod sparing;
 mod unused;
 mod wrappers;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -57,6 +58,8 @@ pub struct Suggester<'a> {
     files: Vec<&'a File>,
     /// By path and depth, whether importing a module does more than define names.
     working_modules: Mutex<HashMap<(String, usize), bool>>,
+    /// Filled in while the findings are made.
+    spared: OnceLock<Vec<sparing::Spared>>,
 }
 
 impl<'a> Cut<'a> {
@@ -154,6 +157,7 @@ impl<'a> Suggester<'a> {
             view: index.view(),
             files: files.collect(),
             working_modules: Mutex::default(),
+            spared: OnceLock::new(),
         }
     }
 
@@ -181,8 +185,21 @@ impl<'a> Suggester<'a> {
         findings
     }
 
+    /// What nothing uses, and is still no finding.
+    pub fn spared(&self) -> &[sparing::Spared] {
+        if self.spared.get().is_none() {
+            unused::find(self);
+        }
+        self.spared.get().map_or(&[], Vec::as_slice)
+    }
+
     fn screen(&self, command: Option<&str>, findings: &[&Finding]) -> Option<Plan> {
-        engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes()).ok()
+        let screened =
+            engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes());
+        if let (Err(refusal), [finding]) = (&screened, findings) {
+            log::debug!("not proposing {}: {}", finding.summary, refusal.message);
+        }
+        screened.ok()
     }
 
     /// Those of `numbers` whose findings the gates refuse.

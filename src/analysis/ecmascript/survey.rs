@@ -137,7 +137,7 @@ impl<'t> Walker<'t, '_> {
         if let Some(name) = name {
             self.surveyor.mention(name, extent.start, How::Import(module.to_owned()));
         }
-        let import = Some(Imported { module: module.to_owned(), name: name.map(str::to_owned) });
+        let import = Some(Imported { module: module.to_owned(), name: name.map(str::to_owned), is_type_only: false });
         let effect = self.in_try || local.name == "_";
         self.declare(local, extent, Definition { group, kind: Kind::Import, import, effect, ..Definition::default() });
     }
@@ -565,6 +565,9 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                         ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => None,
                     };
                     self.import(specifier.local(), span(specifier), span(it), module, name);
+                    if let Some(imported) = self.surveyor.definitions.last_mut().and_then(|it| it.import.as_mut()) {
+                        imported.is_type_only = import.import_kind.is_type();
+                    }
                 }
             }
             ModuleDeclaration::ExportFromDeclaration(export) => {

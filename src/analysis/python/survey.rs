@@ -209,6 +209,7 @@ impl<'a> Walker<'a, '_> {
             import: Some(Imported {
                 module: from.unwrap_or(imported).to_owned(),
                 name: from.map(|_| imported.to_owned()),
+                is_type_only: false,
             }),
             ..Definition::default()
         });

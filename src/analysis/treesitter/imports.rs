@@ -36,7 +36,7 @@ pub fn define(surveyor: &mut Surveyor, tokens: &[Span], group: &Span, template: 
                 let dot = text[..token.start].trim_end().ends_with('.').then_some(".");
                 let start = extent.take().map_or(token.start, |alias| alias.start);
                 let name = path.pop().map(word).or(dot).unwrap_or(package_name(module));
-                add(surveyor, name, start..token.end, Imported { module: module.to_owned(), name: None });
+                add(surveyor, name, start..token.end, Imported { module: module.to_owned(), ..Imported::default() });
             }
             "." => separator = ".",
             "{" => {
@@ -62,7 +62,7 @@ pub fn define(surveyor: &mut Surveyor, tokens: &[Span], group: &Span, template: 
                         surveyor,
                         alias.take().map_or(name, word),
                         extent,
-                        Imported { module, name: Some(name.to_owned()) },
+                        Imported { module, name: Some(name.to_owned()), is_type_only: false },
                     );
                 }
                 path.truncate(if spelled == "}" { shared.pop() } else { shared.last().copied() }.unwrap_or(0));

@@ -560,6 +560,7 @@ impl<'a> Walker<'a, '_> {
                 bases: bases.clone(),
                 marks: marks.clone(),
                 called_by,
+                is_interface: defining.is_interface,
                 is_instance_field,
                 effect: effect || is_read || name == "_",
                 ..Definition::default()

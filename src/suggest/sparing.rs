@@ -1,0 +1,236 @@
+//! Why code that nothing uses is still not proposed.
+
+use std::sync::PoisonError;
+
+use serde::Serialize;
+
+use super::Suggester;
+use crate::analysis::survey::{How, Imported, Kind, Level, Part, Site, Visibility, covers};
+use crate::index::{Dead, File, Item, View, folder, module_name};
+use crate::language::is_conventional_path;
+use crate::language::references::Modules;
+
+/// How far imports are followed to see whether a module does work.
+const IMPORT_HOPS: usize = 3;
+
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// By a comment, an attribute or the settings.
+    Marked,
+    /// The file is pasted into another, as by `include!`.
+    IncludedFile,
+    /// The name stands where the grammar saw none.
+    UnreadMention,
+    /// The method may be what makes its type fit an interface or an abstract class.
+    MayImplement,
+    /// A trait is imported for its methods.
+    MayBeTrait,
+    /// The compiler allows no unused import, so the package has another name than its path suggests.
+    PackageName,
+    /// Importing the module does more than define names.
+    ImportHasEffect,
+    /// Below running code, an import is usually there for when it happens.
+    LateImport,
+    /// Other files or a framework may take the name from here.
+    MayBeReexported,
+    /// The compiler's settings name it, as for a JSX factory.
+    NamedInSettings,
+}
+
+#[derive(Serialize)]
+pub struct Spared {
+    pub path: String,
+    pub line: u32,
+    name: String,
+    reason: Reason,
+}
+
+impl Spared {
+    pub fn new(item: Item, reason: Reason) -> Spared {
+        log::debug!("{}:{}: sparing `{}`: {reason:?}", item.file.path, item.line(), item.name);
+        Spared { path: item.file.path.clone(), line: item.line(), name: item.qualified(), reason }
+    }
+}
+
+/// `all` is what is about to go together with `dead`.
+pub fn reason(suggester: &Suggester, dead: &Dead, all: &[Dead]) -> Option<Reason> {
+    let (item, table) = (dead.item, dead.item.file.table());
+    if suggester.is_kept(item) {
+        return Some(Reason::Marked);
+    }
+    if table.modules == Modules::Tree && is_included(suggester, item.file) {
+        return Some(Reason::IncludedFile);
+    }
+    if table.modules == Modules::Tree && has_unread_mention(item) {
+        return Some(Reason::UnreadMention);
+    }
+    let Some(import) = &item.get().import else {
+        return may_implement(&suggester.view, item).then_some(Reason::MayImplement);
+    };
+    match table.modules {
+        Modules::Folders => (!table.members_in_scope && dead.used_by.is_empty()).then_some(Reason::PackageName),
+        Modules::Tree => may_be_trait(&suggester.view, item, import).then_some(Reason::MayBeTrait),
+        Modules::Dotted | Modules::Paths => other_purpose(suggester, dead, import, all),
+    }
+}
+
+fn may_implement(view: &View, item: Item) -> bool {
+    let is_namesake =
+        |it: &Item| it.level == Level::Member && (it.file.path != item.file.path || it.owner != item.owner);
+    item.level == Level::Member
+        && item.visibility > Visibility::File
+        && item.file.table().modules != Modules::Tree
+        && view.definitions(&item.name).iter().any(is_namesake)
+}
+
+fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
+    let name = import.name.as_deref().unwrap_or(&item.name);
+    // An import that is handed on may be used through a glob and a `#[path]`.
+    if item.visibility > Visibility::Package {
+        return true;
+    }
+    if !name.starts_with(char::is_uppercase) {
+        return false;
+    }
+    let is_own = |import: &Imported| matches!(import.module.split(':').next(), Some("crate" | "super" | "self"));
+    if !is_own(import) {
+        return !name.contains('_') && !item.file.table().plain_types.iter().any(|known| known == name);
+    }
+    // The name may be handed on from a dependency, although the project has a namesake.
+    let is_doubtful = |it: &Item| it.is_interface || it.import.as_ref().is_some_and(|import| !is_own(import));
+    let namesakes = view.definitions(name);
+    namesakes.iter().all(|it| it.kind == Kind::Import) || namesakes.iter().any(is_doubtful)
+}
+
+/// What an import may be there for, besides the name that it binds.
+fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[Dead]) -> Option<Reason> {
+    let (item, table) = (dead.item, dead.item.file.table());
+    // An import that dead code used had its purpose in that.
+    let was_never_used = dead.used_by.is_empty();
+    let is_python = table.modules == Modules::Dotted;
+    if was_never_used && is_python && item.level == Level::Module && follows_running_code(item) {
+        return Some(Reason::LateImport);
+    }
+    if was_never_used
+        && (is_front_of_private_module(item, import) || (is_python && is_conventional_path(&item.file.path)))
+    {
+        return Some(Reason::MayBeReexported);
+    }
+    let names_it = |file: &&File| is_compiler_config(&file.path) && !file.uses_of(&item.name).is_empty();
+    if !item.file.uses_of("Fragment").is_empty() && suggester.view.files.values().any(names_it) {
+        return Some(Reason::NamedInSettings);
+    }
+    if table.effect_modules.iter().any(|known| import.module.split('.').next() == Some(known)) {
+        return Some(Reason::ImportHasEffect);
+    }
+    if import.is_type_only {
+        return None;
+    }
+    let goes =
+        |other: &Item| all.iter().any(|it| std::ptr::eq(it.item.file, other.file) && it.item.index == other.index);
+    let loads_it_too =
+        |it: &Item| it.level == item.level && it.import.as_ref().is_some_and(|it| it.module == import.module);
+    let stays_loaded = item.file.items().filter(loads_it_too).any(|other| !goes(&other));
+    let has_effect = imported(suggester, item, stays_loaded).any(|file| does_work(suggester, file, IMPORT_HOPS));
+    has_effect.then_some(Reason::ImportHasEffect)
+}
+
+fn follows_running_code(import: Item) -> bool {
+    let runs = |it: &Site| {
+        it.parent == 0
+            && it.part == Part::Statement
+            && it.span.start < import.group.start
+            && import.file.survey.text[it.span.clone()].ends_with(')')
+            && !import.file.items().any(|other| other.kind == Kind::Import && other.group == it.span)
+    };
+    import.file.survey.sites.iter().any(runs)
+}
+
+/// A public module that takes a public name from a private one is most often its front.
+fn is_front_of_private_module(item: Item, import: &Imported) -> bool {
+    let is_private = |name: &str| name.starts_with('_') && !name.starts_with("__");
+    import.name.is_some()
+        && item.level == Level::Module
+        && !is_private(&item.name)
+        && !is_private(module_name(item.file))
+        && import.module.split('.').any(is_private)
+}
+
+/// Whether its path is spelled out, as by `include!`, so that it may be part of any module.
+fn is_included(suggester: &Suggester, file: &File) -> bool {
+    suggester.view.importers(file).iter().any(|it| it.mention.how == How::Path && it.file.language.is_some())
+}
+
+/// Whether its name stands where the grammar, which can lag the language, saw no name.
+fn has_unread_mention(item: Item) -> bool {
+    let (survey, uses) = (&item.file.survey, item.file.uses_of(&item.name));
+    let mut spelled = (0..survey.tokens.len())
+        .filter(|&token| survey.token(token).trim_start_matches("r#") == item.name)
+        .map(|token| survey.tokens[token].start);
+    let is_read = |at: usize| {
+        uses.iter().any(|it| it.at == at)
+            || survey.definitions.iter().any(|it| it.at == at || (it.kind == Kind::Import && it.group.contains(&at)))
+    };
+    spelled.any(|at| !is_read(at))
+}
+
+/// Where a JSX factory may be named.
+fn is_compiler_config(path: &str) -> bool {
+    ["tsconfig", "jsconfig", "babel", ".swcrc", ".config.", "deno.json"]
+        .iter()
+        .any(|part| path[folder(path).len()..].contains(part))
+}
+
+/// The project's files that an import loads. With `only_inner`, not the module that it takes a name from.
+fn imported<'a>(suggester: &Suggester<'a>, item: Item, only_inner: bool) -> impl Iterator<Item = &'a File> {
+    let mut modules = Vec::new();
+    if let Some(import) = &item.import {
+        modules.extend((!only_inner).then(|| import.module.clone()));
+        let inner = item
+            .file
+            .survey
+            .uses
+            .iter()
+            .filter(|it| it.at == item.at && it.how == How::Module && it.name != import.module);
+        modules.extend(inner.map(|it| it.name.clone()));
+    }
+    modules.iter().flat_map(|module| suggester.view.imported_by(item.file, module)).collect::<Vec<_>>().into_iter()
+}
+
+/// Whether importing `file` does more than define names.
+fn does_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
+    let key = (file.path.clone(), hops);
+    let known = || suggester.working_modules.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(answer) = known().get(&key) {
+        return *answer;
+    }
+    let answer = find_work(suggester, file, hops);
+    known().insert(key, answer);
+    answer
+}
+
+fn find_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
+    let survey = &file.survey;
+    let top = || file.items().filter(|it| it.level == Level::Module && it.owner.is_none());
+    let is_idle = |span: &std::ops::Range<usize>| {
+        let head = survey.text[span.clone()].lines().next().unwrap_or_default();
+        ["__name__ ==", "TYPE_CHECKING", "module.exports", "exports.", "export {", "export *", "export type"]
+            .iter()
+            .any(|it| head.contains(it))
+            || top().any(|it| it.group.start == span.start && covers(span, &it.group))
+    };
+    let has_effect = |it: Item| {
+        it.kind != Kind::Import
+            && it.effect
+            && !survey.text[it.extent.clone()].starts_with("export default")
+            && survey.text[survey.lines.span(it.line())].starts_with(|c: char| !c.is_whitespace())
+    };
+    !survey.parsed
+        || survey.sites.iter().any(|it| it.parent == 0 && it.part == Part::Statement && !is_idle(&it.span))
+        || top().any(|it| it.called_by.is_some() || has_effect(it))
+        || (hops > 0
+            && top()
+                .filter(|it| it.kind == Kind::Import)
+                .any(|it| imported(suggester, it, false).any(|file| does_work(suggester, file, hops - 1))))
+}
