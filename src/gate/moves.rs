@@ -18,9 +18,11 @@ pub struct Moves<'a> {
     taken: HashSet<(&'a str, usize)>,
 }
 
-/// The innermost named function around `at`.
+/// The innermost named function around `at`. A top-level variable counts, as in `const f = () => …`.
 fn function_at(file: &File, at: usize) -> Option<Item<'_>> {
-    file.items().filter(|item| item.kind == Kind::Function && item.extent.contains(&at)).last()
+    let is_named =
+        |item: &Item| item.kind == Kind::Function || (item.kind == Kind::Variable && item.level == Level::Module);
+    file.items().filter(|item| is_named(item) && item.extent.contains(&at)).last()
 }
 
 fn home_at(file: &File, at: usize) -> Home<'_> {
@@ -138,6 +140,16 @@ mod tests {
         let old = "def a(u):\n    GUARD\n    return 1\ndef b(u):\n    GUARD\n    return 2\n";
         let new = "def a(u):\n    _c(u)\n    return 1\ndef b(u):\n    return 2\ndef _c(u):\n    GUARD\n";
         assert_eq!(moved(old, new), [true, false]);
+    }
+
+    #[test]
+    fn one_arrow_function_lends_nothing_to_another() {
+        let guard = "if (!u) throw new Error(u);";
+        let old = format!("const a = (u) => {{\n  {guard}\n  return 1;\n}};\nconst b = (u) => {{\n  return 2;\n}};\n");
+        let new = format!("const a = (u) => {{\n  return 1;\n}};\nconst b = (u) => {{\n  {guard}\n  return 2;\n}};\n");
+        let revisions = [Revision::of("m.js", &old, &new)];
+        let at = old.find(guard).unwrap();
+        assert!(!Moves::new(&revisions).has_moved(&revisions[0].old, &(at..at + guard.len())));
     }
 
     #[test]
