@@ -72,7 +72,7 @@ def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def languages(home: Path, bridge: str, parser: str, runs: int) -> None:
+def languages(home: Path, bridge: str, runs: int) -> None:
     (home / "oxlint.json").write_text('{"categories": {"correctness": "off"}, "rules": {"complexity": ["warn", 20]}}')
     tools = home / "venv/bin"
     oxlint = [Job("oxlint", f"{home}/node_modules/.bin/oxlint -c {home}/oxlint.json -f unix .")]
@@ -84,7 +84,6 @@ def languages(home: Path, bridge: str, parser: str, runs: int) -> None:
         jobs = [
             Job("bridge, cold", f"{bridge} {MEASURE}", COLD),
             Job("bridge, warm", f"{bridge} {MEASURE}", EDIT),
-            *([Job("our parser alone", f"env BRIDGE_PARSE=. {parser}")] if parser else []),
             Job("big-code-analysis", f"{tools}/bca metrics --metrics cyclomatic,loc --no-skip-generated -O json ."),
             *own.get(language, []),
             Job("lizard", f"{tools}/lizard -t {os.cpu_count()} ."),
@@ -159,7 +158,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--home", type=Path, default=Path(tempfile.gettempdir(), "bridge-bench"), help="for downloads")
     parser.add_argument("--bridge", help="the executable, in place of a fresh release build")
-    parser.add_argument("--parser", help="that of benches/hot.rs, in place of a fresh build; empty for none")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", choices=["fetch", "languages", "scenarios"])
     options = parser.parse_args()
@@ -169,8 +167,7 @@ def main() -> None:
         return
     bridge = os.path.abspath(options.bridge or build("build", "--release", "--bin", "bridge"))
     if options.only != "scenarios":
-        floor = build("bench", "--no-run", "--bench", "hot") if options.parser is None else options.parser
-        languages(home, bridge, floor and os.path.abspath(floor), options.runs)
+        languages(home, bridge, options.runs)
         print()
     if options.only != "languages":
         with tempfile.TemporaryDirectory() as scratch:

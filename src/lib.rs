@@ -30,6 +30,7 @@ mod reach;
 mod report;
 mod scan;
 mod suggest;
+mod syntax;
 mod text;
 mod txn;
 mod verify;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+
 const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
 /// In otherwise valid UTF-8, a stray byte stands as this private-use character plus its value.
 const STRAY_BASE: u32 = 0x10_FF00;
@@ -57,8 +59,10 @@ pub fn decode(bytes: &[u8], coding_line: bool) -> Option<Decoded<'_>> {
     if bom || body.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) {
         return done(decode_damaged(body).into(), Charset::DamagedUtf8, bom, false);
     }
-    // Windows-1252 is Latin-1 plus punctuation, and maps every byte.
-    let legacy = encoding_rs::WINDOWS_1252;
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(body, true);
+    // A Western domain settles for Latin-1 where a few accents fit several encodings.
+    let legacy = detector.guess(Some(b"fr"), Utf8Detection::Deny);
     done(legacy.decode_without_bom_handling(body).0, Charset::Legacy(legacy), false, false)
 }
 

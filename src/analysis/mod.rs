@@ -1,55 +1,20 @@
-//! Bytes in, facts out. No I/O, and no parser's types leave this module.
-
-mod components;
-mod ecmascript;
-mod facts;
-pub mod limits;
-mod lines;
-mod python;
-pub mod survey;
-mod surveyor;
-mod tally;
-mod tokens;
-mod treesitter;
+//! Bytes in, the syntax model out, by the file's own front end. No I/O.
 
 #[cfg(test)]
 mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use facts::{Facts, FileScope, Function, Metrics, Shape, Symbol, SyntaxError};
-pub use limits::Unmeasurable;
-
 use crate::language::Language;
-use crate::language::table::FrontEnd;
+use crate::languages::{self, components};
+use crate::syntax::survey::Survey;
+use crate::syntax::tree::Tree;
+use crate::syntax::{Detail, Facts, Metrics, Source, SyntaxError, Unmeasurable, limits, surveyor};
 use crate::text;
-
-/// One file, as the front ends see it.
-#[derive(Clone, Copy)]
-struct Source<'a> {
-    path: &'a str,
-    language: &'static Language,
-    /// With LF line ends and no BOM.
-    text: &'a str,
-    /// Whether to gather an `Outline` too, which costs about as much again.
-    outline: bool,
-    /// Internal names that another module makes public.
-    reexported: &'a [String],
-}
-
-impl Source<'_> {
-    fn file_name(&self) -> &str {
-        self.path.rsplit('/').next().unwrap_or(self.path)
-    }
-
-    fn extension(&self) -> &str {
-        self.file_name().rsplit_once('.').map_or("", |(_, extension)| extension)
-    }
-}
 
 /// The metrics of a file.
 pub fn measure(path: &str, language: &'static Language, bytes: &[u8]) -> Result<Metrics, Unmeasurable> {
-    analyse(path, language, bytes, None).map(|facts| facts.metrics)
+    analyse(path, language, bytes, Detail::Brief, &[]).map(|facts| facts.metrics)
 }
 
 /// The metrics of a file, and all that the gates ask about it.
@@ -59,36 +24,41 @@ pub fn inspect(
     bytes: &[u8],
     reexported: &[String],
 ) -> Result<Facts, Unmeasurable> {
-    analyse(path, language, bytes, Some(reexported))
+    analyse(path, language, bytes, Detail::Full, reexported)
 }
 
-/// What a file defines and uses. Of one in no language, or past a limit, or that does not parse, only the words are
-/// known. `None` if it is not text.
-pub fn survey(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> Option<survey::Survey> {
-    let decoded = text::decode(bytes, language.is_some_and(|it| it.table.coding_line))?;
-    let text = text::with_lf(&decoded.text);
-    let parse = |language: &'static Language| {
-        limits::screen(&text, &language.table.line_comment)?;
-        let source = Source { path, language, text: &text, outline: false, reexported: &[] };
-        match language.table.front_end {
-            Some(FrontEnd::Python) => python::survey(source),
-            Some(FrontEnd::Ecmascript) => ecmascript::survey(source),
-            None => treesitter::survey(source),
-        }
-    };
-    let parsed = language
-        .filter(|_| bytes.len() as u64 <= limits::FILE_BYTES)
-        .and_then(|it| catch_unwind(AssertUnwindSafe(|| parse(it))).ok()?.ok());
-    Some(parsed.unwrap_or_else(|| surveyor::skim(&text, language.is_some())))
+/// What a text with LF line ends defines and uses. Of one in no language, or past a limit, or that does not parse, only
+/// the words are known.
+pub fn survey(path: &str, language: Option<&'static Language>, text: &str, detail: Detail) -> Survey {
+    let parsed = language.and_then(|language| {
+        let source = Source { path, language, text, detail, reexported: &[] };
+        within_limits(source, || languages::front_end(language).survey(source)).ok()
+    });
+    parsed.unwrap_or_else(|| surveyor::skim(text, language.is_some(), detail))
+}
+
+/// The statements and expressions of a text with LF line ends. `None` if it does not parse.
+pub fn tree(path: &str, language: &'static Language, text: &str) -> Option<Tree> {
+    let source = Source { path, language, text, detail: Detail::Full, reexported: &[] };
+    within_limits(source, || Ok(languages::front_end(language).tree(source))).ok()?
+}
+
+fn within_limits<T>(source: Source, parse: impl FnOnce() -> Result<T, Unmeasurable>) -> Result<T, Unmeasurable> {
+    if source.text.len() as u64 > limits::FILE_BYTES {
+        return Err(Unmeasurable::TooLarge);
+    }
+    limits::screen(source.text, &source.language.table.line_comment)?;
+    // A parser's bug costs one file, not the walk.
+    catch_unwind(AssertUnwindSafe(parse)).unwrap_or(Err(Unmeasurable::ParserFailed))
 }
 
 fn analyse(
     path: &str,
     language: &'static Language,
     bytes: &[u8],
-    reexported: Option<&[String]>,
+    detail: Detail,
+    reexported: &[String],
 ) -> Result<Facts, Unmeasurable> {
-    let (outline, reexported) = (reexported.is_some(), reexported.unwrap_or_default());
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(Unmeasurable::TooLarge);
     }
@@ -96,16 +66,9 @@ fn analyse(
     let text = text::with_lf(&decoded.text);
     let scripts = components::scripts(path, &text);
     let (path, text) = scripts.as_ref().map_or((path, &*text), |it| (&it.path, &it.text));
-    limits::screen(text, &language.table.line_comment)?;
-    let source = Source { path, language, text, outline, reexported };
-    let front_end = || match language.table.front_end {
-        Some(FrontEnd::Python) => python::analyse(source),
-        Some(FrontEnd::Ecmascript) => ecmascript::analyse(source),
-        None => treesitter::analyse(source),
-    };
-    // A parser's bug costs one file, not the walk.
-    let mut facts = catch_unwind(AssertUnwindSafe(front_end)).unwrap_or(Err(Unmeasurable::ParserFailed))?;
-    if outline && language.table.coding_line && !decoded.encoding.self_evident {
+    let source = Source { path, language, text, detail, reexported };
+    let mut facts = within_limits(source, || languages::front_end(language).facts(source))?;
+    if source.is_full() && language.table.coding_line && !decoded.encoding.self_evident {
         let message = "the file is not UTF-8, and no coding line names its encoding".to_owned();
         facts.outline.errors.push(SyntaxError { line: 1, context: String::new(), message });
     }

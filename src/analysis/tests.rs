@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
+use crate::syntax::treesitter;
 
 const CASES: &str = include_str!("../../fixtures/cases/metrics.txt");
 
@@ -22,14 +23,16 @@ fn tree_sitter_agrees_with_the_native_front_ends() {
         let functions = metrics.functions.iter().map(|it| (it.line, it.end_line, it.sloc, it.cyclomatic, it.nesting));
         (metrics.sloc, metrics.cyclomatic, functions.collect::<Vec<_>>())
     };
-    let native: Vec<_> = samples().into_iter().filter(|(_, language, _)| language.table.front_end.is_some()).collect();
+    let native: Vec<_> =
+        samples().into_iter().filter(|(_, language, _)| languages::front_end(language).is_quick()).collect();
     assert!(native.len() > 10);
     let typescript = Language::named("typescript").unwrap();
     let as_typescript =
         native.iter().filter(|(path, ..)| path.ends_with(".js")).map(|&(_, _, text)| ("m.tsx", typescript, text));
     for (path, language, text) in native.iter().copied().chain(as_typescript) {
-        let second =
-            treesitter::salvage(Source { path, language, text, outline: false, reexported: &[] }).unwrap().metrics;
+        let second = treesitter::salvage(Source { path, language, text, detail: Detail::Brief, reexported: &[] })
+            .unwrap()
+            .metrics;
         assert_eq!(numbers(&measure(path, language, text.as_bytes()).unwrap()), numbers(&second), "{path}:\n{text}");
     }
 }
@@ -44,7 +47,10 @@ proptest! {
         let start = at.index(bytes.len());
         bytes.splice(start..(start + length).min(bytes.len()), insert.bytes());
         let (measured, inspected) = (measure(path, language, &bytes).unwrap(), inspect(path, language, &bytes, &[]).unwrap().metrics);
-        prop_assert!(survey(path, Some(language), &bytes).is_some());
+        let text = text::with_lf(&String::from_utf8_lossy(&bytes)).into_owned();
+        let [brief, full] = [Detail::Brief, Detail::Full].map(|detail| survey(path, Some(language), &text, detail));
+        prop_assert_eq!(brief.definitions.len(), full.definitions.len());
+        prop_assert!(tree(path, language, &text).is_none() || full.parsed);
         let figures = |it: Metrics| (it.sloc, it.cyclomatic, it.parse_errors, it.export_names, it.functions.iter().map(|it| (it.line, it.end_line, it.sloc)).collect::<Vec<_>>());
         prop_assert_eq!(figures(measured), figures(inspected));
     }

@@ -1,8 +1,9 @@
 //! What the reference index knows of each file. Surveys are large and few are needed at a time, so each has its own file.
 
 use super::checksum;
-use crate::analysis::{self, survey::Survey};
+use crate::analysis;
 use crate::language::Language;
+use crate::syntax::{Detail, survey::Survey};
 
 /// A smaller file is parsed sooner than its survey is stored.
 const FROM_BYTES: usize = 4 << 10;
@@ -13,11 +14,15 @@ const SHARD_FILES: usize = 4000;
 const PRUNE_BYTES: u64 = 2 << 20;
 
 /// As `analysis::survey`.
-pub fn survey(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> Option<Survey> {
-    let fresh = || analysis::survey(path, language, bytes);
-    let folder = super::folder("surveys").filter(|_| bytes.len() >= FROM_BYTES && super::ENGINE.is_some());
-    let Some((folder, language)) = folder.zip(language) else { return fresh() };
-    let key = super::content_key(path, language.name(), bytes);
+pub fn survey(path: &str, language: Option<&'static Language>, text: &str, detail: Detail) -> Survey {
+    let fresh = || analysis::survey(path, language, text, detail);
+    // A quick parser makes a brief survey about as soon as a stored one is read.
+    let is_worth_it = |language: &&Language| {
+        text.len() >= FROM_BYTES && (detail == Detail::Full || !crate::languages::front_end(language).is_quick())
+    };
+    let Some(language) = language.filter(is_worth_it).filter(|_| super::ENGINE.is_some()) else { return fresh() };
+    let Some(folder) = super::folder("surveys") else { return fresh() };
+    let key = super::content_key(path, &format!("{} {detail:?}", language.name()), text.as_bytes());
     let shard = key as usize % SHARDS;
     let place = folder.join(format!("{shard:x}/{key:032x}"));
     let known = || {
@@ -25,11 +30,10 @@ pub fn survey(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> 
         crate::scan::read(&place, SHARD_BYTES, &mut stored).ok()?;
         let (_, payload) =
             stored.split_first_chunk().filter(|(sum, payload)| **sum == checksum(key, payload).to_le_bytes())?;
-        let text = crate::text::with_lf(&crate::text::decode(bytes, language.table.coding_line)?.text).into_owned();
-        Some(Survey { text, ..postcard::from_bytes(payload).ok()? })
+        Some(Survey { text: text.to_owned(), ..postcard::from_bytes(payload).ok()? })
     };
-    known().or_else(|| {
-        let survey = fresh()?;
+    known().unwrap_or_else(|| {
+        let survey = fresh();
         // One that was not parsed may have run out of time.
         if let Some(payload) = survey.parsed.then(|| postcard::to_stdvec(&survey).ok()).flatten() {
             super::replace(&place, &[&checksum(key, &payload).to_le_bytes(), &payload]);
@@ -38,6 +42,6 @@ pub fn survey(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> 
                 super::prune(place.parent().unwrap_or(&place), SHARD_FILES, SHARD_BYTES);
             }
         }
-        Some(survey)
+        survey
     })
 }

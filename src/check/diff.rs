@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::merge::Merge;
-use crate::analysis::limits::FILE_BYTES;
 use crate::change::{FileChange, Ignores, Plan};
 use crate::config::Root;
 use crate::error::{Refusal, Result, excerpt};
 use crate::git::{Call, Changed, Entry, Flag, Git, Scratch};
 use crate::language::{COMMON, Language};
+use crate::syntax::limits::FILE_BYTES;
 use crate::{scan, text};
 
 pub struct Diff<'a> {

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::analysis::Function;
 use crate::config::{Root, Settings};
 use crate::engine;
 use crate::error::{Result, json_name};
@@ -17,6 +16,7 @@ use crate::git::Git;
 use crate::index::{File, Index};
 use crate::scan::Workers;
 use crate::suggest::{self, Suggester};
+use crate::syntax::Function;
 use diff::Diff;
 
 pub struct Options {

@@ -9,10 +9,10 @@ use std::time::Instant;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Global, output};
-use crate::analysis::Function;
 use crate::error::{Code, Refusal, Result, counted, json_name};
 use crate::report::measurement::{Json, total};
 use crate::scan::{self, Measured, Scan, Skipped};
+use crate::syntax::Function;
 use crate::txn;
 
 #[derive(clap::Args)]

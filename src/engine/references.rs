@@ -1,13 +1,12 @@
 //! Loads what the reference gates need to know about a plan.
 
-use crate::analysis::survey::{How, Kind, Level, Visibility};
 use crate::change::Plan;
 use crate::config::{Root, Settings};
 use crate::gate::pieces;
 use crate::gate::revision::Revision;
 use crate::index::{Index, Item, View, Want, module_name};
-use crate::language::references::Modules;
 use crate::scan::Workers;
+use crate::syntax::survey::{How, Kind, Level, Visibility};
 
 pub struct References<'a> {
     /// One for each file of the plan that is in a known language.
@@ -70,7 +69,7 @@ impl<'a> References<'a> {
     pub fn reexported(&self, before: &View, path: &str) -> Vec<String> {
         // In the other languages only what is public can be re-exported.
         let revision =
-            self.revisions.iter().find(|it| it.old.file.path == path && it.old.file.table().modules == Modules::Dotted);
+            self.revisions.iter().find(|it| it.old.file.path == path && it.old.file.table().private_prefix.is_some());
         let internal = revision
             .into_iter()
             .flat_map(pieces::touched)

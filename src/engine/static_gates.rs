@@ -94,7 +94,7 @@ fn is_test_module(root: &Root, file: &FileChange) -> bool {
     let declares = |parent: &Path, name: &str| {
         let mut bytes = Vec::new();
         let declaration = format!("mod {name};");
-        scan::read(parent, analysis::limits::FILE_BYTES + 1, &mut bytes).is_ok()
+        scan::read(parent, crate::syntax::limits::FILE_BYTES + 1, &mut bytes).is_ok()
             && [&declaration, "test"].iter().all(|text| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
             && analysis::inspect(&root.relative(parent), language, &bytes, &[])
                 .is_ok_and(|facts| facts.outline.tests.iter().any(|test| test.text.contains(&declaration)))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::Subject;
-use crate::analysis::{Shape, Symbol};
+use crate::syntax::{Shape, Symbol};
 
 pub struct Pair<'a> {
     pub path: &'a str,

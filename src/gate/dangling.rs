@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::Objection;
 use super::revision::Revision;
-use crate::analysis::survey::{How, Kind, Level};
 use crate::error::{Code, Refusal, Result, excerpt, listing};
 use crate::index::{Item, User, View, folder};
+use crate::syntax::survey::{How, Kind, Level};
 
 pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> {
     super::first(objections(revisions, before, after))
@@ -79,7 +79,7 @@ fn left_by_import<'a>(item: Item, revision: &'a Revision, after: &View) -> Vec<U
     let imports =
         |module: &str| file.items().filter_map(|it| it.get().import.as_ref()).any(|it| it.module.starts_with(module));
     let was_free = |name: &str| item.file.uses_of(name).iter().any(|it| it.how == How::Name(None));
-    let is_left = |it: &&crate::analysis::survey::Use| match &it.how {
+    let is_left = |it: &&crate::syntax::survey::Use| match &it.how {
         How::Name(None) if item.name == "*" => {
             was_free(&it.name)
                 && after.definitions(&it.name).iter().any(|it| {

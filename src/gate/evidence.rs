@@ -6,8 +6,8 @@ use serde::Serialize;
 use super::moves::Moves;
 use super::pieces::Piece;
 use super::revision::{Revision, Side};
-use crate::analysis::survey::{Part, Span};
 use crate::error::{Code, Refusal, Result, listing};
+use crate::syntax::survey::{Part, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use super::api::{Pair, pairs};
 use super::{Objection, Subject};
-use crate::analysis::{Shape, Symbol};
 use crate::error::{Code, Refusal, Result, listing};
+use crate::syntax::{Shape, Symbol};
 
 fn refusal(lost: &str) -> Refusal {
     let hint = "Keep each of these public, under the same name and in the same module. Remove only private code, or simplify their bodies. \

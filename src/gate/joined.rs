@@ -10,8 +10,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::revision::{Revision, Side};
-use crate::analysis::survey::{Part, Survey};
 use crate::error::{Code, Refusal, Result};
+use crate::syntax::survey::{Part, Survey};
 
 pub fn check(revisions: &[Revision]) -> Result<()> {
     for revision in revisions {

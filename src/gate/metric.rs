@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::{Subject, unmatched};
-use crate::analysis::Metrics;
 use crate::error::{Code, Refusal, Result};
+use crate::syntax::Metrics;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Totals {

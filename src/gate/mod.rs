@@ -14,9 +14,10 @@ pub mod signature;
 pub mod syntax;
 pub mod tests;
 
-use crate::analysis::{self, Facts, Unmeasurable};
+use crate::analysis;
 use crate::change::FileChange;
 use crate::error::{Refusal, Result};
+use crate::syntax::{Facts, Unmeasurable};
 
 /// One thing that a gate objects to, and where.
 pub struct Objection {

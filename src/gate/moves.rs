@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::revision::{Revision, Side};
-use crate::analysis::survey::{How, Kind, Level, Span};
 use crate::index::{File, Item};
+use crate::syntax::survey::{How, Kind, Level, Span};
 
 /// A function by its name, or the top level of a file by its path.
 type Home<'a> = &'a str;

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::revision::{Revision, Side};
-use crate::analysis::survey::{How, Kind, Part, Span, Use, covers};
 use crate::index::{Item, View, module_name};
+use crate::syntax::survey::{How, Kind, Part, Span, Use, covers};
 
 /// Old code that is removed or rewritten, or the place of an insertion.
 pub struct Piece {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use crate::analysis::survey::{Kind, Level, Survey};
 use crate::change::FileChange;
 use crate::config::Settings;
 use crate::diff::{self, Algorithm, DiffTag};
 use crate::index::{File, Item};
+use crate::syntax::survey::{Kind, Level, Survey};
 
 /// After this the pairing is coarser, so more code counts as changed.
 const DIFF_TIME: Duration = Duration::from_secs(5);

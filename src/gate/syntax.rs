@@ -1,8 +1,8 @@
 //! `SIMPLIFY_SYNTAX_ERROR`: no error that was not there before. Old errors may stay, as a parser can lag its language.
 
 use super::{Subject, unmatched};
-use crate::analysis::FileScope;
 use crate::error::{Code, Refusal, Result, excerpt};
+use crate::syntax::FileScope;
 
 pub fn check(subjects: &[Subject]) -> Result<()> {
     for Subject { file, before, after, failure } in subjects {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::{Subject, unmatched};
-use crate::analysis::Facts;
 use crate::change::FileChange;
 use crate::config::PathSet;
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::language;
+use crate::syntax::Facts;
 
 /// What makes a file test code, besides its name and its contents.
 pub struct Context<'a> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Item, User, View};
-use crate::analysis::survey::{Kind, Visibility};
+use crate::syntax::survey::{Kind, Visibility};
 
 pub struct Dead<'a> {
     pub item: Item<'a>,

@@ -7,10 +7,9 @@ use regex::Regex;
 
 use super::modules::module_name;
 use super::{File, Item, User, View};
-use crate::analysis::survey::{How, Kind, Survey, Use, Visibility};
 use crate::language::COMMON;
-use crate::language::references::Modules;
 use crate::project::paths::{folder, last_segment};
+use crate::syntax::survey::{Access, How, Kind, Survey, Use, Visibility};
 
 const BASE_HOPS: usize = 16;
 const KEEP: &str = "bridge: keep";
@@ -100,21 +99,20 @@ impl<'a> View<'a> {
     }
 
     fn find_exposure(&self, module: &File) -> Option<String> {
-        let is_glob = |file: &File, at: usize| {
-            let line = &file.survey.text[file.survey.lines.span(file.line(at))];
-            let is_public = |it: Item| {
-                it.name == "*"
-                    && it.at == at
-                    && (it.visibility == Visibility::Public || file.path.ends_with("__init__.py"))
-            };
-            line.trim_start().starts_with("export") || file.items().any(is_public)
+        let is_glob = |file: &File, at: usize| match file.items().find(|it| it.name == "*" && it.at == at) {
+            Some(import) => {
+                let is_package = file.unit().module_path == folder(&file.path);
+                import.visibility == Visibility::Public || (file.table().imports_are_handed_on && is_package)
+            }
+            // A re-export binds nothing.
+            None => true,
         };
         let importers = self.importers(module);
         let glob_in = |file: &'a File| {
             let is_ours = |it: &&Use| matches!(&it.how, How::Import(from) if self.leads_to(file, from, module));
             file.uses_of("*").iter().filter(is_ours).find(|it| is_glob(file, it.at)).map(|it| (file, it.at))
         };
-        let glob = if module.table().modules == Modules::Tree {
+        let glob = if module.table().declares_modules {
             // A `use` names no file, so its module has no importers to start from.
             self.outward.get("*").into_iter().flatten().find_map(|(file, _)| glob_in(file))
         } else {
@@ -130,19 +128,13 @@ impl<'a> View<'a> {
                     .is_some_and(|import| import.name.as_ref().is_none_or(|name| name == module_name(module)))
             };
             let is_value = |it: &Use| {
-                module.table().modules_are_values
-                    && matches!(it.how, How::Name(_))
-                    && !file.survey.text[it.at + it.name.len()..].starts_with(['.', ':'])
+                module.table().modules_are_values && matches!(it.how, How::Name(_)) && it.access != Access::Qualifier
             };
             match bound.peek() {
                 Some(_) => bound
                     .filter(is_whole)
                     .any(|it| it.visibility == Visibility::Public || file.uses_of(&it.name).iter().any(is_value)),
-                // Loaded by a call.
-                None => {
-                    user.mention.how == How::Module
-                        && ["import(", "require("].iter().any(|call| user.source_line().contains(call))
-                }
+                None => user.mention.how == How::Module && user.mention.access == Access::Load,
             }
         };
         let (file, at) = glob.or_else(|| importers.into_iter().find(escapes).map(|it| (it.file, it.mention.at)))?;

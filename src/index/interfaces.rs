@@ -4,7 +4,7 @@
 //! interface that is asked for at run time, nor of callers outside the project.
 
 use super::{Item, View};
-use crate::analysis::survey::{Kind, Level, Visibility};
+use crate::syntax::survey::{Kind, Level, Visibility};
 
 impl View<'_> {
     /// What would silently miss `item`, although nothing names it.

@@ -13,14 +13,17 @@ mod usage;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
 
-use crate::analysis;
-use crate::analysis::survey::{Definition, How, Level, Survey, Use, Visibility};
+use rustc_hash::FxHashMap;
+
 use crate::config::Settings;
 use crate::language::Language;
 use crate::language::references::References;
 use crate::languages::Resolution;
 use crate::project::{Project, paths};
 use crate::scan::Workers;
+use crate::syntax::Detail;
+use crate::syntax::survey::{Definition, How, Level, Survey, Use, Visibility};
+use crate::text;
 
 pub use crate::project::paths::folder;
 pub use dead::Dead;
@@ -33,6 +36,8 @@ pub struct File {
     pub language: Option<&'static Language>,
     /// Its uses are sorted by name.
     pub survey: Survey,
+    /// For a brief survey, the full one once it is needed.
+    full: Option<OnceLock<Box<Survey>>>,
     /// These two are asked for in every comparison of a use with a definition.
     family: Option<&'static Language>,
     module_path_length: usize,
@@ -60,17 +65,28 @@ pub struct View<'a> {
     /// By path, the place that hands on the whole of that module.
     exposures: Mutex<HashMap<String, Option<String>>>,
     /// By name, the uses that may reach out of their file.
-    outward: HashMap<&'a str, Vec<(&'a File, &'a Use)>>,
+    outward: FxHashMap<&'a str, Vec<(&'a File, &'a Use)>>,
     /// By name, all but local definitions, sorted by path.
-    defined: HashMap<&'a str, Vec<Item<'a>>>,
+    defined: FxHashMap<&'a str, Vec<Item<'a>>>,
     /// By the last part of a base's name, the types that name it.
-    derived: HashMap<&'a str, Vec<Item<'a>>>,
+    derived: FxHashMap<&'a str, Vec<Item<'a>>>,
 }
 
 impl File {
     /// `None` if it is not text.
     pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8], settings: &Settings) -> Option<File> {
-        let mut survey = crate::cache::surveys::survey(path, language, bytes)?;
+        let decoded = text::decode(bytes, language.is_some_and(|it| it.table.coding_line))?;
+        Some(File::of_text(path, language, &decoded.text, Detail::Full, settings))
+    }
+
+    fn of_text(
+        path: &str,
+        language: Option<&'static Language>,
+        text: &str,
+        detail: Detail,
+        settings: &Settings,
+    ) -> File {
+        let mut survey = crate::cache::surveys::survey(path, language, &text::with_lf(text), detail);
         survey.uses.sort_unstable_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
         survey.shrink();
         let is_export = |it: &&mut Definition| {
@@ -82,7 +98,8 @@ impl File {
         let has_glob = survey.definitions.iter().any(|it| it.name == "*");
         let family = language.map(Language::family);
         let module_path_length = modules::module_path(path, family).len();
-        Some(File {
+        File {
+            full: (detail == Detail::Brief).then(OnceLock::new),
             family,
             module_path_length,
             path: path.to_owned(),
@@ -91,6 +108,14 @@ impl File {
             has_glob,
             is_kept: OnceLock::new(),
             resolutions: OnceLock::new(),
+        }
+    }
+
+    /// The survey with its tokens, and all sites and uses. Those are in no order.
+    pub fn in_full(&self) -> &Survey {
+        let Some(full) = &self.full else { return &self.survey };
+        full.get_or_init(|| {
+            Box::new(crate::analysis::survey(&self.path, self.language, &self.survey.text, Detail::Full))
         })
     }
 
@@ -103,7 +128,7 @@ impl File {
         self.family
     }
 
-    /// Frees what only a change to this file would need. It still uses all that it did, but each name only once.
+    /// Keeps only the first use of each name, which is enough to keep code alive.
     fn reduce_to_user(&mut self) {
         let survey = &mut self.survey;
         // Each mention of these may mean another variable, with another type.
@@ -115,10 +140,8 @@ impl File {
         }
         survey.uses.dedup_by(|next, first| {
             let is_plain = matches!(next.how, How::Name(_)) && !receivers.contains(&next.name);
-            is_plain && next.name == first.name && next.how == first.how
+            is_plain && next.name == first.name && next.how == first.how && next.access == first.access
         });
-        survey.sites.retain(|site| site.parent == 0);
-        survey.tokens.clear();
         survey.shrink();
     }
 
@@ -162,7 +185,7 @@ impl<'a> Item<'a> {
     pub fn key(self) -> String {
         let it = self.get();
         let source = it.import.as_ref().map(|import| (&import.module, &import.name));
-        let implemented = it.bases.first().filter(|_| it.kind == analysis::survey::Kind::Extension);
+        let implemented = it.bases.first().filter(|_| it.kind == crate::syntax::survey::Kind::Extension);
         format!("{} {:?} {source:?} {implemented:?}", self.qualified(), it.kind)
     }
 }
@@ -180,7 +203,7 @@ impl<'a> View<'a> {
     fn new(project: &'a Project, workers: &'a Workers, files: impl Iterator<Item = &'a File>) -> Self {
         let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
         let (mut outward, mut defined, mut derived) =
-            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
         for &file in files.values() {
             for it in
                 file.survey.uses.iter().filter(|it| !matches!(it.how, How::Name(Some(_)) | How::Module | How::Path))

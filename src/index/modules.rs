@@ -4,15 +4,11 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::{File, User, View};
-use crate::analysis::survey::{How, Use};
 use crate::language::Language;
-use crate::language::references::Modules;
 use crate::languages::{self, Imports, Resolution, Unit};
 use crate::project::node::split_specifier;
 use crate::project::paths::{self, above, extension, folder, last_segment};
-
-/// On a line with one of these, a plain word in a string may name a module.
-const LOADERS: [&str; 4] = ["import_module(", "__import__(", "run_module(", "pytest_plugins"];
+use crate::syntax::survey::{Access, How, Use};
 
 /// The uses that may name a file, as numbers of a file and of a use in it. The key is the path that an import resolves
 /// to, or else each part of what it spells.
@@ -50,7 +46,7 @@ impl<'a> View<'a> {
         let resolve = |module: &str| from.imports().resolve(self.project, &from.path, module);
         let known = from.resolutions.get_or_init(|| {
             let imported = from.survey.uses.iter().filter(|it| it.how == How::Module);
-            imported.map(|it| (it.name.clone(), resolve(&it.name))).collect()
+            imported.map(|it| (it.name.to_string(), resolve(&it.name))).collect()
         });
         known.get(module).map_or_else(|| Cow::Owned(resolve(module)), Cow::Borrowed)
     }
@@ -97,13 +93,13 @@ impl<'a> View<'a> {
 
     /// Whether the qualifier `of`, as written in `from`, may be the module `target`.
     pub(super) fn names_module(&self, from: &File, of: &str, target: &File) -> bool {
-        if of.is_empty() || target.table().is_self(of) && target.table().modules != Modules::Tree {
+        if of.is_empty() || target.table().is_self(of) && !target.table().declares_modules {
             return false;
         }
         let mut imports = self.definitions_in(from, of).iter().filter_map(|it| it.get().import.as_ref());
         // Where an import names a folder, a file's own name is no qualifier.
-        (target.table().modules != Modules::Folders && last_segment(of) == module_name(target))
-            || (target.table().modules != Modules::Paths && self.leads_to(from, of, target))
+        (!target.table().packages_are_folders && last_segment(of) == module_name(target))
+            || (!target.table().imports_are_paths && self.leads_to(from, of, target))
             || imports.any(|import| match &import.name {
                 Some(name) if name != "default" => {
                     let dot = if import.module.ends_with('.') { "" } else { "." };
@@ -146,7 +142,7 @@ impl<'a> View<'a> {
         let file_uses = self.file_uses.get_or_init(|| self.file_uses());
         let names = [module_name(target), paths::stem(&target.path), paths::file_name(folder(&target.path))];
         // Only a package is imported by its folder's name.
-        let names = &names[..if target.table().modules == Modules::Folders { 3 } else { 2 }];
+        let names = &names[..if target.table().packages_are_folders { 3 } else { 2 }];
         let keys = names.iter().filter_map(|name| parts(name).find(|part| !part.is_empty()));
         let mut candidates = Vec::new();
         for key in keys.chain([target.path.as_str(), ""]) {
@@ -167,36 +163,34 @@ impl<'a> View<'a> {
 
     /// Whether a use in `from` imports `target`, or spells its path.
     pub fn names_file(&self, from: &File, it: &Use, target: &File) -> bool {
-        let is_kin = from.family() == target.family();
-        match (&it.how, target.table().modules) {
-            (How::Module, Modules::Tree) => is_kin && it.name == module_name(target) && self.sees_private(from, target),
-            (How::Module, _) => is_kin && self.leads_to(from, &it.name, target),
-            (How::Import(module), Modules::Folders) => {
-                is_kin && it.name == module_name(target) && *module == target.survey.package
+        let (is_same_language, table) = (from.family() == target.family(), target.table());
+        match &it.how {
+            How::Path => self.spells_path(from, it, target),
+            _ if !is_same_language => false,
+            How::Module if table.declares_modules => it.name == module_name(target) && self.sees_private(from, target),
+            How::Module => self.leads_to(from, &it.name, target),
+            How::Import(module) => {
+                table.packages_are_folders && it.name == module_name(target) && *module == target.survey.package
             }
-            (How::Path, _) => self.spells_path(from, it, target),
             _ => false,
         }
     }
 
     fn spells_path(&self, from: &File, it: &Use, target: &File) -> bool {
-        let modules = target.table().modules;
+        let table = target.table();
         let text = it.name.trim_end_matches(['.', ':']);
         let (text, is_entry_point) = text.split_once(':').map_or((text, false), |(module, _)| (module, true));
-        let loads = || {
-            let line = &from.survey.text[from.survey.lines.span(from.line(it.at))];
-            from.family() == target.family() && (!from.survey.parsed || LOADERS.iter().any(|word| line.contains(word)))
-        };
+        let loads = from.family() == target.family() && (!from.survey.parsed || it.access == Access::Load);
         if text.contains('/') || extension(text) == extension(&target.path) {
             let tail = paths::join("", text);
             above(&target.path, &tail).or(above(&tail, &target.path)).is_some()
-                || (modules == Modules::Paths && self.leads_to(from, text, target))
-        } else if modules == Modules::Dotted && (text.contains('.') || is_entry_point || loads()) {
+                || (table.imports_are_paths && self.leads_to(from, text, target))
+        } else if table.imports_are_dotted && (text.contains('.') || is_entry_point || loads) {
             // `shop.cart.Cart` names `shop.cart` too.
             let mut modules = text.match_indices('.').map(|(at, _)| &text[..at]).chain([text]);
             modules.any(|module| self.leads_to(from, module, target))
         } else {
-            text == module_name(target) && loads()
+            text == module_name(target) && loads
         }
     }
 }

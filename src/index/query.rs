@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::matching::Doubt;
 use super::{File, Index, Item, User, Want};
-use crate::analysis::survey::{How, Kind, Level, Visibility};
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::language;
+use crate::syntax::survey::{Access, How, Kind, Level, Visibility};
 
 #[derive(Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -31,6 +31,7 @@ pub struct Place {
     pub certain: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Doubt>,
+    pub access: Access,
     pub test: bool,
     pub text: String,
 }
@@ -87,7 +88,7 @@ fn with_imported(user: User<'_>) -> impl Iterator<Item = User<'_>> {
         matches!(user.mention.how, How::Import(_)) && it.kind == Kind::Import && it.at == user.mention.at
     });
     let imports =
-        imports.filter(move |it| it.import.as_ref().is_some_and(|it| it.name.as_ref() == Some(&user.mention.name)));
+        imports.filter(move |it| it.import.as_ref().is_some_and(|it| it.name.as_deref() == Some(&user.mention.name)));
     let uses = imports.flat_map(move |item| {
         user.file.uses_of(&item.name).iter().filter(move |it| it.how == How::Name(Some(item.binding)))
     });
@@ -112,6 +113,7 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
         line: user.line(),
         certain: user.is_certain(),
         doubt: user.doubt,
+        access: user.mention.access,
         test: language::is_test_path(&user.file.path),
         text: excerpt(user.source_line(), 200),
     };

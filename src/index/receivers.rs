@@ -1,9 +1,9 @@
 //! What `x` is in `x.name`, as far as a declaration, an annotation or a constructor says.
 
 use super::{File, Item, View};
-use crate::analysis::survey::{How, Kind, Use};
 use crate::languages::Resolution;
 use crate::project::paths::last_segment;
+use crate::syntax::survey::{How, Kind, Use};
 
 pub(super) enum Receiver<'a> {
     Unknown,

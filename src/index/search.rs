@@ -8,16 +8,15 @@ use tempfile::TempDir;
 
 use super::modules::module_name;
 use super::{File, Item, View};
-use crate::analysis::limits;
-use crate::analysis::survey::{Kind, Level, Visibility};
 use crate::config::{Root, Settings};
 use crate::error::{Refusal, Result};
 use crate::git::{Entry, Git};
-use crate::language::references::Modules;
 use crate::language::{self, COMMON, Language};
 use crate::project::Project;
 use crate::project::paths::{self, extension};
 use crate::scan::{self, Listed, Workers};
+use crate::syntax::survey::{Kind, Level, Visibility};
+use crate::syntax::{Detail, limits};
 use crate::text;
 
 /// Source files are searched up to this size, though only parsed up to `limits::FILE_BYTES`.
@@ -75,7 +74,7 @@ impl Want {
         if item.visibility == Visibility::Package && !by_string {
             want.under = item.file.imports().private_prefix(project, item.file.unit());
         }
-        if item.kind == Kind::Import && table.modules == Modules::Dotted {
+        if item.kind == Kind::Import && table.imports_are_handed_on {
             want.with = Some(module_name(item.file).to_owned());
         }
         let importers =
@@ -212,10 +211,11 @@ impl<'a> Index<'a> {
             let limit = if file.language.is_some() { SOURCE_BYTES } else { limits::FILE_BYTES };
             scan::read(&file.location, limit, buffer).ok()?;
             let coding_line = file.language.is_some_and(|it| it.table.coding_line);
-            if !chosen(file, &text::decode(buffer, coding_line)?.text) {
+            let text = text::decode(buffer, coding_line)?.text;
+            if !chosen(file, &text) {
                 return None;
             }
-            let mut file = File::new(&file.path, file.language, buffer, self.settings)?;
+            let mut file = File::of_text(&file.path, file.language, &text, Detail::Brief, self.settings);
             if self.reduces_tests && language::is_test_path(&file.path) {
                 file.reduce_to_user();
             }

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use super::matching::{Doubt, Match};
 use super::{File, Item, View};
-use crate::analysis::survey::{How, Level, Use, Visibility};
 use crate::language::is_test_path;
-use crate::language::references::Modules;
 use crate::project::paths::{extension, folder, last_segment};
+use crate::syntax::survey::{How, Level, Use, Visibility};
 
 #[derive(Clone, Copy)]
 pub struct User<'a> {
@@ -97,8 +96,8 @@ impl<'a> View<'a> {
                 && folder(path) == folder(&target.path)
                 && !is_test_path(path)
         };
-        let lives_on = target.table().modules == Modules::Folders
-            && self.project.starting_with(folder(&target.path)).any(is_sibling);
+        let lives_on =
+            target.table().packages_are_folders && self.project.starting_with(folder(&target.path)).any(is_sibling);
         self.importers(target).into_iter().filter(move |it| !lives_on || it.mention.how != How::Module)
     }
 }

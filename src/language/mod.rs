@@ -14,7 +14,7 @@ const SOURCES: [(&str, &str); 6] = [
     (include_str!("../../grammars/python.toml"), ""),
     (include_str!("../../grammars/javascript.toml"), ""),
     (include_str!("../../grammars/typescript.toml"), ""),
-    (include_str!("../../grammars/rust.toml"), include_str!("../../queries/rust/tests.scm")),
+    (include_str!("../../grammars/rust.toml"), ""),
     (include_str!("../../grammars/go.toml"), ""),
     (include_str!("../../grammars/java.toml"), include_str!("../../queries/java/tests.scm")),
 ];

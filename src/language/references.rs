@@ -5,11 +5,37 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::table::Selectors;
+use crate::syntax::survey;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct References {
-    pub modules: Modules,
+    /// An import names a folder, whose files see each other's names.
+    pub packages_are_folders: bool,
+    /// A file is a module once its parent declares it. An import names a module, and never a file.
+    pub declares_modules: bool,
+    /// An import is a path in a string.
+    pub imports_are_paths: bool,
+    /// An import is a dotted name, which a string can spell too.
+    pub imports_are_dotted: bool,
+    /// What a module imports, others can import from it.
+    pub imports_are_handed_on: bool,
+    pub unused_import: UnusedImport,
+    /// Nothing is hidden from other files, but a name that starts so is not for them.
+    pub private_prefix: Option<String>,
+    /// A name that starts so is unused on purpose.
+    pub unused_prefix: Option<String>,
+    /// A private member is hidden only from the type checker.
+    pub is_privacy_in_types: bool,
+    /// The objects through which a script's top-level names can be reached.
+    pub global_objects: Vec<String>,
+    /// A class body sees its own names, though its methods do not.
+    pub class_body_is_scope: bool,
+    /// A type can have a method for a base class or an interface, with nothing at the method to show it.
+    pub has_inheritance: bool,
+    pub has_macros: bool,
+    /// A function from elsewhere may be generic, so that its wrapper settles a type.
+    pub has_static_types: bool,
     /// Files that stand for their folder.
     pub folder_files: Vec<String>,
     pub self_names: Vec<String>,
@@ -65,35 +91,32 @@ pub struct References {
     pub strings: Vec<String>,
     pub scopes: Vec<String>,
     pub imports: Vec<String>,
-    /// A macro's arguments, which have no structure.
-    pub token_trees: Vec<String>,
     /// An initialiser that holds one of these may have a side effect.
     pub effects: Vec<String>,
     /// A comment in which one of these words stands names code.
     pub comment_tags: Vec<String>,
-    /// In a comment that starts so, a name in square brackets is a link to code.
-    pub linking_comments: Vec<String>,
     /// The patterns that bind local variables.
     pub locals: Selectors,
     /// Those of them that only assign, unless they hold this token.
     pub locals_need: BTreeMap<String, String>,
+    /// The parts of a node that are called or assigned to.
+    pub operands: BTreeMap<String, (String, survey::Access)>,
     pub accesses: BTreeMap<String, Access>,
     pub definitions: BTreeMap<String, Defining>,
 }
 
-/// How an import names a file.
+/// What an import can be there for, if nothing spells its name.
 #[derive(Clone, Copy, Default, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum Modules {
-    /// `a.b`, `..b`.
-    Dotted,
-    /// `./a/b.js`.
-    Paths,
-    /// `crate::a::b`, with `mod b;` in the parent.
-    Tree,
-    /// The import names a folder, whose files see each other.
+#[serde(rename_all = "kebab-case")]
+pub enum UnusedImport {
     #[default]
-    Folders,
+    Nothing,
+    /// It would not compile, so the package has another name than its path suggests.
+    IsRefused,
+    /// It may bring a trait's methods into scope.
+    MayBeTrait,
+    /// It runs the module.
+    Runs,
 }
 
 #[derive(Default, Deserialize)]
@@ -109,7 +132,7 @@ pub struct Access {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Defining {
-    pub kind: String,
+    pub kind: survey::Kind,
     /// The default is `name`.
     pub name: Option<String>,
     /// The node that holds its members.
@@ -122,7 +145,7 @@ pub struct Defining {
     /// Its members are as visible as it is, and never dead.
     pub open: bool,
     pub is_interface: bool,
-    pub is_macro: bool,
+    pub is_alias: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -137,11 +160,8 @@ pub struct Sites {
     /// For a kind, the selectors of its conditional parts, each with the form of its probe.
     pub branches: BTreeMap<String, Selectors>,
     pub short_circuits: Vec<String>,
-    /// Constants, in which nothing can be probed; and selectors that make a function one.
+    /// Constants, in which nothing can be probed.
     pub frozen: Vec<String>,
-    pub frozen_if: Vec<String>,
-    /// Tokens that make a macro's arguments more than one block.
-    pub branching: Vec<String>,
     pub terminators: Vec<String>,
     /// Statements that can be jumped to.
     pub labels: Vec<String>,
@@ -185,6 +205,11 @@ impl References {
 
     pub fn is_inert_base(&self, base: &str) -> bool {
         self.inert_bases.iter().any(|known| base.rsplit('.').next() == Some(known))
+    }
+
+    /// Whether its spelling alone makes `name` private.
+    pub fn is_private_name(&self, name: &str) -> bool {
+        self.private_prefix.as_ref().is_some_and(|prefix| name.starts_with(prefix))
     }
 
     pub fn is_self(&self, qualifier: &str) -> bool {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::references::{Probes, References, Sites};
+use crate::syntax::tree;
 
 /// Node kind to selector.
 pub type Selectors = BTreeMap<String, String>;
@@ -39,7 +40,6 @@ pub struct Table {
     shebangs: IgnoredAny,
     pub parser: String,
     pub parser_by_extension: BTreeMap<String, String>,
-    pub front_end: Option<FrontEnd>,
     pub line_comment: String,
     pub coding_line: bool,
     /// Whether files with very long lines are taken for minified.
@@ -66,6 +66,8 @@ pub struct Table {
     pub references: References,
     pub sites: Sites,
     pub probes: Probes,
+    pub tree: TreeShape,
+    pub cutting: Cutting,
 }
 
 /// For syntax that the grammar lacks. Each group of `find` becomes `with`, filled up with spaces.
@@ -76,11 +78,33 @@ pub struct Respelling {
     pub with: String,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq)]
-#[serde(rename_all = "lowercase")]
-pub enum FrontEnd {
-    Python,
-    Ecmascript,
+/// How a grammar's nodes map to the shared tree.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TreeShape {
+    /// Their children belong to the node above.
+    pub passed_over: Vec<String>,
+    pub nodes: BTreeMap<String, NodeShape>,
+}
+
+#[derive(Deserialize)]
+pub struct NodeShape {
+    pub is: tree::Kind,
+    /// The selectors of its children.
+    #[serde(flatten)]
+    pub roles: BTreeMap<tree::Role, String>,
+}
+
+/// What must be seen to when code is cut out.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cutting {
+    /// What stands in a block that would be left empty.
+    pub empty_block: Option<String>,
+    /// Import lists nest, and one of a single name loses its braces.
+    pub has_nested_imports: bool,
+    /// A file with one of these texts stays, even with no code left in it.
+    pub standing_texts: Vec<String>,
 }
 
 /// Compiled forms of `dir/name.ext`, at `dir/<folder>/name.*<suffix>`, that must go when it is written.
@@ -164,18 +188,8 @@ pub struct Api {
     pub public_modifiers: Vec<String>,
     pub private_modifiers: Vec<String>,
     pub signature_modifiers: Vec<String>,
-    /// The kind of the attributes that stand before a declaration.
-    pub attribute: String,
-    pub exporting_attribute: Option<String>,
-    pub deriving_attribute: Option<String>,
-    /// It promises a layout in memory.
-    pub layout_attribute: Option<String>,
-    /// In an import list, the name that stands for the list's own path.
-    pub self_name: Option<String>,
     pub folder_is_module: bool,
     pub count_duplicates: bool,
-    /// Delimited text that may hold further declarations.
-    pub macro_bodies: Selectors,
     /// Nodes that only group declarations.
     pub containers: Vec<String>,
     pub declarations: BTreeMap<String, Declaration>,
@@ -193,14 +207,9 @@ pub struct Declaration {
     pub open: bool,
     /// Public whenever its owner is.
     pub always: bool,
-    /// Its public members are protected even if it is private itself: they may be re-exported.
-    pub namespace: bool,
     /// A type, though it has no members.
     pub is_type: bool,
-    /// A re-export of something declared elsewhere.
-    pub alias: bool,
     /// The type that this belongs to, where it is written outside it.
     pub owner: Option<String>,
-    pub implements: Option<String>,
     pub bases: Vec<String>,
 }

@@ -6,8 +6,12 @@ mod javascript;
 mod python;
 mod rust;
 
+pub use javascript::components;
+
 use crate::language::Language;
 use crate::project::Project;
+use crate::syntax::FrontEnd;
+use crate::syntax::treesitter::TreeSitter;
 
 /// What an import means.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +55,12 @@ pub trait Imports: Sync {
         home.path == other.path
     }
 
-    /// What the paths of all those other files start with.
+    /// Whether `other` can use what `home` keeps to its own build, such as a crate.
+    fn sees_internal(&self, _project: &Project, _home: Unit, _other: Unit) -> bool {
+        true
+    }
+
+    /// What the paths of the files that see its private names start with.
     fn private_prefix(&self, _project: &Project, _home: Unit) -> String {
         String::new()
     }
@@ -83,5 +92,14 @@ pub fn imports(language: Option<&Language>) -> &'static dyn Imports {
         Some("python") => &python::Python,
         Some("rust") => &rust::Rust,
         _ => &NoImports,
+    }
+}
+
+pub fn front_end(language: &Language) -> &'static dyn FrontEnd {
+    match language.name() {
+        "javascript" | "typescript" => &javascript::JavaScript,
+        "python" => &python::Python,
+        "rust" => &rust::Rust,
+        _ => &TreeSitter,
     }
 }

@@ -53,7 +53,7 @@ pub struct Candidate {
 #[derive(Serialize, schemars::JsonSchema)]
 pub struct RankedFunction {
     #[serde(flatten)]
-    pub function: crate::analysis::Function,
+    pub function: crate::syntax::Function,
     pub score: f64,
     pub reasons: Vec<String>,
 }

@@ -1,9 +1,9 @@
 //! The formula, and its reasons in words. docs/rank.md states it.
 
 use super::{Candidate, RankedFunction};
-use crate::analysis::Function;
 use crate::error::counted;
 use crate::scan::Measured;
+use crate::syntax::Function;
 
 const CHURN_HALF: f64 = 10.0;
 /// The share of the score that code gets although nobody touches it.

@@ -7,10 +7,10 @@ use std::time::SystemTime;
 
 use regex::Regex;
 
-use crate::analysis::survey::{Part, Site};
 use crate::config::{Root, normalise};
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::index::File;
+use crate::syntax::survey::{Part, Site};
 use crate::{scan, text};
 
 const FILE_BYTES: u64 = 512 << 20;

@@ -10,7 +10,7 @@ pub use inputs::{fingerprint, hashes, inputs};
 pub use lcov::Lcov;
 pub use probes::Probes;
 
-use crate::analysis::survey::Survey;
+use crate::syntax::survey::Survey;
 
 /// For each site, whether it has run, given the sites that are known to have.
 pub fn spread(survey: &Survey, hits: &[usize]) -> Vec<bool> {

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use crate::analysis::Function;
 use crate::gate::metric::Totals;
 use crate::scan::{self, Measured, Scan, Skipped};
+use crate::syntax::Function;
 
 pub fn total(scan: &Scan) -> Totals {
     scan.files.iter().fold(Totals::default(), |sum, file| sum.plus(&file.metrics))

@@ -1,9 +1,10 @@
 //! Measures each file, unless the cache knows its stamp or its contents.
 
 use super::{Found, Measured, Options, Reason, Scan, Skipped, SourceFile, Workers, generated, read};
-use crate::analysis::{self, Metrics, Unmeasurable, limits};
+use crate::analysis;
 use crate::cache::{self, Entries, Key, Log};
 use crate::config::Root;
+use crate::syntax::{Metrics, Unmeasurable, limits};
 use crate::{platform, text};
 
 /// So few files, with so little code, are parsed sooner than the cache is read; by tree-sitter, than a large one.
@@ -32,7 +33,7 @@ pub fn measure(
     let is_small =
         files.len() <= UNCACHED_FILES && files.iter().map(|file| file.stamp.size).sum::<u64>() <= UNCACHED_BYTES;
     let log = match is_small {
-        true if files.iter().all(|file| file.language.table.front_end.is_some()) => Log::default(),
+        true if files.iter().all(|file| crate::languages::front_end(file.language).is_quick()) => Log::default(),
         true => Log::open_within(root, "metrics", SMALL_LOG_BYTES),
         false => Log::open(root, "metrics"),
     };

@@ -10,9 +10,9 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::analysis::{Metrics, limits};
 use crate::language::Language;
 use crate::platform;
+use crate::syntax::{Metrics, limits};
 
 pub use generated::is_generated;
 pub use list::{Listed, Listing, is_vendored_path, list, listing};

@@ -1,24 +1,25 @@
 //! Statements that cannot be reached, and branches on a constant.
 
 use super::{Cut, Finding, Reason};
-use crate::analysis::survey::{How, Level, Part, Span, Survey, Unreachable, covers};
 use crate::index::File;
-use crate::language::references::Modules;
+use crate::syntax::survey::{Cause, How, Level, Part, Span, Survey, Unreachable, covers};
 
 pub fn find(file: &File) -> Vec<Finding<'_>> {
-    let survey = &file.survey;
-    let mut spans: Vec<(Span, Option<Span>)> = Vec::new();
-    for Unreachable { span, live } in &survey.unreachable {
-        match spans.last_mut() {
-            Some((last, _)) if covers(last, span) => {}
+    if file.survey.unreachable.is_empty() {
+        return Vec::new();
+    }
+    let survey = file.in_full();
+    let mut merged: Vec<Unreachable> = Vec::new();
+    for next in &survey.unreachable {
+        let adjoins = |last: &Unreachable| survey.tokens_in(&last.span).end == survey.tokens_in(&next.span).start;
+        match merged.last_mut() {
+            Some(last) if covers(&last.span, &next.span) => {}
             // One may declare what the next uses.
-            Some((last, None)) if live.is_none() && survey.tokens_in(last).end == survey.tokens_in(span).start => {
-                last.end = span.end
-            }
-            _ => spans.push((span.clone(), live.clone())),
+            Some(last) if last.live.is_none() && next.live.is_none() && adjoins(last) => last.span.end = next.span.end,
+            _ => merged.push(next.clone()),
         }
     }
-    spans.into_iter().filter_map(|(span, live)| finding(file, span, live)).collect()
+    merged.into_iter().filter_map(|unreachable| finding(file, unreachable)).collect()
 }
 
 /// The white space before `at`, if nothing else stands before it on its line.
@@ -26,33 +27,25 @@ fn indent(survey: &Survey, at: usize) -> Option<&str> {
     Some(&survey.text[survey.lines.span(survey.lines.line(at)).start..at]).filter(|it| it.trim().is_empty())
 }
 
-fn finding(file: &File, span: Span, live: Option<Span>) -> Option<Finding<'_>> {
-    let (survey, line) = (&file.survey, file.line(span.start));
+fn finding(file: &File, Unreachable { span, live, cause }: Unreachable) -> Option<Finding<'_>> {
+    let (survey, line) = (file.in_full(), file.line(span.start));
     let is_dead = |at: usize| span.contains(&at) && !live.as_ref().is_some_and(|live| live.contains(&at));
     // In a list of statements, so that no `else` or loop is left without a body.
     let site = survey.sites.iter().find(|it| it.span.start == span.start && it.part == Part::Statement)?;
     let is_listed = site.probe.as_ref().is_none_or(|probe| probe.form != "body");
-    let gives_value = file.table().modules == Modules::Tree && survey.text[span.end..].starts_with(['.', '?']);
     let mut declared = survey.definitions.iter().filter(|it| is_dead(it.at));
     let is_needed = declared.any(|it| {
         let is_sole = !survey.definitions.iter().any(|other| other.binding == it.binding && !is_dead(other.at));
         it.level != Level::Local
             || (is_sole
-                && file
-                    .uses_of(&it.name)
-                    .iter()
-                    .any(|mention| !is_dead(mention.at) && mention.how == How::Name(Some(it.binding))))
+                && survey.uses.iter().any(|mention| !is_dead(mention.at) && mention.how == How::Name(Some(it.binding))))
     });
-    if !is_listed || gives_value || is_needed || file.is_marked_at(line) {
+    if !is_listed || is_needed || file.is_marked_at(line) {
         return None;
     }
-    let mut head = survey.tokens_in(&span).map(|token| survey.token(token)).filter(|word| *word != "(");
-    let is_branch = live.is_some()
-        || matches!((head.next(), head.next()), (Some("if" | "while"), Some("False" | "false" | "0" | "None")));
-    let (reason, what) = if is_branch {
-        (Reason::ConstantBranch, "a branch on a constant")
-    } else {
-        (Reason::Unreachable, "unreachable code")
+    let (reason, what) = match cause {
+        Cause::ConstantCondition => (Reason::ConstantBranch, "a branch on a constant"),
+        Cause::Jump => (Reason::Unreachable, "unreachable code"),
     };
     let cut = match live.filter(|live| !live.is_empty()) {
         None => Cut::Statements(file, span),

@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::analysis::survey::{Kind, Span, Survey};
 use crate::index::File;
 use crate::language::COMMON;
+use crate::syntax::survey::{Kind, Span, Survey};
 
 /// What to put in place of a span.
 pub type Edit = (Span, String);
 
 /// In order, and apart from each other.
 pub fn edits(file: &File, mut removed: Vec<Span>, mut edits: Vec<Edit>) -> Vec<Edit> {
-    let (survey, text) = (&file.survey, file.survey.text.as_str());
+    let (survey, text) = (file.in_full(), file.survey.text.as_str());
     removed.sort_by_key(|span| span.start);
     removed.dedup_by(|next, last| {
         (next.start <= last.end || is_space(&text[last.end..next.start])) && {

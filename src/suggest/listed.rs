@@ -3,10 +3,9 @@
 use serde::Serialize;
 
 use super::{Suggester, is_test_code};
-use crate::analysis::survey::{Kind, Level, Visibility};
 use crate::index::Item;
 use crate::language::is_conventional_path;
-use crate::language::references::Modules;
+use crate::syntax::survey::{Kind, Level, Visibility};
 
 #[derive(Serialize)]
 pub struct Listed {
@@ -46,13 +45,12 @@ impl Suggester<'_> {
             .filter(is_named)
             .filter(|it| it.called_by.is_none() && !is_test_code(it.file, Some(it.index)))
         {
-            let is_python = item.file.table().modules == Modules::Dotted;
+            let table = item.file.table();
+            let is_by_spelling = table.private_prefix.is_some();
             let is_public = item.visibility == Visibility::Public
-                || (is_python && !item.name.starts_with('_') && item.visibility != Visibility::Internal);
-            let is_default = item.file.survey.text[item.extent.clone()].starts_with("export default");
-            if is_public
-                && (item.level == Level::Member || is_default || is_conventional_path(&item.file.path) && is_python)
-            {
+                || (is_by_spelling && !table.is_private_name(&item.name) && item.visibility != Visibility::Internal);
+            let is_for_framework = is_by_spelling && is_conventional_path(&item.file.path);
+            if is_public && (item.level == Level::Member || item.is_default_export || is_for_framework) {
                 continue;
             }
             let mut users = self
@@ -66,9 +64,8 @@ impl Suggester<'_> {
                 _ => continue,
             };
             if !self.is_kept(item) {
-                let is_hidden = is_python
-                    && is_public
-                    && item.file.path.split('/').any(|part| part.starts_with('_') && !part.starts_with("__"));
+                let is_hidden = is_public
+                    && item.file.path.split('/').any(|part| table.is_private_name(part) && !part.starts_with("__"));
                 list.push(Listed {
                     path: item.file.path.clone(),
                     line: item.line(),

@@ -14,12 +14,12 @@ use std::sync::{Mutex, OnceLock};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::analysis::survey::{Kind, Level, Span};
 use crate::change::{Ignores, Plan, Proposal, Scope};
 use crate::config::{PathSet, Root, Settings};
 use crate::error::Result;
 use crate::index::{File, Index, Item, View, module_name};
 use crate::scan::{self, Workers};
+use crate::syntax::survey::{Kind, Level, Span};
 use crate::{engine, language, text};
 
 /// How many groups the findings of one file are screened in.

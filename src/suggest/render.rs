@@ -6,17 +6,24 @@ use serde_json::{Value, json};
 
 use super::layout::{self, Edit};
 use super::{Cut, Suggester};
-use crate::analysis::survey::{Kind, Part, Span, covers};
 use crate::index::{File, Item};
 use crate::language::is_conventional_path;
-use crate::language::references::Modules;
+use crate::language::table::Cutting;
+use crate::syntax::survey::{Kind, Part, Span, Survey, covers};
 
 pub fn operations<'c>(suggester: &Suggester, cuts: impl Iterator<Item = &'c Cut<'c>>) -> Vec<Value> {
     let mut by_file: BTreeMap<&str, Vec<&Cut>> = BTreeMap::new();
     cuts.for_each(|cut| by_file.entry(&cut.place().0.path).or_default().push(cut));
     let of_file = |cuts: Vec<&Cut>| {
         let file = cuts[0].place().0;
-        let mut removal = Removal { file, spans: Vec::new(), gone: BTreeSet::new() };
+        let Some(language) = file.family() else { return Vec::new() };
+        let mut removal = Removal {
+            file,
+            survey: file.in_full(),
+            table: &language.table.cutting,
+            spans: Vec::new(),
+            gone: BTreeSet::new(),
+        };
         let items: Vec<_> =
             cuts.iter().filter_map(|cut| if let Cut::Definition(item) = cut { Some(*item) } else { None }).collect();
         removal.definitions(&items);
@@ -40,6 +47,8 @@ pub fn operations<'c>(suggester: &Suggester, cuts: impl Iterator<Item = &'c Cut<
 
 struct Removal<'a> {
     file: &'a File,
+    survey: &'a Survey,
+    table: &'a Cutting,
     spans: Vec<Span>,
     /// The tokens in `spans`.
     gone: BTreeSet<usize>,
@@ -47,24 +56,24 @@ struct Removal<'a> {
 
 impl<'a> Removal<'a> {
     fn take(&mut self, span: Span) {
-        self.gone.extend(self.file.survey.tokens_in(&span));
+        self.gone.extend(self.survey.tokens_in(&span));
         self.spans.push(span);
     }
 
     fn take_token(&mut self, token: usize) {
-        self.take(self.file.survey.tokens[token].clone());
+        self.take(self.survey.tokens[token].clone());
     }
 
     /// The nearest token that stays, before `token` or from it on, with its text.
     fn staying(&self, token: usize, forward: bool) -> Option<(usize, &'a str)> {
         let stays = |token: &usize| !self.gone.contains(token);
-        let found = if forward { (token..self.file.survey.tokens.len()).find(stays) } else { (0..token).rfind(stays) };
-        found.map(|token| (token, self.file.survey.token(token)))
+        let found = if forward { (token..self.survey.tokens.len()).find(stays) } else { (0..token).rfind(stays) };
+        found.map(|token| (token, self.survey.token(token)))
     }
 
     /// Takes an entry of a list, with one comma.
     fn entry(&mut self, span: Span) {
-        let tokens = self.file.survey.tokens_in(&span);
+        let tokens = self.survey.tokens_in(&span);
         self.take(span);
         if let Some((comma, _)) = [self.staying(tokens.end, true), self.staying(tokens.start, false)]
             .into_iter()
@@ -76,7 +85,7 @@ impl<'a> Removal<'a> {
     }
 
     fn definitions(&mut self, items: &[Item]) {
-        let (file, survey) = (self.file, &self.file.survey);
+        let (file, survey) = (self.file, self.survey);
         let goes = |other: &Item| items.iter().any(|it| it.index == other.index || covers(&it.extent, &other.extent));
         let mut lists = BTreeSet::new();
         for item in items {
@@ -106,25 +115,25 @@ impl<'a> Removal<'a> {
         }
     }
 
-    /// Drops an import's braces if nothing is left in them; and in Rust, as rustfmt would, if one name is.
+    /// Drops an import's braces if nothing is left in them; and where lists nest, if one name is.
     fn braces(&mut self, open: usize) {
-        let survey = &self.file.survey;
+        let survey = self.survey;
         let inside: Vec<_> = (open + 1..survey.tokens.len())
             .filter(|token| !self.gone.contains(token))
             .take_while(|&token| survey.token(token) != "}")
             .collect();
         let Some((close, _)) = self.staying(inside.last().map_or(open, |last| *last) + 1, true) else { return };
         let words: Vec<_> = inside.iter().map(|&token| survey.token(token)).collect();
-        let is_rust = self.file.table().modules == Modules::Tree;
+        let is_nested = self.table.has_nested_imports;
         if words.is_empty() {
             let path = (0..open)
                 .rev()
-                .take_while(|&token| is_rust && !matches!(survey.token(token), "{" | "," | "use"))
+                .take_while(|&token| is_nested && !matches!(survey.token(token), "{" | "," | "use"))
                 .last();
             self.entry(survey.tokens[path.unwrap_or(open)].start..survey.tokens[close].end);
-        } else if is_rust && words == ["self"] {
+        } else if is_nested && words == ["self"] {
             self.take(survey.tokens[open - 1].start..survey.tokens[close].end);
-        } else if is_rust && !words.iter().any(|word| matches!(*word, "," | "{" | "self")) {
+        } else if is_nested && !words.iter().any(|word| matches!(*word, "," | "{" | "self")) {
             self.take(survey.tokens[open].start..survey.tokens[inside[0]].start);
             self.take(survey.tokens[inside[inside.len() - 1]].end..survey.tokens[close].end);
         }
@@ -132,19 +141,16 @@ impl<'a> Removal<'a> {
 
     /// Whether no more than a package clause would be left, in a file that nothing loads by its name.
     fn empties_file(&self) -> bool {
-        let survey = &self.file.survey;
-        let has_docs =
-            self.file.table().modules == Modules::Folders && survey.text[..survey.header].contains("// Package ");
+        let survey = self.survey;
         (survey.tokens_in(&(survey.header..survey.text.len()))).all(|token| self.gone.contains(&token))
-            && !has_docs
             && !survey.text.starts_with("#!")
-            && !survey.text.contains("//go:generate")
+            && !self.table.standing_texts.iter().any(|text| survey.text.contains(text))
             && !is_conventional_path(&self.file.path)
     }
 
     /// A `;` before each statement that would otherwise continue the one that now comes before it.
     fn separators(&self) -> Vec<Edit> {
-        let (survey, signs) = (&self.file.survey, &self.file.table().continuing_signs);
+        let (survey, signs) = (self.survey, &self.file.table().continuing_signs);
         let mut separators = Vec::new();
         for next in self.gone.iter().map(|token| token + 1).filter(|next| !self.gone.contains(next)) {
             let Some(span) = survey.tokens.get(next) else { continue };
@@ -158,25 +164,23 @@ impl<'a> Removal<'a> {
         separators
     }
 
-    /// `pass` for each Python block that would be left empty.
+    /// A statement for each block that would be left empty, where the language needs one.
     fn fillers(&mut self) -> Vec<Edit> {
-        let survey = &self.file.survey;
+        let survey = self.survey;
         let is_emptied = |span: &Span| {
             let tokens = survey.tokens_in(span);
-            let has_docstring = survey.text[span.clone()].trim_start_matches(['r', 'u']).starts_with(['"', '\'']);
+            let has_docstring = survey.comments.binary_search_by_key(&span.start, |it| it.start).is_ok();
             !tokens.is_empty()
                 && !has_docstring
                 && tokens.clone().all(|it| self.gone.contains(&it))
                 && !self.gone.contains(&tokens.start.wrapping_sub(1))
         };
-        if self.file.table().modules != Modules::Dotted {
-            return Vec::new();
-        }
+        let Some(filler) = &self.table.empty_block else { return Vec::new() };
         let Some((&first, &last)) = self.gone.first().zip(self.gone.last()) else { return Vec::new() };
         let bounds = survey.tokens[first].start..survey.tokens[last].end;
         let blocks = survey.sites.iter().filter(|it| it.part == Part::Block && bounds.contains(&it.span.start));
         let blocks = blocks.filter(|it| is_emptied(&it.span));
-        let fillers: Vec<_> = blocks.map(|it| (it.span.clone(), "pass".to_owned())).collect();
+        let fillers: Vec<_> = blocks.map(|it| (it.span.clone(), filler.clone())).collect();
         self.spans.retain(|span| !fillers.iter().any(|(block, _)| covers(block, span)));
         fillers
     }

@@ -5,10 +5,10 @@ use std::sync::PoisonError;
 use serde::Serialize;
 
 use super::Suggester;
-use crate::analysis::survey::{How, Imported, Kind, Level, Part, Site, Visibility, covers};
 use crate::index::{Dead, File, Item, View, folder, module_name};
 use crate::language::is_conventional_path;
-use crate::language::references::Modules;
+use crate::language::references::UnusedImport;
+use crate::syntax::survey::{Access, How, Imported, Kind, Level, Part, Site, Visibility, covers};
 
 /// How far imports are followed to see whether a module does work.
 const IMPORT_HOPS: usize = 3;
@@ -20,8 +20,6 @@ pub enum Reason {
     Marked,
     /// The file is pasted into another, as by `include!`.
     IncludedFile,
-    /// The name stands where the grammar saw none.
-    UnreadMention,
     /// The method may be what makes its type fit an interface or an abstract class.
     MayImplement,
     /// A trait is imported for its methods.
@@ -59,19 +57,17 @@ pub fn reason(suggester: &Suggester, dead: &Dead, all: &[Dead]) -> Option<Reason
     if suggester.is_kept(item) {
         return Some(Reason::Marked);
     }
-    if table.modules == Modules::Tree && is_included(suggester, item.file) {
+    if table.has_macros && is_included(suggester, item.file) {
         return Some(Reason::IncludedFile);
-    }
-    if table.modules == Modules::Tree && has_unread_mention(item) {
-        return Some(Reason::UnreadMention);
     }
     let Some(import) = &item.get().import else {
         return may_implement(&suggester.view, item).then_some(Reason::MayImplement);
     };
-    match table.modules {
-        Modules::Folders => (!table.members_in_scope && dead.used_by.is_empty()).then_some(Reason::PackageName),
-        Modules::Tree => may_be_trait(&suggester.view, item, import).then_some(Reason::MayBeTrait),
-        Modules::Dotted | Modules::Paths => other_purpose(suggester, dead, import, all),
+    match table.unused_import {
+        UnusedImport::Nothing => None,
+        UnusedImport::IsRefused => dead.used_by.is_empty().then_some(Reason::PackageName),
+        UnusedImport::MayBeTrait => may_be_trait(&suggester.view, item, import).then_some(Reason::MayBeTrait),
+        UnusedImport::Runs => other_purpose(suggester, dead, import, all),
     }
 }
 
@@ -80,7 +76,7 @@ fn may_implement(view: &View, item: Item) -> bool {
         |it: &Item| it.level == Level::Member && (it.file.path != item.file.path || it.owner != item.owner);
     item.level == Level::Member
         && item.visibility > Visibility::File
-        && item.file.table().modules != Modules::Tree
+        && item.file.table().has_inheritance
         && view.definitions(&item.name).iter().any(is_namesake)
 }
 
@@ -108,12 +104,12 @@ fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[D
     let (item, table) = (dead.item, dead.item.file.table());
     // An import that dead code used had its purpose in that.
     let was_never_used = dead.used_by.is_empty();
-    let is_python = table.modules == Modules::Dotted;
-    if was_never_used && is_python && item.level == Level::Module && follows_running_code(item) {
+    if was_never_used && table.imports_are_dotted && item.level == Level::Module && follows_running_code(item) {
         return Some(Reason::LateImport);
     }
     if was_never_used
-        && (is_front_of_private_module(item, import) || (is_python && is_conventional_path(&item.file.path)))
+        && (is_front_of_private_module(item, import)
+            || (table.imports_are_handed_on && is_conventional_path(&item.file.path)))
     {
         return Some(Reason::MayBeReexported);
     }
@@ -141,7 +137,7 @@ fn follows_running_code(import: Item) -> bool {
         it.parent == 0
             && it.part == Part::Statement
             && it.span.start < import.group.start
-            && import.file.survey.text[it.span.clone()].ends_with(')')
+            && import.file.survey.uses.iter().any(|call| call.access == Access::Call && it.span.contains(&call.at))
             && !import.file.items().any(|other| other.kind == Kind::Import && other.group == it.span)
     };
     import.file.survey.sites.iter().any(runs)
@@ -162,19 +158,6 @@ fn is_included(suggester: &Suggester, file: &File) -> bool {
     suggester.view.importers(file).iter().any(|it| it.mention.how == How::Path && it.file.language.is_some())
 }
 
-/// Whether its name stands where the grammar, which can lag the language, saw no name.
-fn has_unread_mention(item: Item) -> bool {
-    let (survey, uses) = (&item.file.survey, item.file.uses_of(&item.name));
-    let mut spelled = (0..survey.tokens.len())
-        .filter(|&token| survey.token(token).trim_start_matches("r#") == item.name)
-        .map(|token| survey.tokens[token].start);
-    let is_read = |at: usize| {
-        uses.iter().any(|it| it.at == at)
-            || survey.definitions.iter().any(|it| it.at == at || (it.kind == Kind::Import && it.group.contains(&at)))
-    };
-    spelled.any(|at| !is_read(at))
-}
-
 /// Where a JSX factory may be named.
 fn is_compiler_config(path: &str) -> bool {
     ["tsconfig", "jsconfig", "babel", ".swcrc", ".config.", "deno.json"]
@@ -193,7 +176,7 @@ fn imported<'a>(suggester: &Suggester<'a>, item: Item, only_inner: bool) -> impl
             .uses
             .iter()
             .filter(|it| it.at == item.at && it.how == How::Module && it.name != import.module);
-        modules.extend(inner.map(|it| it.name.clone()));
+        modules.extend(inner.map(|it| it.name.to_string()));
     }
     modules.iter().flat_map(|module| suggester.view.imported_by(item.file, module)).collect::<Vec<_>>().into_iter()
 }
@@ -214,17 +197,11 @@ fn find_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
     let survey = &file.survey;
     let top = || file.items().filter(|it| it.level == Level::Module && it.owner.is_none());
     let is_idle = |span: &std::ops::Range<usize>| {
-        let head = survey.text[span.clone()].lines().next().unwrap_or_default();
-        ["__name__ ==", "TYPE_CHECKING", "module.exports", "exports.", "export {", "export *", "export type"]
-            .iter()
-            .any(|it| head.contains(it))
-            || top().any(|it| it.group.start == span.start && covers(span, &it.group))
+        survey.idle_statements.contains(span) || top().any(|it| it.group.start == span.start && covers(span, &it.group))
     };
     let has_effect = |it: Item| {
-        it.kind != Kind::Import
-            && it.effect
-            && !survey.text[it.extent.clone()].starts_with("export default")
-            && survey.text[survey.lines.span(it.line())].starts_with(|c: char| !c.is_whitespace())
+        let is_run = !survey.idle_statements.iter().any(|idle| idle.contains(&it.at));
+        it.kind != Kind::Import && it.effect && !it.is_default_export && is_run
     };
     !survey.parsed
         || survey.sites.iter().any(|it| it.parent == 0 && it.part == Part::Statement && !is_idle(&it.span))

@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use super::sparing::{self, Spared};
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
-use crate::analysis::survey::{Kind, Level, Visibility, covers};
 use crate::error::listing;
 use crate::index::{Dead, File, Item};
 use crate::language::is_conventional_path;
-use crate::language::references::Modules;
+use crate::syntax::survey::{Kind, Level, Visibility, covers};
 
 pub fn find<'a>(suggester: &Suggester<'a>) -> Vec<Finding<'a>> {
     let of_file = |file: &&'a File, _: &mut Vec<u8>| {
@@ -39,20 +38,21 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> Vec<Finding<'a>> {
 
 fn is_candidate(suggester: &Suggester, item: Item) -> bool {
     let table = item.file.table();
-    let is_private = match (item.kind, item.level, table.modules) {
-        (Kind::Parameter | Kind::Module, ..) | (Kind::Variable, Level::Local, _) => false,
-        (Kind::Import | Kind::Extension, ..) | (_, Level::Local, _) => true,
+    let is_private = match (item.kind, item.level) {
+        (Kind::Parameter | Kind::Module, _) | (Kind::Variable, Level::Local) => return false,
+        (Kind::Import | Kind::Extension, _) | (_, Level::Local) => true,
         _ if item.visibility == Visibility::Internal => true,
         // Being left out of `__all__` stops nobody from importing it.
-        (_, _, Modules::Dotted) => item.name.starts_with('_') && !item.file.path.ends_with(".pyi"),
-        (_, _, Modules::Paths) => !item.ambient || is_module_anyway(suggester, item.file),
+        _ if table.private_prefix.is_some() => table.is_private_name(&item.name) && !item.file.path.ends_with(".pyi"),
+        _ if !table.global_objects.is_empty() => !item.ambient || is_module_anyway(suggester, item.file),
         _ => !table.members_in_scope || item.visibility == Visibility::File,
     };
-    // In these languages an underscore says that it is unused on purpose.
-    let is_meant = matches!(table.modules, Modules::Tree | Modules::Folders)
-        && item.file.survey.lineage(Some(item.index)).any(|it| it.name.starts_with('_') || it.name.contains('#'));
+    let is_unused_on_purpose = table
+        .unused_prefix
+        .as_ref()
+        .is_some_and(|prefix| item.file.survey.lineage(Some(item.index)).any(|it| it.name.starts_with(prefix)));
     is_private
-        && !is_meant
+        && !is_unused_on_purpose
         && !item.effect
         && item.visibility < Visibility::Public
         && !is_test_code(item.file, Some(item.index))

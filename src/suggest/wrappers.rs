@@ -1,116 +1,136 @@
 //! Private functions that only hand their arguments on, and have one caller.
+//!
+//! ```python
+//! def _parse(text):
+//!     return json.loads(text)    →
+//! data = _parse(body)                 data = json.loads(body)
+//! ```
+
+use std::cell::LazyCell;
 
 use super::{Cut, Finding, Reason, Suggester, is_test_code};
-use crate::analysis::survey::{How, Kind, Level, Part, Visibility, covers};
+use crate::analysis;
 use crate::index::{File, Item};
-use crate::language::references::Modules;
+use crate::syntax::survey::{Access, How, Kind, Level, Use, Visibility};
+use crate::syntax::tree::{self, Node, Role, Tree};
+
+/// A longer function does more than hand on.
+const WRAPPER_LINES: u32 = 5;
+/// Words before a function's body that make it differ from what it calls.
+const MODIFIERS: [&str; 6] = ["async", "unsafe", "*", "/", "?", "<"];
+/// These depend on where they stand.
+const CONTEXTUAL_NAMES: [&str; 4] = ["this", "eval", "super", "locals"];
 
 pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
-    let is_plain = |it: &Item| {
-        it.kind == Kind::Function
-            && it.level == Level::Module
-            && it.marks.is_empty()
-            && it.visibility < Visibility::Internal
-    };
     // In an example, the shape of the code is the point.
-    file.items()
-        .filter(|_| !file.path.split('/').any(|part| part == "examples"))
-        .filter(is_plain)
-        .filter_map(|item| finding(suggester, item))
-        .collect()
+    if file.path.split('/').any(|part| part == "examples") {
+        return Vec::new();
+    }
+    let tree = LazyCell::new(|| analysis::tree(&file.path, file.language?, &file.survey.text));
+    let mut findings = Vec::new();
+    for item in file.items().filter(|item| is_short_and_private(*item)) {
+        if let Some(call) = only_call(suggester, item)
+            && let Some(tree) = &*tree
+        {
+            findings.extend(finding(suggester, item, call, tree));
+        }
+    }
+    findings
+}
+
+fn is_short_and_private(item: Item) -> bool {
+    let (file, table) = (item.file, item.file.table());
+    item.kind == Kind::Function
+        && item.level == Level::Module
+        && item.marks.is_empty()
+        && item.visibility < Visibility::Internal
+        && (!item.ambient || table.packages_are_folders)
+        && (table.private_prefix.is_none() || table.is_private_name(&item.name))
+        && file.survey.lines.sloc_between(item.line(), file.line(item.extent.end - 1)) <= WRAPPER_LINES
+}
+
+fn only_call<'a>(suggester: &Suggester<'a>, item: Item<'a>) -> Option<&'a Use> {
+    let mut users = suggester.view.users(item);
+    let (user, None) = (users.next()?, users.next()) else { return None };
+    let mention = user.mention;
+    let is_call = matches!(mention.how, How::Name(_)) && mention.access == Access::Call;
+    (is_call && user.file.path == item.file.path && !item.extent.contains(&mention.at)).then_some(mention)
+}
+
+/// `a` and `a.b`.
+fn is_path(node: Node) -> bool {
+    match node.kind() {
+        tree::Kind::Name => !CONTEXTUAL_NAMES.contains(&node.text()),
+        tree::Kind::Member => node.get(Role::Object).is_some_and(is_path),
+        _ => false,
+    }
 }
 
 /// `a.b` for a function whose whole body is `return a.b(<its parameters>)`, and how many those are.
-fn callee(item: Item<'_>) -> Option<(&str, usize)> {
-    let survey = &item.file.survey;
-    let tokens = survey.tokens_in(&item.extent);
-    (tokens.len() < 80).then_some(())?;
-    let mut statements = survey.sites.iter().filter(|it| it.part == Part::Statement && covers(&item.extent, &it.span));
-    let body = survey.tokens_in(&statements.next().filter(|_| statements.next().is_none())?.span);
-    let is_special =
-        |token| matches!(survey.token(token), "=" | "*" | "**" | "..." | "async" | "unsafe" | "?" | "<" | "/");
-    if (tokens.start..body.start).any(is_special) {
+fn forwarded<'t>(function: Node<'t>, tree: &Tree, has_tail_values: bool) -> Option<(&'t str, usize)> {
+    let body = function.get(Role::Body)?;
+    let mut head = tree.tokens_in(&(function.span().start..body.span().start));
+    if function.kind() != tree::Kind::Function || head.any(|token| MODIFIERS.contains(&token)) {
         return None;
     }
-    let words: Vec<_> = body.clone().map(|token| survey.token(token)).collect();
-    // In Rust the value needs no `return`, and a `;` would drop it.
-    let skipped = usize::from(words.first() == Some(&"return"));
-    (skipped == 1 || (item.file.table().modules == Modules::Tree && words.last() != Some(&";"))).then_some(())?;
-    let open = words.iter().position(|word| *word == "(")?;
-    let is_path = open > skipped
-        && words[skipped..open].iter().enumerate().all(|(index, word)| {
-            if index % 2 == 0 { word.chars().all(|c| c.is_alphanumeric() || c == '_') } else { *word == "." }
-        });
-    let parameters: Vec<_> =
-        survey.definitions.iter().filter(|it| it.owner == Some(item.index)).map(|it| it.name.as_str()).collect();
-    let passes_all = words[open..].concat().trim_end_matches(';') == format!("({})", parameters.join(","));
-    let path = &survey.text[survey.tokens[body.start + skipped].start..survey.tokens[body.start + open].start];
-    (is_path
-        && passes_all
-        && !parameters.contains(&words[skipped])
-        && !matches!(words[skipped], "this" | "eval" | "super" | "locals"))
-    .then_some((path, parameters.len()))
-}
-
-/// How many plain arguments the call whose name is at `at` has.
-fn arguments(file: &File, at: usize) -> Option<usize> {
-    let survey = &file.survey;
-    let name = survey.tokens_in(&(at..at + 1)).start;
-    (name > 0
-        && survey.tokens.get(name)?.start == at
-        && survey.token(name - 1) != "new"
-        && survey.text[survey.tokens[name].end..].starts_with('('))
-    .then_some(())?;
-    let (mut depth, mut count, mut starts) = (0, 0, true);
-    for word in (name + 2..survey.tokens.len()).map(|token| survey.token(token)) {
-        match word {
-            ")" if depth == 0 => return Some(count),
-            "=" | "..." if depth == 0 => return None,
-            "*" | "**" if starts => return None,
-            _ => {}
+    let mut parameters = Vec::new();
+    for parameter in function.all(Role::Parameter) {
+        if parameter.kind() != tree::Kind::Parameter || parameter.get(Role::Value).is_some() {
+            return None;
         }
-        count += usize::from(starts);
-        depth += i32::from(matches!(word, "(" | "[" | "{")) - i32::from(matches!(word, ")" | "]" | "}"));
-        starts = word == "," && depth == 0;
+        parameters.extend(parameter.all(Role::Name).map(Node::text));
     }
-    None
+    let statements: Vec<_> = body.children().filter(|statement| statement.kind() != tree::Kind::Empty).collect();
+    let call = match statements[..] {
+        [only] if only.kind() == tree::Kind::Return && only.all(Role::Value).count() == 1 => only.get(Role::Value)?,
+        [only] if has_tail_values => only,
+        _ => return None,
+    };
+    let callee = call.get(Role::Callee).filter(|callee| is_path(*callee))?.text();
+    let hands_all_on = call.all(Role::Argument).map(Node::text).eq(parameters.iter().copied());
+    let is_parameter = callee.split('.').next().is_some_and(|head| parameters.contains(&head));
+    let has_type_arguments = call.children().any(|child| child.role() == Role::None);
+    (hands_all_on && !is_parameter && !has_type_arguments).then_some((callee, parameters.len()))
 }
 
-fn finding<'a>(suggester: &Suggester<'a>, item: Item<'a>) -> Option<Finding<'a>> {
-    let (file, modules) = (item.file, item.file.table().modules);
-    let (callee, parameters) = callee(item)?;
-    let mut users = suggester.view.users(item);
-    let user = users.next().filter(|_| users.next().is_none())?;
-    let at = user.mention.at;
-    let is_call = user.file.path == file.path
-        && matches!(user.mention.how, How::Name(_))
-        && !item.extent.contains(&at)
-        && arguments(file, at) == Some(parameters);
-    // It must mean the same at the caller. Where there are types, a function from elsewhere may be generic.
-    let is_in_scope = |it: &Item| it.owner().is_none_or(|owner| owner.extent.contains(&at));
+/// How many arguments the call of the name at `at` has, if they are all plain.
+fn argument_count(tree: &Tree, at: usize) -> Option<usize> {
+    let call = Some(tree.node_at(at)).filter(|name| name.role() == Role::Callee)?.parent()?;
+    let is_plain = |child: Node| {
+        child.role() != Role::None && !matches!(child.kind(), tree::Kind::Spread | tree::Kind::NamedArgument)
+    };
+    call.children().all(is_plain).then(|| call.all(Role::Argument).count())
+}
+
+fn finding<'a>(suggester: &Suggester<'a>, item: Item<'a>, call: &Use, tree: &Tree) -> Option<Finding<'a>> {
+    let (file, table) = (item.file, item.file.table());
+    let (callee, parameters) = forwarded(tree.node_at(item.at).parent()?, tree, table.has_tail_values)?;
+    if argument_count(tree, call.at) != Some(parameters) {
+        return None;
+    }
+    // The callee must mean the same at the caller.
+    let is_in_scope = |it: &Item| it.owner().is_none_or(|owner| owner.extent.contains(&call.at));
     let meanings: Vec<_> =
         file.items().filter(|it| callee.split('.').next() == Some(&it.name)).filter(is_in_scope).collect();
-    let is_typed = matches!(modules, Modules::Tree | Modules::Folders);
-    let is_same = meanings
-        .iter()
-        .all(|it| it.level == Level::Module && it.owner == item.owner && (user.mention.within.is_some() || it.at < at))
-        && (!is_typed || meanings.iter().any(|it| it.kind == Kind::Function && it.name == callee));
-    let is_private = !item.ambient || modules == Modules::Folders;
-    let is_private = is_private && (modules != Modules::Dotted || item.name.starts_with('_'));
+    let is_bound = |it: &Item| call.within.is_some() || it.at < call.at;
+    if !meanings.iter().all(|it| it.level == Level::Module && it.owner == item.owner && is_bound(it)) {
+        return None;
+    }
+    // A function from elsewhere may be generic.
+    if table.has_static_types && !meanings.iter().any(|it| it.kind == Kind::Function && it.name == callee) {
+        return None;
+    }
     // `allowed.includes` says less than the wrapper's name does.
-    let names_function = callee.matches('.').count() <= usize::from(meanings.iter().all(|it| it.kind == Kind::Import));
-    let is_alone = file.items().filter(|it| it.name == item.name).count() == 1;
-    (is_call
-        && names_function
-        && is_same
-        && is_private
-        && is_alone
-        && suggester.view.is_inert(item)
-        && !suggester.is_kept(item)
-        && !is_test_code(file, user.mention.within))
-    .then(|| Finding {
+    if callee.matches('.').count() > usize::from(meanings.iter().all(|it| it.kind == Kind::Import)) {
+        return None;
+    }
+    let has_namesake = file.items().filter(|it| it.name == item.name).count() > 1;
+    if has_namesake || !suggester.view.is_inert(item) || suggester.is_kept(item) || is_test_code(file, call.within) {
+        return None;
+    }
+    Some(Finding {
         reason: Reason::Wrapper,
         summary: format!("{}:{}: `{}` only calls `{callee}`, for one caller", file.path, item.line(), item.name),
-        cuts: vec![Cut::Definition(item), Cut::Rewrite(file, at..at + item.name.len(), callee.to_owned())],
+        cuts: vec![Cut::Definition(item), Cut::Rewrite(file, call.at..call.at + item.name.len(), callee.to_owned())],
     })
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Project;
 use crate::checks::{Check, Kind};
 use crate::scan::{self, Listed};
-use crate::{analysis, language, text};
+use crate::{language, text};
 
 const FILES_SHOWN: usize = 20;
 
@@ -80,7 +80,7 @@ pub fn find(project: &Project, listed: &[Listed], checks: &[Check]) -> Vec<Surfa
     let finds = |pattern: &Option<Regex>, text: &str| pattern.as_ref().is_some_and(|it| it.is_match(text));
     let mut sightings = project.workers.each(&listed.iter().collect::<Vec<_>>(), |file, buffer| {
         buffer.clear();
-        file.language.map_or(Ok(()), |_| scan::read(&file.location, analysis::limits::FILE_BYTES, buffer)).ok()?;
+        file.language.map_or(Ok(()), |_| scan::read(&file.location, crate::syntax::limits::FILE_BYTES, buffer)).ok()?;
         let content = text::decode(buffer, false)?.text;
         let is_test = language::is_test_path(&file.path) || project.settings.test_paths.contains(&file.path);
         let has_tests = file.language.is_some()

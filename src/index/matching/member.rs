@@ -1,11 +1,10 @@
 //! Whether a mention means a method or a field of one type.
 
 use super::{Doubt, Match, Question};
-use crate::analysis::survey::{Definition, How, Kind, Level};
 use crate::index::Item;
 use crate::index::receivers::Receiver;
-use crate::language::references::Modules;
 use crate::project::paths::last_segment;
+use crate::syntax::survey::{Definition, How, Kind, Level};
 
 /// A name such as `read` or `ReadDir`, which any library may have too; not `_read`, `#read` or `read_next_row`.
 fn is_plain_word(name: &str) -> bool {
@@ -23,7 +22,7 @@ impl Question<'_, '_> {
                 let is_in_class =
                     mention.within.is_some_and(|it| file.survey.definitions[it].name == self.owner_name());
                 let was_bound = self.is_at_home() && is_in_class && !self.is_same_version();
-                Match::certain_if(table.modules == Modules::Dotted && was_bound)
+                Match::certain_if(table.class_body_is_scope && was_bound)
             }
             How::Import(module) => Match::certain_if(last_segment(module) == self.owner_name()),
             How::Member { of, .. }
@@ -68,7 +67,7 @@ impl Question<'_, '_> {
 
     /// For `self.name` in a method of `class`.
     fn on_self(&self, class: &Definition) -> Match {
-        let has_inheritance = self.item.file.table().modules != Modules::Tree;
+        let has_inheritance = self.item.file.table().has_inheritance;
         let is_its_own = |it: &Item| self.is_namesake(it) && it.owner().is_some_and(|owner| owner.name == class.name);
         if self.view.definitions_in(self.file, &self.item.name).iter().any(is_its_own) {
             // Either method may override the other.

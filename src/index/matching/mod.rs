@@ -8,9 +8,8 @@ mod top_level;
 use serde::Serialize;
 
 use super::{File, Item, View};
-use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
-use crate::language::references::Modules;
-use crate::project::paths::{self, extension};
+use crate::project::paths::extension;
+use crate::syntax::survey::{Access, How, Kind, Level, Use, Visibility};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Match {
@@ -92,10 +91,8 @@ impl Question<'_, '_> {
         self.file.language.is_none() && kinds.iter().any(|kind| kind == extension(&self.file.path))
     }
 
-    fn is_in_same_crate(&self) -> bool {
-        let is_crate = |folder: &&str| self.view.project.exists(&paths::join(folder, "Cargo.toml"));
-        let [home, other] = [self.item.file, self.file].map(|file| paths::folders_around(&file.path).find(is_crate));
-        home == other
+    fn sees_internal(&self) -> bool {
+        self.item.file.imports().sees_internal(self.view.project, self.item.file.unit(), self.file.unit())
     }
 
     /// Whether the language lets the file use the definition at all.
@@ -110,14 +107,13 @@ impl Question<'_, '_> {
         if self.is_by_string() && table.reflective {
             return true;
         }
-        let has_crates = table.modules == Modules::Tree;
         match self.item.visibility {
             // A macro's names are looked up where it is used.
-            _ if has_crates && self.mention.how == How::Macro => self.is_in_same_crate(),
+            _ if table.has_macros && self.mention.how == How::Macro => self.sees_internal(),
             Visibility::File => false,
             Visibility::Package => self.view.sees_private(self.item.file, self.file),
-            Visibility::Project if has_crates => self.is_in_same_crate(),
-            Visibility::Project | Visibility::Internal | Visibility::Public => true,
+            Visibility::Project => self.sees_internal(),
+            Visibility::Internal | Visibility::Public => true,
         }
     }
 
@@ -127,7 +123,7 @@ impl Question<'_, '_> {
         self.is_at_home()
             || self.is_in_data_file()
             || table.reflective
-            || (self.item.ambient && table.modules == Modules::Paths)
+            || (self.item.ambient && !table.global_objects.is_empty())
             || self.item.visibility >= Visibility::Internal
     }
 
@@ -176,9 +172,7 @@ impl Question<'_, '_> {
 
     /// TypeScript's `private`, seen from another file.
     fn is_private_to_type_checker(&self) -> bool {
-        !self.is_at_home()
-            && self.item.file.table().modules == Modules::Paths
-            && self.item.visibility == Visibility::Package
+        !self.is_at_home() && self.item.file.table().is_privacy_in_types && self.item.visibility == Visibility::Package
     }
 
     /// `(cart as any).total` and `cart["total"]` get past the type checker.
@@ -186,7 +180,6 @@ impl Question<'_, '_> {
         if matches!(&self.mention.how, How::Member { of, .. } if self.item.file.table().is_self(of)) {
             return Match::No;
         }
-        let before = self.file.survey.text[..self.mention.at].trim_end_matches(['"', '\'', '.', ')', ',', ' ']);
-        Doubt::Receiver.unless(before.ends_with("any") || (self.is_by_string() && before.ends_with('[')))
+        Doubt::Receiver.unless(self.mention.access == Access::Untyped)
     }
 }

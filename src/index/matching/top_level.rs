@@ -1,15 +1,14 @@
 //! Whether a mention means a definition at the top of a module.
 
 use super::{Doubt, Match, Question};
-use crate::analysis::survey::{How, Kind, Level, Use, Visibility};
 use crate::index::Item;
 use crate::index::receivers::Receiver;
-use crate::language::references::Modules;
 use crate::project::paths::last_segment;
+use crate::syntax::survey::{Access, How, Kind, Level, Use, Visibility};
 
 impl<'a> Question<'_, 'a> {
     pub(super) fn for_top_level(&self) -> Match {
-        let has_macros = self.item.file.table().modules == Modules::Tree;
+        let has_macros = self.item.file.table().has_macros;
         match &self.mention.how {
             How::Name(_) => self.bare_name(),
             How::Import(module) => self.imported_from(module),
@@ -47,7 +46,7 @@ impl<'a> Question<'_, 'a> {
     /// Re-exports are not followed. An internal name has no other protection, so it is certain if it is the only one.
     fn through_reexport(&self) -> Match {
         let can_be_reexported =
-            self.is_exported() || (self.item.file.table().modules == Modules::Tree && self.item.kind != Kind::Import);
+            self.is_exported() || (self.item.file.table().declares_modules && self.item.kind != Kind::Import);
         if !can_be_reexported {
             return Match::No;
         }
@@ -57,8 +56,8 @@ impl<'a> Question<'_, 'a> {
 
     fn bare_name(&self) -> Match {
         let Question { view, item, file, .. } = *self;
-        let modules = item.file.table().modules;
-        if self.is_at_home() || (item.ambient && modules != Modules::Folders) {
+        let table = item.file.table();
+        if self.is_at_home() || (item.ambient && !table.packages_are_folders) {
             return Match::Certain;
         }
         if item.ambient && view.sees_private(item.file, file) {
@@ -67,7 +66,7 @@ impl<'a> Question<'_, 'a> {
             return Doubt::Namesake.unless(!self.others().any(is_variant));
         }
         // Python's `import *` leaves out private names.
-        if !file.has_glob || (modules == Modules::Dotted && item.name.starts_with('_')) {
+        if !file.has_glob || table.is_private_name(&item.name) {
             return Match::No;
         }
         let mut globs = file.survey.definitions.iter().filter(|it| it.name == "*").flat_map(|it| &it.import);
@@ -83,7 +82,7 @@ impl<'a> Question<'_, 'a> {
             return Match::No;
         }
         // A build may install the package under another name.
-        if item.file.table().modules == Modules::Dotted && item.kind != Kind::Import && item.name.starts_with('_') {
+        if item.kind != Kind::Import && item.file.table().is_private_name(&item.name) {
             let is_only_one = self.others().all(|other| other.kind == Kind::Import || other.level != Level::Module);
             return Doubt::Indirect.only_if(is_only_one);
         }
@@ -97,29 +96,29 @@ impl<'a> Question<'_, 'a> {
         if is_path && self.is_standard(qualifier) {
             return Match::No;
         }
-        if table.modules == Modules::Paths && item.ambient {
-            return Match::certain_if(matches!(qualifier, "window" | "globalThis" | "self"));
+        if item.ambient && !table.global_objects.is_empty() {
+            return Match::certain_if(table.global_objects.iter().any(|name| name == qualifier));
         }
         if item.visibility == Visibility::File {
             return Match::No;
         }
-        if (is_path || table.modules != Modules::Tree) && self.is_its_module(qualifier) {
+        if (is_path || !table.declares_modules) && self.is_its_module(qualifier) {
             return Match::Certain;
         }
         if matches!(view.receiver(file, mention), Receiver::ExternalModule) {
             return Match::No;
         }
-        if table.modules == Modules::Folders {
+        if table.packages_are_folders {
             return Doubt::Receiver.only_if(self.is_exported());
         }
         if is_path {
             return self.through_reexport();
         }
         let is_import = view.definitions_in(file, qualifier).iter().any(|it| it.kind == Kind::Import);
-        // A Python module is a value like any other, so any variable may hold ours.
-        if table.modules == Modules::Dotted && item.kind != Kind::Import && !table.is_self(qualifier) && !is_import {
+        // Where nothing is hidden, any variable may hold our module.
+        if table.private_prefix.is_some() && item.kind != Kind::Import && !table.is_self(qualifier) && !is_import {
             let has_member = || view.definitions(&item.name).iter().any(|it| it.level == Level::Member);
-            return Doubt::Receiver.unless(item.name.starts_with('_') && !has_member());
+            return Doubt::Receiver.unless(table.is_private_name(&item.name) && !has_member());
         }
         if self.is_exported() { self.through_reexport() } else { Match::No }
     }
@@ -140,7 +139,7 @@ impl<'a> Question<'_, 'a> {
         let home = self.item.file;
         let calls_macro = |it: &Use| {
             matches!(it.how, How::Name(_))
-                && home.survey.text[it.at + it.name.len()..].starts_with('!')
+                && it.access == Access::Call
                 && self.view.definitions(&it.name).iter().any(|definition| definition.ambient)
         };
         if self.item.visibility <= Visibility::Package && !home.survey.uses.iter().any(calls_macro) {

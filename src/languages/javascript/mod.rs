@@ -1,231 +1,213 @@
-//! JavaScript and TypeScript: relative paths, the compiler's `paths`, and the `exports` and `imports` of packages.
+//! JavaScript and TypeScript, on oxc's parser.
 
-use super::{Imports, Resolution, Unit};
-use crate::project::node::{Alias, Package, split_specifier};
-use crate::project::{Project, paths};
+mod access;
+mod api;
+mod bindings;
+mod chains;
+mod commonjs;
+pub mod components;
+mod flow;
+mod imports;
+mod inline_tests;
+mod members;
+mod metrics;
+mod purity;
+mod survey;
+mod tree;
 
-const EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
-/// What may stand between a module's name and its extension, as in `button.ios.tsx`.
-const VARIANTS: [&str; 8] = ["d", "ios", "android", "native", "web", "macos", "windows", "tv"];
-/// The usual names of folders that hold the build of `src`.
-const BUILD_FOLDERS: [&str; 9] = ["dist", "build", "lib", "out", "esm", "cjs", "es", "types", "src"];
-const NODE_MODULES: [&str; 34] = [
-    "assert",
-    "async_hooks",
-    "buffer",
-    "child_process",
-    "cluster",
-    "console",
-    "crypto",
-    "dgram",
-    "dns",
-    "events",
-    "fs",
-    "http",
-    "http2",
-    "https",
-    "module",
-    "net",
-    "os",
-    "path",
-    "perf_hooks",
-    "process",
-    "querystring",
-    "readline",
-    "repl",
-    "stream",
-    "string_decoder",
-    "timers",
-    "tls",
-    "tty",
-    "url",
-    "util",
-    "v8",
-    "vm",
-    "worker_threads",
-    "zlib",
-];
+use std::cell::RefCell;
+use std::ops::Range;
+
+use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
+use oxc_parser::config::TokensParserConfig;
+use oxc_parser::{ParseOptions, Parser, ParserReturn};
+use oxc_semantic::SemanticBuilder;
+use oxc_span::{GetSpan, SourceType};
+
+use crate::error::excerpt;
+use crate::syntax::facts::{Facts, FileScope, Metrics, Shape, Sketch, SyntaxError};
+use crate::syntax::lines::Lines;
+use crate::syntax::survey::Survey;
+use crate::syntax::surveyor::Surveyor;
+use crate::syntax::tokens::Tokens;
+use crate::syntax::tree::Tree;
+use crate::syntax::{FrontEnd, Source, Unmeasurable, limits, treesitter};
+use metrics::Counted;
+
+/// How often a broken file is parsed again, each time without one more statement.
+const SALVAGE_ATTEMPTS: usize = 8;
+
+fn span(node: &impl GetSpan) -> Range<usize> {
+    let span = node.span();
+    span.start as usize..span.end as usize
+}
 
 pub struct JavaScript;
 
-/// `a` for `a.js` and `a.d.ts`, but not for `a.service`.
-fn without_script_extension(path: &str) -> &str {
-    if EXTENSIONS.contains(&paths::extension(path)) { paths::without_extension(path) } else { path }
+fn with_parsed<T>(
+    source: Source,
+    read: impl FnOnce(&Allocator, &ParserReturn) -> Result<T, Unmeasurable>,
+) -> Result<T, Unmeasurable> {
+    thread_local!(static ARENA: RefCell<Allocator> = RefCell::default());
+    limits::screen_backtracking(source.text)?;
+    limits::with_stack(source.text, || {
+        ARENA.with_borrow_mut(|arena| {
+            arena.reset();
+            let parsed = parse(arena, source, source.text);
+            let as_flow = if parsed.panicked { flow::parse(arena, source) } else { None };
+            read(arena, as_flow.as_ref().unwrap_or(&parsed))
+        })
+    })
 }
 
-/// The files that an import of `path` loads. TypeScript imports `a.ts` as `a.js`.
-fn files_at(project: &Project, path: &str) -> Vec<String> {
-    let mut files = Vec::from_iter(project.exists(path).then(|| path.to_owned()));
-    for stem in [without_script_extension(path), &paths::join(path, "index")] {
-        let start = format!("{stem}.");
-        for file in project.starting_with(&start) {
-            let mut endings = file[start.len()..].rsplit('.');
-            if endings.next().is_some_and(|it| EXTENSIONS.contains(&it)) && endings.all(|it| VARIANTS.contains(&it)) {
-                files.push(file.to_owned());
+impl FrontEnd for JavaScript {
+    fn facts(&self, source: Source) -> Result<Facts, Unmeasurable> {
+        with_parsed(
+            source,
+            |arena, parsed| if parsed.panicked { salvage(arena, source, parsed) } else { facts(source, parsed) },
+        )
+    }
+
+    fn survey(&self, source: Source) -> Result<Survey, Unmeasurable> {
+        with_parsed(source, |_, parsed| {
+            if parsed.panicked {
+                return Err(Unmeasurable::ParserFailed);
             }
-        }
-    }
-    files
-}
-
-/// As `files_at`, with the sources from which `path` is built.
-fn sources_of(project: &Project, package: &Package, path: &str) -> Vec<String> {
-    let mut files = files_at(project, path);
-    let source_folder = paths::join(&package.folder, "src");
-    for config in project.node().configs_around(path) {
-        if let Some(inner) = config.out_dir.as_ref().and_then(|out_dir| paths::below(path, out_dir)) {
-            files.extend(files_at(project, &paths::join(config.root_dir.as_ref().unwrap_or(&source_folder), inner)));
-        }
-    }
-    let mut inner = paths::below(path, &package.folder).unwrap_or_default();
-    while let Some((_, rest)) = inner.split_once('/').filter(|(folder, _)| BUILD_FOLDERS.contains(folder)) {
-        files.extend(files_at(project, &paths::join(&source_folder, rest)));
-        inner = rest;
-    }
-    files
-}
-
-fn through(project: &Project, package: &Package, aliases: &[Alias], specifier: &str) -> Vec<String> {
-    let targets = aliases.iter().flat_map(|alias| alias.expand(specifier));
-    targets.flat_map(|target| sources_of(project, package, &target)).collect()
-}
-
-fn in_package(project: &Project, package: &Package, subpath: &str) -> Vec<String> {
-    let key = if subpath.is_empty() { ".".to_owned() } else { format!("./{subpath}") };
-    let mut files = through(project, package, &package.exports, &key);
-    if subpath.is_empty() {
-        files.extend(package.mains.iter().flat_map(|main| sources_of(project, package, main)));
-    }
-    // A bundle's name says nothing of its sources, so the usual places count too.
-    for folder in ["", "src"] {
-        files.extend(sources_of(project, package, &paths::join(&paths::join(&package.folder, folder), subpath)));
-    }
-    files
-}
-
-fn is_relative(specifier: &str) -> bool {
-    matches!(specifier.split('/').next(), Some("." | ".."))
-}
-
-fn without_query(specifier: &str) -> &str {
-    specifier.split('?').next().unwrap_or(specifier)
-}
-
-impl Imports for JavaScript {
-    fn resolve(&self, project: &Project, from: &str, specifier: &str) -> Resolution {
-        let (specifier, node) = (without_query(specifier), project.node());
-        if is_relative(specifier) {
-            let path = paths::join(paths::folder(from), specifier);
-            let mut files = files_at(project, &path);
-            if let Some(package) = node.at(&path) {
-                files.extend(in_package(project, package, ""));
-            } else if let Some(package) = node.around(&path).next().filter(|_| files.is_empty()) {
-                files = sources_of(project, package, &path);
+            // For its limit on depth, which a short file cannot reach.
+            if source.text.len() > limits::DEPTH {
+                metrics::count(&parsed.program, false)?;
             }
-            return Resolution::of(files);
-        }
-        let mut files = Vec::new();
-        for config in node.configs_around(from) {
-            let mut targets: Vec<_> = config.paths.iter().flat_map(|alias| alias.expand(specifier)).collect();
-            targets.extend(config.base_url.iter().map(|base| paths::join(base, specifier)));
-            files.extend(targets.iter().flat_map(|target| files_at(project, target)));
-        }
-        if let Some(own) = node.around(from).next() {
-            files.extend(through(project, own, &own.imports, specifier));
-        }
-        let (name, subpath) = split_specifier(specifier);
-        let mut is_external = name.starts_with("node:")
-            || NODE_MODULES.contains(&name)
-            || node.around(from).any(|package| package.dependencies.contains(name));
-        for package in node.named(name) {
-            files.extend(in_package(project, package, subpath));
-            is_external = false;
-        }
-        if files.is_empty() && is_external { Resolution::External } else { Resolution::of(files) }
+            let mut surveyor = Surveyor::new(source);
+            survey::walk(&parsed.program, &mut surveyor);
+            let comments = parsed.program.comments.iter().map(|comment| span(&comment.span));
+            let ignored = parsed.program.hashbang.iter().map(span).chain(comments).collect();
+            Ok(surveyor.finish(parsed.tokens.iter().map(|token| span(&token.span())), ignored))
+        })
     }
 
-    /// A bundler's alias is taken to end as the path does.
-    fn may_mean(&self, project: &Project, from: Unit, specifier: &str, target: Unit) -> bool {
-        let specifier = without_query(specifier);
-        let names = [target.module_path, paths::without_extension(target.path)];
-        if is_relative(specifier) {
-            return names.contains(&without_script_extension(&paths::join(paths::folder(from.path), specifier)));
-        }
-        if project.node().named(split_specifier(specifier).0).any(|it| paths::below(target.path, &it.folder).is_some())
-        {
-            return true;
-        }
-        let tail = match specifier.split_once('/') {
-            Some((alias, rest)) if alias.is_empty() || alias.starts_with(['@', '~', '#', '$']) => rest,
-            _ => specifier,
+    fn tree(&self, source: Source) -> Option<Tree> {
+        let read = |_: &Allocator, parsed: &ParserReturn| {
+            if parsed.panicked {
+                return Err(Unmeasurable::ParserFailed);
+            }
+            metrics::count(&parsed.program, false)?;
+            Ok(tree::build(&parsed.program).finish(source.text, parsed.tokens.iter().map(|token| span(&token.span()))))
         };
-        names.iter().any(|name| paths::above(name, without_script_extension(tail)).is_some())
-    }
-
-    /// TypeScript's `private` holds only for the type checker.
-    fn sees_private(&self, _: &Project, _: Unit, _: Unit) -> bool {
-        true
-    }
-
-    fn aliases(&self, project: &Project, target: Unit) -> Vec<String> {
-        let start = |pattern: &str| pattern.split('*').next().unwrap_or_default().to_owned();
-        let mut aliases = Vec::new();
-        if target.module_path == paths::folder(target.path) {
-            aliases.extend(["'.", "\"."].map(str::to_owned));
-        }
-        if let Some((name, _)) = paths::stem(target.path).rsplit_once('.') {
-            aliases.push(name.to_owned());
-        }
-        for alias in project.node().configs().flat_map(|config| &config.paths) {
-            if alias.targets.iter().any(|it| target.path.starts_with(without_script_extension(&start(it)))) {
-                aliases.push(start(&alias.pattern));
-            }
-        }
-        if let Some(package) = project.node().around(target.path).next() {
-            aliases.extend(package.name.clone());
-            aliases.extend(package.imports.iter().map(|alias| start(&alias.pattern)));
-        }
-        aliases
+        with_parsed(source, read).ok()
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn parse<'a>(arena: &'a Allocator, source: Source, text: &'a str) -> ParserReturn<'a> {
+    let named = SourceType::from_path(source.file_name().to_ascii_lowercase());
+    let source_type = match named {
+        Ok(source_type) if source_type.is_typescript() => source_type,
+        Ok(source_type) => source_type.with_jsx(true),
+        Err(_) if source.language.name() == "typescript" => SourceType::ts(),
+        Err(_) => SourceType::unambiguous().with_jsx(true),
+    };
+    // A CommonJS module may return from its top level, and so may an Astro page.
+    let options = ParseOptions {
+        allow_return_outside_function: (source_type.is_javascript() && !source_type.is_module())
+            || source.path.ends_with(".astro.ts"),
+        ..ParseOptions::default()
+    };
+    let parser = Parser::new(arena, text, source_type).with_options(options);
+    if source.is_full() { parser.with_config(TokensParserConfig).parse() } else { parser.parse() }
+}
 
-    fn files(paths: &[&str]) -> Resolution {
-        Resolution::Files(paths.iter().map(|path| (*path).to_owned()).collect())
-    }
+/// Where each error is, and what it says.
+macro_rules! located {
+    ($diagnostics:expr) => {
+        $diagnostics
+            .errors()
+            .map(|error| (error.labels.last().map_or(0, |label| label.offset() as usize), error.message.to_string()))
+    };
+}
 
-    #[test]
-    fn a_relative_import_finds_sources_variants_and_indexes() {
-        let names = ["a.ts", "a.ios.tsx", "a.test.ts", "a.css", "b/index.js"];
-        let (project, _folder) = Project::of(&names.map(|name| (name, "")));
-        let resolve = |specifier| JavaScript.resolve(&project, "b/c.ts", specifier);
-        assert_eq!(resolve("../a.js"), files(&["a.ios.tsx", "a.ts"]));
-        assert_eq!(resolve("../a.css?inline"), files(&["a.css"]));
-        assert_eq!(resolve("."), files(&["b/index.js"]));
-        assert_eq!(resolve("./gone"), Resolution::Unresolved);
-    }
+fn facts(source: Source, parsed: &ParserReturn) -> Result<Facts, Unmeasurable> {
+    let program = &parsed.program;
+    let mut counted = metrics::count(program, source.is_full())?;
+    let comments = program.comments.iter().map(|comment| span(&comment.span));
+    let lines = Lines::new(source.text, &program.hashbang.iter().map(span).chain(comments).collect::<Vec<_>>());
+    let code = parsed.tokens.iter().map(|token| span(&token.span()));
+    let after_hashbang = program.hashbang.as_ref().map_or(0, |hashbang| span(hashbang).end);
+    let tokens = source.is_full().then(|| Tokens::new(source.text, code.filter(|token| token.start >= after_hashbang)));
+    let mut sketch = Sketch::new(source.text, &lines, tokens);
+    let metrics = std::mem::take(&mut counted.tally).finish(&lines);
+    outline(parsed, counted, &mut sketch);
+    Ok(sketch.finish(Metrics { parse_errors: parsed.diagnostics.errors().count() as u32, ..metrics }))
+}
 
-    #[test]
-    fn bare_specifiers_go_by_the_manifests() {
-        let (project, _folder) = Project::of(&[
-            ("base.json", r#"{"compilerOptions": {"paths": {"~/*": ["./app/src/*"]}}} // shared"#),
-            ("app/tsconfig.json", r#"{"extends": "../base",}"#),
-            ("app/package.json", r##"{"dependencies": {"zod": "4"}, "imports": {"#db": {"node": "./src/db.js"}}}"##),
-            ("app/src/db.ts", ""),
-            ("app/src/zod.ts", ""),
-            ("ui/package.json", r#"{"name": "@x/ui", "exports": {"./*": "./gen/*/view.js"}}"#),
-            ("ui/tsconfig.json", r#"{"compilerOptions": {"rootDir": "code", "outDir": "gen"}}"#),
-            ("ui/code/knob/view.tsx", ""),
-        ]);
-        let resolve = |specifier| JavaScript.resolve(&project, "app/src/main.ts", specifier);
-        assert_eq!(resolve("~/db"), files(&["app/src/db.ts"]));
-        assert_eq!(resolve("#db"), files(&["app/src/db.ts"]));
-        assert_eq!(resolve("@x/ui/knob"), files(&["ui/code/knob/view.tsx"]));
-        assert_eq!(resolve("zod"), Resolution::External);
-        assert_eq!(resolve("fs/promises"), Resolution::External);
-        assert_eq!(resolve("@alias/db"), Resolution::Unresolved);
+fn outline<'a>(parsed: &'a ParserReturn<'a>, counted: Counted<'a>, sketch: &mut Sketch) {
+    let program: &'a Program<'a> = &parsed.program;
+    api::gather(program, &counted.commonjs, sketch);
+    if sketch.detailed() {
+        sketch.outline.imports = counted.imports;
+        inline_tests::gather(program, sketch);
+        if program.source_type.is_typescript() {
+            let is_module = program.body.iter().any(|statement| statement.is_module_declaration());
+            let declares = program.body.iter().any(|statement| statement.is_declaration());
+            sketch.outline.file_scope =
+                if is_module { Some(FileScope::Module) } else { declares.then_some(FileScope::Global) };
+        }
+        // Early errors, such as a `break` that lost its loop, take scopes to find.
+        let semantic = SemanticBuilder::new().with_check_syntax_error(true).build(program);
+        for (at, message) in located!(parsed.diagnostics).chain(located!(semantic.diagnostics)) {
+            sketch.error(at, message);
+        }
     }
+}
+
+/// For a file that oxc gives up on: metrics from tree-sitter, and the rest from the statements that do parse.
+fn salvage(arena: &Allocator, source: Source, failed: &ParserReturn) -> Result<Facts, Unmeasurable> {
+    let treesitter::Salvage { metrics, lines, tokens, statements } = treesitter::salvage(source)?;
+    let mut sketch = Sketch::new(source.text, &lines, source.is_full().then(|| Tokens::new(source.text, tokens)));
+    let (first_at, first_message) = located!(failed.diagnostics).next().unwrap_or_default();
+    let holding = |at: usize| statements.iter().map(|(range, _)| range.clone()).rfind(|range| range.start <= at);
+    let mut dropped: Vec<_> = statements.iter().filter(|(_, broken)| *broken).map(|(range, _)| range.clone()).collect();
+    if dropped.is_empty() {
+        dropped.extend(holding(first_at));
+    }
+    for attempt in 1.. {
+        let parsed = parse(arena, source, arena.alloc_str(&blanked(source.text, &dropped)));
+        if !parsed.panicked {
+            outline(&parsed, metrics::count(&parsed.program, source.is_full())?, &mut sketch);
+            break;
+        }
+        let next = located!(parsed.diagnostics)
+            .next()
+            .and_then(|(at, _)| holding(at))
+            .filter(|range| !dropped.contains(range));
+        match next.filter(|_| attempt < SALVAGE_ATTEMPTS) {
+            Some(range) => dropped.push(range),
+            None => {
+                dropped = Vec::from_iter(std::iter::once(0..source.text.len()));
+                break;
+            }
+        }
+    }
+    dropped.sort_by_key(|range| range.start);
+    for (index, range) in dropped.iter().enumerate().filter(|_| source.is_full()) {
+        // All of its text identifies the error: nothing is known about code that is changed inside it.
+        let context = sketch.spell(range.clone());
+        if context.contains("export") {
+            sketch.symbol(&excerpt(&context, 60), false, range.start, Shape::Value);
+        }
+        let (at, message) = match index {
+            0 if first_at >= range.start => (first_at, first_message.clone()),
+            _ => (range.start, "this statement does not parse".to_owned()),
+        };
+        sketch.outline.errors.push(SyntaxError { line: lines.line(at), message, context });
+    }
+    Ok(sketch.finish(Metrics { parse_errors: dropped.len().max(1) as u32, ..metrics }))
+}
+
+/// `text` with spaces over `ranges`, so that all offsets stay.
+fn blanked(text: &str, ranges: &[Range<usize>]) -> String {
+    let mut bytes = text.as_bytes().to_vec();
+    for range in ranges {
+        bytes.iter_mut().take(range.end).skip(range.start).filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

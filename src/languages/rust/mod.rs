@@ -1,83 +1,70 @@
-//! Rust: modules form a tree, and each sees the private items of those above it.
+//! Rust, on rust-analyzer's parser.
 
-use super::{Imports, Resolution, Unit};
-use crate::project::{Project, paths};
+mod api;
+mod definitions;
+mod imports;
+mod inline_tests;
+mod macros;
+mod metrics;
+mod parse;
+mod survey;
+mod tree;
+mod uses;
 
-/// A file in one of these folders is the root of a crate.
-const CRATE_FOLDERS: [&str; 4] = ["bin", "tests", "examples", "benches"];
-/// How many `#[path]` attributes in a row are followed.
-const MOUNT_HOPS: usize = 4;
+use ra_ap_parser::SyntaxKind;
+
+use crate::syntax::facts::Sketch;
+use crate::syntax::lines::Lines;
+use crate::syntax::survey::Survey;
+use crate::syntax::surveyor::Surveyor;
+use crate::syntax::tally::Tally;
+use crate::syntax::tokens::Tokens;
+use crate::syntax::tree::Tree;
+use crate::syntax::{Facts, FrontEnd, Metrics, Source, Unmeasurable, limits};
+use parse::Parsed;
 
 pub struct Rust;
 
-/// For a root that is not called `lib.rs` or `main.rs`.
-fn is_named_root(project: &Project, path: &str) -> bool {
-    CRATE_FOLDERS.contains(&paths::file_name(paths::folder(path)))
-        || paths::stem(path) == "build"
-        || project.cargo().roots.contains(path)
+fn with_parsed<T>(source: Source, read: impl FnOnce(&Parsed) -> Result<T, Unmeasurable>) -> Result<T, Unmeasurable> {
+    limits::with_stack(source.text, || read(&Parsed::new(source.text, 0..source.text.len())?))
 }
 
-/// The folder in which the files of a module's children are.
-fn children_folder<'a>(project: &Project, module: Unit<'a>) -> &'a str {
-    let is_mounted = project.cargo().mounts.iter().any(|mount| mount.child == module.path);
-    if is_mounted || is_named_root(project, module.path) { paths::folder(module.path) } else { module.module_path }
-}
-
-fn is_within(project: &Project, home: Unit, path: &str, hops: usize) -> bool {
-    if path == home.path || paths::below(path, children_folder(project, home)).is_some() {
-        return true;
-    }
-    let holds_path = |child: &str| {
-        let folder = child.strip_suffix("/mod.rs").unwrap_or(paths::without_extension(child));
-        child == path || paths::below(path, folder).is_some()
-    };
-    let mut mounts = project.cargo().mounts.iter().filter(|mount| holds_path(&mount.child));
-    hops > 0 && mounts.any(|mount| is_within(project, home, &mount.parent, hops - 1))
-}
-
-impl Imports for Rust {
-    /// A path may pass through inline modules and re-exports, so only its last module is looked at.
-    fn resolve(&self, _: &Project, _: &str, _: &str) -> Resolution {
-        Resolution::Unresolved
-    }
-
-    fn may_mean(&self, project: &Project, from: Unit, path: &str, target: Unit) -> bool {
-        match paths::last_segment(path) {
-            "self" => from.path == target.path,
-            "super" => self.sees_private(project, target, from),
-            "crate" => {
-                let is_root = matches!(paths::stem(target.path), "lib" | "main") || is_named_root(project, target.path);
-                is_root && self.sees_private(project, target, from)
+impl FrontEnd for Rust {
+    fn facts(&self, source: Source) -> Result<Facts, Unmeasurable> {
+        with_parsed(source, |parsed| {
+            let lines = Lines::new(source.text, &parsed.comments);
+            let mut tally = Tally::default();
+            metrics::count(parsed.root(), &mut tally);
+            let tokens = source.is_full().then(|| Tokens::new(source.text, parsed.tokens()));
+            let mut sketch = Sketch::new(source.text, &lines, tokens);
+            api::gather(parsed.root(), &mut sketch)?;
+            // The parser often has several things to say about one mistake.
+            let mut errors: Vec<_> = parsed.errors.iter().collect();
+            errors.dedup_by_key(|(at, _)| lines.line(*at));
+            if source.is_full() {
+                let declarations = parsed.root().descendants().filter(|node| node.kind() == SyntaxKind::USE);
+                for leaf in declarations.flat_map(uses::leaves) {
+                    let is_glob = leaf.name.kind() == SyntaxKind::STAR;
+                    sketch.outline.imports.push(if is_glob { leaf.tree } else { leaf.name }.text().to_owned());
+                }
+                inline_tests::gather(parsed, &mut sketch);
+                for (at, message) in &errors {
+                    sketch.error(*at, message.clone());
+                }
             }
-            name => name == paths::file_name(target.module_path),
-        }
+            Ok(sketch.finish(Metrics { parse_errors: errors.len() as u32, ..tally.finish(&lines) }))
+        })
     }
 
-    fn sees_private(&self, project: &Project, home: Unit, other: Unit) -> bool {
-        is_within(project, home, other.path, MOUNT_HOPS)
+    fn survey(&self, source: Source) -> Result<Survey, Unmeasurable> {
+        with_parsed(source, |parsed| {
+            let mut surveyor = Surveyor::new(source);
+            survey::walk(parsed, &mut surveyor);
+            Ok(surveyor.finish(parsed.tokens(), parsed.comments.clone()))
+        })
     }
 
-    fn private_prefix(&self, project: &Project, home: Unit) -> String {
-        let is_plain_tree = project.cargo().mounts.is_empty();
-        if is_plain_tree { children_folder(project, home).to_owned() } else { String::new() }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn private_items_are_seen_from_mounted_modules_and_below_a_named_root() {
-        let (project, _folder) = Project::of(&[
-            ("Cargo.toml", "[lib]\npath = 'src/top.rs'\n"),
-            ("src/a.rs", "#[cfg_attr(unix, path = \"sys/unix.rs\")]\nmod sys;\n"),
-        ]);
-        let unit = |path| Unit { path, module_path: paths::without_extension(path), package: "" };
-        let sees = |home, other| Rust.sees_private(&project, unit(home), unit(other));
-        assert!(sees("src/top.rs", "src/a.rs"));
-        assert!(sees("src/a.rs", "src/a/b.rs"));
-        assert!(sees("src/a.rs", "src/sys/unix.rs"));
-        assert!(!sees("src/a.rs", "src/ab.rs"));
+    fn tree(&self, source: Source) -> Option<Tree> {
+        with_parsed(source, |parsed| Ok(parsed.errors.is_empty().then(|| tree::build(parsed, source.text)))).ok()?
     }
 }

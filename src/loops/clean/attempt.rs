@@ -7,7 +7,6 @@ use super::covering::{self, Covering};
 use super::roles::Account;
 use super::state::{Approved, Attempt, Shortlisted, Status};
 use super::{characterise, setup};
-use crate::analysis::survey::Kind;
 use crate::change::{FileChange, Plan};
 use crate::checkout::{self, Committer, Hooks};
 use crate::engine::Edit;
@@ -15,6 +14,7 @@ use crate::error::{Code, Refusal, Result, excerpt, listing};
 use crate::index::{File, Index};
 use crate::language::Language;
 use crate::loops::plain;
+use crate::syntax::survey::Kind;
 use crate::{checks, platform, suggest};
 
 const TRIES: usize = 2;
@@ -293,12 +293,16 @@ fn new_dependency(index: &Index, file: &File) -> Option<String> {
     let packages = |file: &File| {
         let modules =
             file.survey.definitions.iter().filter(|it| it.kind == Kind::Import).filter_map(|it| it.import.as_ref());
-        let named =
-            file.survey.uses.iter().filter(|it| it.how == crate::analysis::survey::How::Module).map(|it| &it.name);
-        let first = |module: &String| {
+        let named = file
+            .survey
+            .uses
+            .iter()
+            .filter(|it| it.how == crate::syntax::survey::How::Module)
+            .map(|it| it.name.as_str());
+        let first = |module: &str| {
             module.split(['.', '/', ':']).take(1 + usize::from(module.starts_with('@'))).collect::<Vec<_>>().join("/")
         };
-        modules.map(|it| &it.module).chain(named).map(first).collect::<Vec<_>>()
+        modules.map(|it| it.module.as_str()).chain(named).map(first).collect::<Vec<_>>()
     };
     let used: HashSet<_> =
         index.files().filter(|it| !crate::language::is_test_path(&it.path)).flat_map(packages).collect();

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::analysis::survey::How;
 use crate::exec::quote;
 use crate::index::{Index, User};
 use crate::language;
+use crate::syntax::survey::How;
 
 /// In a validation command, stands for the covering test files.
 const PLACEHOLDER: &str = "{tests}";

@@ -75,8 +75,9 @@ impl Run<'_> {
     pub(super) fn comment_lines(&self, paths: &[PathBuf]) -> usize {
         let count = |path: &PathBuf| {
             let mut bytes = Vec::new();
-            scan::read(&self.root.path.join(path), analysis::limits::FILE_BYTES, &mut bytes).ok()?;
-            let survey = analysis::survey(&self.root.shown(path), Some(Language::of(path, &bytes)?), &bytes)?;
+            scan::read(&self.root.path.join(path), crate::syntax::limits::FILE_BYTES, &mut bytes).ok()?;
+            let (language, text) = (Language::of(path, &bytes)?, crate::text::decode_plain(&bytes)?);
+            let survey = analysis::survey(&self.root.shown(path), Some(language), &text, crate::syntax::Detail::Brief);
             let comments = survey.comments.iter().filter(|span| span.start > 0 || !survey.text.starts_with("#!"));
             let lines =
                 comments.flat_map(|span| survey.lines.line(span.start)..=survey.lines.line(span.end.saturating_sub(1)));

@@ -46,14 +46,14 @@ fn choose(run: &Run, index: &Index) -> Option<String> {
     };
     let is_open = |file: &&File| {
         surface.is_none_or(|it| it.contains(&file.path))
-            && !file.survey.tokens.is_empty()
+            && file.survey.lines.sloc() > 0
             && file.survey.text.len() <= PROMPT_BYTES
             && suggest::is_open(file, run.settings, &mut ignores, run.root)
             && !run.is_left_alone(&file.path)
             && !is_done(file)
     };
     let score = |file: &&File| {
-        (findings.iter().filter(|it| it.paths().any(|path| path == file.path)).count(), file.survey.sites.len())
+        (findings.iter().filter(|it| it.paths().any(|path| path == file.path)).count(), file.in_full().sites.len())
     };
     let open: Vec<_> = index.files().filter(is_open).collect();
     open.into_iter().rev().max_by_key(score).map(|file| file.path.clone())

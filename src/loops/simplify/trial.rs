@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use super::{Run, measure};
 use crate::analysis;
-use crate::analysis::survey::{Kind, Level};
 use crate::change::{FileChange, Plan, Proposal, Scope};
 use crate::checks;
 use crate::config::PathSet;
 use crate::engine::{Gated, Report, Then};
 use crate::error::{Code, Refusal, Result};
 use crate::exec;
+use crate::syntax::Detail;
+use crate::syntax::survey::{Kind, Level};
 
 pub struct Trial<'a> {
     pub report: Report,
@@ -28,7 +29,7 @@ pub struct Passed<'a> {
 
 /// The names that one version of a file defines for other files.
 fn defined_names(file: &FileChange, version: &Option<Vec<u8>>) -> HashSet<String> {
-    let survey = version.as_ref().and_then(|bytes| analysis::survey(&file.path, file.language(), bytes));
+    let survey = file.text_of(version).map(|text| analysis::survey(&file.path, file.language(), &text, Detail::Brief));
     let definitions = survey.into_iter().flat_map(|survey| survey.definitions);
     definitions.filter(|it| it.level != Level::Local && it.kind != Kind::Import).map(|it| it.name).collect()
 }

@@ -1,0 +1,630 @@
+//! A JavaScript or TypeScript file's definitions, uses and sites.
+
+use std::cell::Cell;
+
+use oxc_ast::AstKind;
+use oxc_ast::ast::*;
+use oxc_ast_visit::{Visit, walk};
+use oxc_syntax::scope::{ScopeFlags, ScopeId};
+
+use super::chains::Link;
+use super::metrics::key_name;
+use super::{access, commonjs, purity, span};
+use crate::syntax::survey::{Access, Cause, Definition, How, Imported, Kind, Level, Part, Span, Visibility};
+use crate::syntax::surveyor::{Lookup, Surveyor};
+
+struct Walker<'a, 's> {
+    surveyor: &'s mut Surveyor<'a>,
+    /// The scopes to go back to, each with the function scope that `var` had there.
+    scopes: Vec<(usize, usize)>,
+    function_scope: usize,
+    /// The `export` statement whose declaration comes next.
+    export: Option<Span>,
+    /// Where the name of the declaration that was just defined stands.
+    declared: usize,
+    in_try: bool,
+    has_jsx: bool,
+    /// Without module syntax, the top level is global.
+    is_module: bool,
+}
+
+pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
+    surveyor.header = program.hashbang.as_ref().map_or(0, |it| (span(it).end + 1).min(surveyor.text.len()));
+    let is_module = program.source_type.is_module() || program.source_type.is_commonjs();
+    let mut walker = Walker {
+        surveyor,
+        scopes: Vec::new(),
+        function_scope: 0,
+        export: None,
+        declared: usize::MAX,
+        in_try: false,
+        has_jsx: false,
+        is_module,
+    };
+    walker.surveyor.context.frozen = program.source_type.is_typescript_definition();
+    walker.visit_statements(&program.body);
+    let Walker { has_jsx, is_module, .. } = walker;
+    for comment in &program.comments {
+        types_in_comment(span(&comment.span), surveyor);
+    }
+    surveyor.idle_statements.extend(program.body.iter().filter(|it| only_exports(it)).map(span));
+    if has_jsx {
+        // What the compiler may call for a tag.
+        ["React", "h", "Fragment", "jsx"].iter().for_each(|factory| surveyor.mention(factory, 0, How::Macro));
+    }
+    for definition in surveyor.definitions.iter_mut().filter(|it| it.level == Level::Module && it.owner.is_none()) {
+        if program.source_type.is_typescript_definition() && definition.kind != Kind::Import {
+            definition.visibility = Visibility::Public;
+        } else if !is_module {
+            (definition.visibility, definition.ambient) = (Visibility::Project, true);
+        }
+    }
+}
+
+fn only_exports<'a>(statement: &'a Statement<'a>) -> bool {
+    match statement {
+        Statement::ExportNamedDeclaration(_)
+        | Statement::ExportFromDeclaration(_)
+        | Statement::ExportAllDeclaration(_) => true,
+        Statement::ExpressionStatement(it) => {
+            let mut exports = Vec::new();
+            if let Expression::AssignmentExpression(assignment) = &it.expression {
+                commonjs::in_assignment(assignment, &mut exports);
+            }
+            !exports.is_empty()
+        }
+        _ => false,
+    }
+}
+
+/// JSDoc's `{Type}` and `{@link name}`, and a `@jsx` pragma.
+fn types_in_comment(comment: Span, surveyor: &mut Surveyor) {
+    let text = &surveyor.text[comment.clone()];
+    if text.contains("@jsx") {
+        return surveyor.code(comment);
+    }
+    if text.starts_with("/**") {
+        let (mut depth, mut start) = (0usize, 0);
+        for (at, bracket) in text.match_indices(['{', '}']) {
+            if bracket == "{" {
+                start = if depth == 0 { at } else { start };
+                depth += 1;
+            } else if depth > 0 {
+                depth -= 1;
+                if depth == 0
+                    && (text[start..].starts_with("{@")
+                        || text[..start].trim_end().rsplit([' ', '*']).next().is_some_and(|tag| tag.starts_with('@')))
+                {
+                    surveyor.code(comment.start + start..comment.start + at);
+                }
+            }
+        }
+    }
+}
+
+impl<'t> Walker<'t, '_> {
+    fn source(&self, node: &impl oxc_span::GetSpan) -> &'t str {
+        &self.surveyor.text[span(node)]
+    }
+
+    fn nested(&mut self, visit: impl FnOnce(&mut Self)) {
+        let outer = (self.surveyor.context, self.in_try);
+        visit(self);
+        (self.surveyor.context, self.in_try) = outer;
+    }
+
+    fn site(&mut self, span: Span, part: Part, probe: Option<(Span, &'static str)>, visit: impl FnOnce(&mut Self)) {
+        self.nested(|this| {
+            this.surveyor.open_site(span, part, probe);
+            visit(this);
+        });
+    }
+
+    /// An expression that may not run when the one around it does.
+    fn arm<'a>(&mut self, expr: &Expression<'a>) {
+        self.site(span(expr), Part::Expression, Some((span(expr), "expression")), |this| this.visit_expression(expr));
+    }
+
+    /// A block with no statement to speak for it gets a probe of its own.
+    fn block(&mut self, span: Span, is_empty: bool, visit: impl FnOnce(&mut Self)) {
+        let end = span.end - usize::from(self.surveyor.text[span.clone()].ends_with('}'));
+        self.site(span, Part::Block, is_empty.then_some((end..end, "statement")), visit);
+    }
+
+    fn declare(&mut self, id: &BindingIdentifier, node: Span, definition: Definition) -> usize {
+        let export = self.export.take();
+        let visibility = if export.is_some() { Visibility::Public } else { Visibility::File };
+        let extent = export.unwrap_or(node);
+        self.declared = span(id).start;
+        self.surveyor.define(Definition {
+            name: id.name.to_string(),
+            at: self.declared,
+            extent,
+            visibility,
+            ..definition
+        })
+    }
+
+    fn marks(&self, decorators: &[Decorator]) -> Definition {
+        let marks: Vec<_> = decorators.iter().map(|it| self.source(&it.expression).to_owned()).collect();
+        Definition { called_by: self.surveyor.table.registrar(&marks), marks, ..Definition::default() }
+    }
+
+    fn import(&mut self, local: &BindingIdentifier, extent: Span, group: Span, module: &str, name: Option<&str>) {
+        if let Some(name) = name {
+            self.surveyor.mention(name, extent.start, How::Import(module.into()));
+        }
+        let import =
+            Some(Box::new(Imported { module: module.to_owned(), name: name.map(str::to_owned), is_type_only: false }));
+        let effect = self.in_try || local.name == "_";
+        self.declare(local, extent, Definition { group, kind: Kind::Import, import, effect, ..Definition::default() });
+    }
+
+    fn declarator<'a>(&mut self, it: &VariableDeclarator<'a>, declaration: &VariableDeclaration<'a>) {
+        let group = self.export.clone().unwrap_or(span(declaration));
+        let (exported, scope) = (self.export.take().is_some(), self.surveyor.context.scope);
+        if declaration.kind.is_var() {
+            self.surveyor.context.scope = self.function_scope;
+        }
+        let first = self.surveyor.definitions.len();
+        let init = it.init.as_ref().map(Expression::get_inner_expression);
+        let module = init.and_then(commonjs::required);
+        let member = init
+            .and_then(Expression::as_member_expression)
+            .and_then(|it| Some((commonjs::required(it.object())?, it.static_property_name()?)));
+        match (&it.id, module, member) {
+            (BindingPattern::BindingIdentifier(id), Some(module), _) => {
+                self.import(id, span(it), group.clone(), module, None)
+            }
+            (BindingPattern::BindingIdentifier(id), _, Some((module, name))) => {
+                self.import(id, span(it), group.clone(), module, Some(name))
+            }
+            (BindingPattern::BindingIdentifier(id), ..) => {
+                // `for (const x of …)` needs its variable, and `using` disposes of its value.
+                let is_loop_variable = init.is_none()
+                    && ["of ", "in "]
+                        .iter()
+                        .any(|word| self.surveyor.text[group.end..].trim_start_matches(' ').starts_with(word));
+                let effect = is_loop_variable
+                    || declaration.kind.is_using()
+                    || declaration.declare
+                    || !init.is_none_or(purity::is_pure);
+                self.declare(id, span(it), Definition { group: group.clone(), effect, ..Definition::default() });
+                match (&it.type_annotation, init) {
+                    (Some(annotation), _) => self.surveyor.declare_type(self.source(&annotation.type_annotation)),
+                    (None, Some(Expression::NewExpression(new))) if declaration.kind.is_const() => {
+                        self.surveyor.declare_type(self.source(&new.callee));
+                    }
+                    _ => {}
+                }
+            }
+            (BindingPattern::ObjectPattern(pattern), Some(module), _)
+                if pattern.rest.is_none()
+                    && pattern.properties.iter().all(|it| it.value.is_binding_identifier() && !it.computed) =>
+            {
+                for property in &pattern.properties {
+                    let (Some(id), Some(name)) = (property.value.get_binding_identifier(), key_name(&property.key))
+                    else {
+                        continue;
+                    };
+                    self.import(id, span(property), group.clone(), module, Some(&name));
+                }
+            }
+            (pattern, ..) => self.visit_binding_pattern(pattern),
+        }
+        for definition in self.surveyor.definitions[first..].iter_mut().filter(|_| exported) {
+            definition.visibility = Visibility::Public;
+        }
+        self.surveyor.context.scope = scope;
+        self.nested(|this| {
+            if it.id.is_binding_identifier() && this.surveyor.level() == Level::Module {
+                this.surveyor.context.owner = Some(first);
+            }
+            it.type_annotation.iter().for_each(|annotation| this.visit_ts_type_annotation(annotation));
+            it.init.iter().for_each(|init| this.visit_expression(init));
+        });
+        self.export = exported.then_some(group);
+    }
+
+    fn class_member<'a>(&mut self, element: &ClassElement<'a>) {
+        let (key, decorators, accessibility, kind, effect) = match element {
+            ClassElement::MethodDefinition(it) => {
+                (&it.key, &it.decorators, it.accessibility, Kind::Function, it.kind.is_constructor())
+            }
+            ClassElement::PropertyDefinition(it) => (
+                &it.key,
+                &it.decorators,
+                it.accessibility,
+                Kind::Variable,
+                !it.value.as_ref().is_none_or(purity::is_pure),
+            ),
+            _ => return,
+        };
+        let Some(name) = key_name(key) else { return };
+        let visibility = match accessibility {
+            _ if key.is_private_identifier() => Visibility::File,
+            // Nothing enforces it, and tests get round it.
+            Some(TSAccessibility::Private) => Visibility::Package,
+            // Whoever is handed the object may call the rest.
+            _ => Visibility::Public,
+        };
+        let (name, at, extent) = (name.into_owned(), span(key).start, span(element));
+        let definition = Definition { name, at, extent, kind, visibility, effect, ..self.marks(decorators) };
+        self.surveyor.context.owner = Some(self.surveyor.define(definition));
+    }
+
+    fn constant_branch<'a>(&mut self, it: &IfStatement<'a>) {
+        let Some(truth) = purity::truth(&it.test) else { return };
+        let arms = [Some(&it.consequent), it.alternate.as_ref()];
+        let (live, dead) = (arms[usize::from(!truth)], arms[usize::from(truth)]);
+        let inside = |statement: &Statement| match statement {
+            // Declarations need the block's scope.
+            Statement::BlockStatement(block) if !block.body.iter().any(Statement::is_declaration) => {
+                block.body.first().zip(block.body.last()).map(|(first, last)| span(first).start..span(last).end)
+            }
+            _ => Some(span(statement)),
+        };
+        if !dead.is_some_and(purity::is_hoisted) {
+            self.surveyor.unreachable(span(it), live.and_then(inside), Cause::ConstantCondition);
+        }
+    }
+
+    /// `form` is how a probe can go before it.
+    fn statement<'a>(&mut self, it: &Statement<'a>, form: &'static str) {
+        let declaration = match it {
+            Statement::ExportDeclaration(export) => Some(&export.declaration),
+            _ => it.as_declaration(),
+        };
+        let is_default_declaration =
+            matches!(it, Statement::ExportDefaultDeclaration(it) if !it.declaration.is_expression());
+        match it {
+            Statement::BlockStatement(block) => {
+                self.block(span(it), block.body.is_empty(), |this| walk::walk_statement(this, it))
+            }
+            // These do not run, and overloads must stay together.
+            _ if is_default_declaration
+                || declaration.is_some_and(|it| !matches!(it, Declaration::VariableDeclaration(_))) =>
+            {
+                self.nested(|this| walk::walk_statement(this, it));
+            }
+            _ => self.site(span(it), Part::Statement, Some((span(it), form)), |this| walk::walk_statement(this, it)),
+        }
+    }
+}
+
+impl<'a> Visit<'a> for Walker<'_, '_> {
+    fn enter_scope(&mut self, flags: ScopeFlags, _: &Cell<Option<ScopeId>>) {
+        self.scopes.push((self.surveyor.context.scope, self.function_scope));
+        self.surveyor.open_scope(Level::Local);
+        if flags.is_var() {
+            self.function_scope = self.surveyor.context.scope;
+        }
+    }
+
+    fn leave_scope(&mut self) {
+        (self.surveyor.context.scope, self.function_scope) = self.scopes.pop().unwrap_or_default();
+    }
+
+    fn enter_node(&mut self, kind: AstKind<'a>) {
+        let at = span(&kind).start;
+        access::note(kind, self.surveyor);
+        let mut member = |name: &str, at: u32, object: Option<Span>| {
+            self.surveyor.member(name, at as usize, &self.surveyor.text[object.unwrap_or_default()], false);
+        };
+        match kind {
+            AstKind::StaticMemberExpression(it) => {
+                member(&it.property.name, it.property.span.start, Some(span(&it.object)));
+                self.is_module |= it.object.is_specific_id("exports") || it.object.is_specific_id("module");
+            }
+            AstKind::PrivateFieldExpression(it) => {
+                member(&format!("#{}", it.field.name), it.field.span.start, Some(span(&it.object)))
+            }
+            AstKind::PrivateInExpression(it) => member(&format!("#{}", it.left.name), it.span.start, None),
+            AstKind::JSXMemberExpression(it) => {
+                member(&it.property.name, it.property.span.start, Some(span(&it.object)))
+            }
+            AstKind::TSQualifiedName(it) => member(&it.right.name, it.right.span.start, Some(span(&it.left))),
+            AstKind::BindingProperty(it) => {
+                key_name(&it.key).into_iter().for_each(|name| member(&name, it.span.start, None))
+            }
+            AstKind::AssignmentTargetPropertyIdentifier(it) => member(&it.binding.name, it.span.start, None),
+            AstKind::AssignmentTargetPropertyProperty(it) => {
+                key_name(&it.name).into_iter().for_each(|name| member(&name, it.span.start, None))
+            }
+            AstKind::ComputedMemberExpression(it)
+                if matches!(it.object.get_inner_expression(), Expression::ThisExpression(_))
+                    && !it.expression.is_literal() =>
+            {
+                self.surveyor.mention("", at, How::Prefix(Level::Member));
+            }
+            AstKind::IdentifierReference(it) => self.surveyor.name(&it.name, at, Lookup::Value),
+            AstKind::BindingIdentifier(it) if at != self.declared => {
+                self.surveyor.bind(&it.name, at, 0, Kind::Parameter)
+            }
+            AstKind::StringLiteral(it) => {
+                self.surveyor.string(span(it), self.surveyor.is_joined(span(it).end));
+            }
+            AstKind::TemplateElement(it) => self.surveyor.string(span(it), !it.tail),
+            AstKind::JSXElement(_) | AstKind::JSXFragment(_) => self.has_jsx = true,
+            AstKind::TSImportType(it) => self.surveyor.mention(&it.source.value, at, How::Module),
+            AstKind::TSExternalModuleReference(it) => self.surveyor.mention(&it.expression.value, at, How::Module),
+            AstKind::ImportExpression(ImportExpression { source: Expression::StringLiteral(module), .. }) => {
+                self.surveyor.mention(&module.value, at, How::Module);
+            }
+            AstKind::CallExpression(it) => match &it.arguments[..] {
+                [Argument::StringLiteral(module)] if it.callee.is_specific_id("require") => {
+                    self.is_module = true;
+                    self.surveyor.mention(&module.value, at, How::Module);
+                }
+                _ if it.callee.is_specific_id("eval") => {
+                    self.surveyor.mention("", at, How::Prefix(Level::Module));
+                    self.surveyor.mention("", at, How::Prefix(Level::Local));
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn visit_statements(&mut self, statements: &oxc_allocator::Vec<'a, Statement<'a>>) {
+        let mut ended = false;
+        for statement in statements {
+            if ended && !purity::is_hoisted(statement) && !matches!(statement, Statement::EmptyStatement(_)) {
+                self.surveyor.unreachable(span(statement), None, Cause::Jump);
+            }
+            self.statement(statement, "statement");
+            ended |= purity::ends_flow(statement);
+        }
+    }
+
+    fn visit_statement(&mut self, it: &Statement<'a>) {
+        self.statement(it, "body");
+    }
+
+    fn visit_labeled_statement(&mut self, it: &LabeledStatement<'a>) {
+        // Nothing may come between a label and its loop.
+        walk::walk_statement(self, &it.body);
+    }
+
+    fn visit_if_statement(&mut self, it: &IfStatement<'a>) {
+        self.constant_branch(it);
+        walk::walk_if_statement(self, it);
+    }
+
+    fn visit_try_statement(&mut self, it: &TryStatement<'a>) {
+        self.in_try = true;
+        self.block(span(&*it.block), it.block.body.is_empty(), |this| this.visit_block_statement(&it.block));
+        if let Some(handler) = &it.handler {
+            self.block(span(&**handler), handler.body.body.is_empty(), |this| this.visit_catch_clause(handler));
+        }
+        if let Some(finalizer) = &it.finalizer {
+            self.block(span(&**finalizer), finalizer.body.is_empty(), |this| this.visit_block_statement(finalizer));
+        }
+    }
+
+    fn visit_switch_case(&mut self, it: &SwitchCase<'a>) {
+        self.block(span(it), it.consequent.is_empty(), |this| walk::walk_switch_case(this, it));
+    }
+
+    fn visit_function_body(&mut self, it: &FunctionBody<'a>) {
+        let is_empty = it.statements.iter().all(|it| matches!(it, Statement::FunctionDeclaration(_)));
+        self.block(span(it), is_empty, |this| this.visit_statements(&it.statements));
+    }
+
+    fn visit_conditional_expression(&mut self, it: &ConditionalExpression<'a>) {
+        self.visit_expression(&it.test);
+        self.arm(&it.consequent);
+        self.arm(&it.alternate);
+    }
+
+    /// What follows a `?.` runs only if what stands before it is present.
+    fn visit_chain_expression(&mut self, it: &ChainExpression<'a>) {
+        let mut link = match &it.expression {
+            ChainElement::CallExpression(call) => Some(Link::of_call(call)),
+            ChainElement::TSNonNullExpression(inner) => Link::of(&inner.expression),
+            member => member.as_member_expression().map(Link::of_member),
+        };
+        while let Some(Link { before, guard }) = link {
+            if let Some(guard) = guard {
+                self.site(span(before).end..span(it).end, Part::Expression, guard.probe(), |_| {});
+            }
+            link = Link::of(before);
+        }
+        walk::walk_chain_expression(self, it);
+    }
+
+    fn visit_logical_expression(&mut self, it: &LogicalExpression<'a>) {
+        self.visit_expression(&it.left);
+        self.arm(&it.right);
+    }
+
+    fn visit_assignment_expression(&mut self, it: &AssignmentExpression<'a>) {
+        self.visit_assignment_target(&it.left);
+        if it.operator.is_logical() { self.arm(&it.right) } else { self.visit_expression(&it.right) }
+    }
+
+    fn visit_assignment_pattern(&mut self, it: &AssignmentPattern<'a>) {
+        self.visit_binding_pattern(&it.left);
+        self.arm(&it.right);
+    }
+
+    fn visit_formal_parameter(&mut self, it: &FormalParameter<'a>) {
+        self.visit_decorators(&it.decorators);
+        self.visit_binding_pattern(&it.pattern);
+        if let Some(annotation) = it.type_annotation.as_ref().filter(|_| it.pattern.is_binding_identifier()) {
+            self.surveyor.declare_type(self.source(&annotation.type_annotation));
+        }
+        it.type_annotation.iter().for_each(|annotation| self.visit_ts_type_annotation(annotation));
+        it.initializer.iter().for_each(|default| self.arm(default));
+    }
+
+    fn visit_function(&mut self, it: &Function<'a>, flags: ScopeFlags) {
+        self.nested(|this| {
+            if let Some(id) = it.id.as_ref().filter(|_| !it.is_expression()) {
+                let definition = Definition { kind: Kind::Function, effect: it.declare, ..Definition::default() };
+                this.surveyor.context.owner = Some(this.declare(id, span(it), definition));
+            }
+            (this.export, this.in_try) = (None, false);
+            if it.body.is_some() {
+                this.surveyor.open_site(span(it), Part::Declaration, None);
+            }
+            walk::walk_function(this, it, flags);
+        });
+    }
+
+    fn visit_arrow_function_expression(&mut self, it: &ArrowFunctionExpression<'a>) {
+        self.site(span(it), Part::Expression, None, |this| walk::walk_arrow_function_expression(this, it));
+    }
+
+    fn visit_arrow_function_body(&mut self, it: &ArrowFunctionBody<'a>) {
+        match it.as_expression() {
+            Some(body) => self.arm(body),
+            None => walk::walk_arrow_function_body(self, it),
+        }
+    }
+
+    fn visit_class(&mut self, it: &Class<'a>) {
+        self.nested(|this| {
+            let bases = it.heritage.iter().map(|base| this.source(&base.expression).to_owned()).collect();
+            let effect = it.declare || !purity::is_pure_class(it);
+            let definition = Definition { kind: Kind::Type, bases, effect, ..this.marks(&it.decorators) };
+            match &it.id {
+                Some(id) if it.is_declaration() => {
+                    this.surveyor.context.owner = Some(this.declare(id, span(it), definition))
+                }
+                _ => {
+                    this.surveyor.open_scope(Level::Local);
+                    let anonymous =
+                        Definition { name: "class".to_owned(), extent: span(it), effect: true, ..definition };
+                    this.surveyor.context.owner = Some(this.surveyor.define(anonymous));
+                }
+            }
+            this.export = None;
+            walk::walk_class(this, it);
+        });
+    }
+
+    fn visit_class_body(&mut self, it: &ClassBody<'a>) {
+        let outer = self.surveyor.context.scope;
+        self.surveyor.open_scope(Level::Member);
+        for element in &it.body {
+            self.nested(|this| {
+                this.class_member(element);
+                this.surveyor.context.scope = outer;
+                match element {
+                    ClassElement::MethodDefinition(it) if it.value.body.is_some() => {
+                        this.surveyor.open_site(span(element), Part::Declaration, None)
+                    }
+                    ClassElement::PropertyDefinition(field)
+                        if let Some(value) = field.value.as_ref().filter(|it| !it.is_literal()) =>
+                    {
+                        this.surveyor.open_site(span(element), Part::Statement, Some((span(value), "expression")));
+                    }
+                    _ => {}
+                }
+                walk::walk_class_element(this, element);
+            });
+        }
+        self.surveyor.context.scope = outer;
+    }
+
+    fn visit_variable_declaration(&mut self, it: &VariableDeclaration<'a>) {
+        it.declarations.iter().for_each(|declarator| self.declarator(declarator, it));
+        self.export = None;
+    }
+
+    fn visit_declaration(&mut self, it: &Declaration<'a>) {
+        let typed = |effect| Definition { kind: Kind::Type, effect, ..Definition::default() };
+        self.nested(|this| {
+            let owner = match it {
+                Declaration::TSTypeAliasDeclaration(alias) => Some(this.declare(&alias.id, span(it), typed(false))),
+                // Inside `declare global` and its like, it adds to somebody else's interface.
+                Declaration::TSInterfaceDeclaration(interface) => {
+                    Some(this.declare(&interface.id, span(it), typed(this.surveyor.context.frozen)))
+                }
+                Declaration::TSEnumDeclaration(enumeration) => {
+                    let is_pure = enumeration.body.members.iter().flat_map(|it| &it.initializer).all(purity::is_pure);
+                    Some(this.declare(&enumeration.id, span(it), typed(!is_pure)))
+                }
+                Declaration::TSNamespaceDeclaration(namespace) => {
+                    Some(this.declare(&namespace.id, span(it), typed(true)))
+                }
+                _ => None,
+            };
+            this.surveyor.context.owner = owner.or(this.surveyor.context.owner);
+            let is_ambient = matches!(
+                it,
+                Declaration::TSExternalModuleDeclaration(_)
+                    | Declaration::TSGlobalDeclaration(_)
+                    | Declaration::TSEnumDeclaration(_)
+            );
+            this.surveyor.context.frozen |= is_ambient || it.declare();
+            walk::walk_declaration(this, it);
+        });
+        self.export = None;
+    }
+
+    fn visit_ts_type_name(&mut self, it: &TSTypeName<'a>) {
+        match it {
+            TSTypeName::IdentifierReference(name) => {
+                self.surveyor.note(span(it).start, Access::Type);
+                self.surveyor.name(&name.name, span(it).start, Lookup::Type);
+            }
+            _ => walk::walk_ts_type_name(self, it),
+        }
+    }
+
+    fn visit_module_declaration(&mut self, it: &ModuleDeclaration<'a>) {
+        self.is_module = true;
+        match it {
+            ModuleDeclaration::ImportDeclaration(import) => {
+                let module = import.source.value.as_str();
+                self.surveyor.mention(module, span(it).start, How::Module);
+                for specifier in import.specifiers.iter().flatten() {
+                    let name = match specifier {
+                        ImportDeclarationSpecifier::ImportSpecifier(it) => Some(it.imported.name().as_str()),
+                        ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => Some("default"),
+                        ImportDeclarationSpecifier::ImportNamespaceSpecifier(_) => None,
+                    };
+                    self.import(specifier.local(), span(specifier), span(it), module, name);
+                    if let Some(imported) = self.surveyor.definitions.last_mut().and_then(|it| it.import.as_mut()) {
+                        imported.is_type_only = import.import_kind.is_type();
+                    }
+                }
+            }
+            ModuleDeclaration::ExportFromDeclaration(export) => {
+                self.surveyor.mention(&export.source.value, span(it).start, How::Module);
+                for specifier in &export.specifiers {
+                    self.surveyor.mention(
+                        &specifier.local.name(),
+                        span(specifier).start,
+                        How::Import(export.source.value.as_str().into()),
+                    );
+                }
+            }
+            ModuleDeclaration::ExportAllDeclaration(export) => {
+                self.surveyor.mention(&export.source.value, span(it).start, How::Module);
+                self.surveyor.mention("*", span(it).start, How::Import(export.source.value.as_str().into()));
+            }
+            ModuleDeclaration::ExportNamedDeclaration(export) => {
+                export
+                    .specifiers
+                    .iter()
+                    .for_each(|it| self.surveyor.name(&it.local.name(), span(it).start, Lookup::Type));
+            }
+            ModuleDeclaration::ExportDefaultDeclaration(export) if !export.declaration.is_expression() => {
+                let first = self.surveyor.definitions.len();
+                self.export = Some(span(it));
+                walk::walk_module_declaration(self, it);
+                if let Some(definition) = self.surveyor.definitions.get_mut(first) {
+                    (definition.effect, definition.is_default_export) = (true, true);
+                }
+            }
+            _ => {
+                self.export = matches!(it, ModuleDeclaration::ExportDeclaration(_)).then(|| span(it));
+                walk::walk_module_declaration(self, it);
+            }
+        }
+        self.export = None;
+    }
+}

@@ -1,0 +1,113 @@
+//! What an item or a `use` defines.
+
+use ra_ap_parser::SyntaxKind::*;
+
+use super::api::is_exported_macro;
+use super::parse::Node;
+use super::uses;
+use crate::syntax::survey::{Definition, How, Imported, Kind, Level, Visibility};
+use crate::syntax::surveyor::{Lookup, Surveyor};
+
+/// Its name without `r#`, and where that starts.
+pub fn plain_name(node: Node<'_>) -> (&str, usize) {
+    let name = node.text().trim_start_matches("r#");
+    (name, node.span().end - name.len())
+}
+
+fn written_visibility(item: Node) -> Option<Visibility> {
+    let written = item.part(VISIBILITY)?;
+    Some(if written.text() == "pub" { Visibility::Public } else { Visibility::Project })
+}
+
+fn marks(item: Node) -> Vec<String> {
+    item.attributes().map(|attribute| attribute.text().to_owned()).collect()
+}
+
+/// `is_open` is for a member of a trait or an enum, which is as visible as that is, and never dead.
+pub fn item(node: Node, is_open: bool, surveyor: &mut Surveyor) -> Option<usize> {
+    let (own_type, implemented) = if node.kind() == IMPL { node.implemented() } else { (None, None) };
+    let (name, at) = plain_name(own_type.map(Node::type_name).or(node.part(NAME)).or(node.part(UNDERSCORE))?);
+    let kind = match node.kind() {
+        FN | MACRO_RULES | MACRO_DEF => Kind::Function,
+        STRUCT | UNION | ENUM | TRAIT | TYPE_ALIAS => Kind::Type,
+        MODULE => Kind::Module,
+        IMPL => Kind::Extension,
+        _ => Kind::Variable,
+    };
+    let (marks, is_macro) = (marks(node), node.kind() == MACRO_RULES);
+    let owner = surveyor.context.owner.filter(|_| surveyor.level() == Level::Member);
+    let owner = owner.map(|owner| &surveyor.definitions[owner]);
+    let visibility = match (written_visibility(node), owner) {
+        (Some(written), _) => written,
+        _ if is_exported_macro(node) => Visibility::Public,
+        (None, Some(owner)) if is_open => owner.visibility,
+        _ if is_macro => Visibility::Project,
+        _ => Visibility::Package,
+    };
+    let called_by = match owner.and_then(|owner| owner.bases.first()) {
+        Some(base) => Some(format!("the trait `{base}` may call it")),
+        None if name == "main" && owner.is_none() => Some("the runtime calls it".to_owned()),
+        None => surveyor.table.registrar(&marks),
+    };
+    // A macro on the type may read its fields and variants.
+    let is_read = kind == Kind::Variable && owner.is_some_and(|owner| owner.called_by.is_some());
+    // Fields and variants decide a layout or a numbering.
+    let is_fixed = matches!(node.kind(), RECORD_FIELD | VARIANT | MODULE);
+    let index = surveyor.define(Definition {
+        name: name.to_owned(),
+        at,
+        extent: node.span(),
+        kind,
+        visibility,
+        ambient: is_macro,
+        bases: implemented.map(|it| it.text().to_owned()).into_iter().collect(),
+        marks,
+        called_by,
+        is_interface: node.kind() == TRAIT,
+        is_alias: node.kind() == TYPE_ALIAS,
+        is_instance_field: node.kind() == RECORD_FIELD,
+        effect: is_fixed || is_open || is_read || name == "_",
+        ..Definition::default()
+    });
+    if let Some(declared) = node.after(COLON).filter(|_| kind == Kind::Variable) {
+        surveyor.declare_type(declared.text());
+    }
+    // A macro may expand a bare variant to the type of its name, as `enum_dispatch` does.
+    if is_read && node.kind() == VARIANT && node.operands().count() == 1 {
+        surveyor.name(name, at, Lookup::Type);
+    }
+    if node.kind() == MODULE && !node.has(ITEM_LIST) {
+        surveyor.mention(name, at, How::Module);
+    }
+    Some(index)
+}
+
+pub fn import(declaration: Node, surveyor: &mut Surveyor) {
+    for leaf in uses::leaves(declaration) {
+        let segments: Vec<_> = leaf.segments.iter().map(|segment| plain_name(*segment).0).collect();
+        let Some((imported, module)) = segments.split_last() else { continue };
+        let (name, extent) = (plain_name(leaf.name).0, leaf.tree.span());
+        if module.is_empty() {
+            // As `pub(crate) use my_macro;`.
+            surveyor.mention(imported, extent.start, How::Import("self".into()));
+        } else {
+            surveyor.name(segments[0], leaf.segments[0].start(), Lookup::Type);
+        }
+        for index in 1..segments.len() {
+            surveyor.mention(segments[index], extent.start, How::Import(segments[..index].join("::").into()));
+        }
+        let import = Imported { module: module.join("::"), name: Some((*imported).to_owned()), is_type_only: false };
+        surveyor.define(Definition {
+            name: name.to_owned(),
+            at: extent.start,
+            extent,
+            group: declaration.span(),
+            kind: Kind::Import,
+            visibility: written_visibility(declaration).unwrap_or(Visibility::Package),
+            marks: marks(declaration),
+            effect: matches!(name, "*" | "_"),
+            import: Some(Box::new(import)),
+            ..Definition::default()
+        });
+    }
+}

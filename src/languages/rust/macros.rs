@@ -1,0 +1,86 @@
+//! Names in places that have no syntax of their own: a macro's arguments, attributes and doc links.
+
+use ra_ap_parser::SyntaxKind::*;
+
+use super::parse::Node;
+use crate::syntax::survey::{Access, How, Span};
+use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
+
+/// Whether the tokens may hold code that runs only sometimes.
+pub fn may_branch(tree: Node, text: &str) -> bool {
+    tree.tokens().any(|token| {
+        matches!(token.kind(), IF_KW | MATCH_KW | WHILE_KW | FOR_KW | FN_KW)
+            || matches!(text.get(token.start()..token.start() + 2), Some("=>" | "&&" | "||"))
+    })
+}
+
+/// Any word may be a name, and so may one in a format string's braces. `how` says whether the tokens are a macro's rules
+/// or its arguments.
+pub fn token_tree(tree: Node, how: &How, surveyor: &mut Surveyor) {
+    for token in tree.tokens() {
+        if matches!(token.kind(), STRING | BYTE_STRING | C_STRING) {
+            surveyor.string(token.span(), false);
+            for (offset, word) in words(token.text()) {
+                let (before, after) = (token.text()[..offset].trim_end(), &token.text()[offset + word.len()..]);
+                if before.ends_with('{') || after.starts_with('$') {
+                    surveyor.name(word, token.start() + offset, Lookup::Type);
+                    surveyor.mention(word, token.start() + offset, how.clone());
+                }
+            }
+        } else if token.kind() == IDENT {
+            let name = token.text().trim_start_matches("r#");
+            word(name, token.span().end - name.len(), how, surveyor);
+        }
+    }
+}
+
+fn word(name: &str, at: usize, how: &How, surveyor: &mut Surveyor) {
+    let (before, after) = (surveyor.text[..at].trim_end(), &surveyor.text[at + name.len()..]);
+    if before.ends_with('$') {
+        return;
+    }
+    let path = before.strip_suffix("::");
+    let is_member = before.ends_with('.') && !before.ends_with("..");
+    if let Some(path) = path {
+        surveyor.member(name, at, &path[path.trim_end_matches(is_word).len()..], true);
+    } else if is_member || (after.starts_with(':') && !after.starts_with("::")) {
+        surveyor.member(name, at, "", false);
+    }
+    let is_bare = path.is_none() && !is_member;
+    if is_bare && after.starts_with('!') && !after.starts_with("!=") {
+        surveyor.note(at, Access::Call);
+        surveyor.name(name, at, Lookup::Macro);
+    } else if is_bare {
+        surveyor.name(name, at, Lookup::Type);
+    }
+    if is_bare || *how == How::Macro {
+        surveyor.mention(name, at, how.clone());
+    }
+}
+
+pub fn attribute(attribute: Node, surveyor: &mut Surveyor) {
+    if surveyor.table.is_quiet(attribute.text()) {
+        return;
+    }
+    surveyor.code(attribute.span());
+    for string in attribute.tokens().filter(|token| token.kind() == STRING) {
+        surveyor.string(string.span(), false);
+    }
+}
+
+/// ``[`Name`]``, `[Name]` and `[text](Name)`.
+pub fn doc_links(comment: Span, surveyor: &mut Surveyor) {
+    let text = &surveyor.text[comment.clone()];
+    if !matches!(text.get(..3), Some("///" | "//!" | "/**" | "/*!")) {
+        return;
+    }
+    for (at, _) in text.match_indices(['[', '(']) {
+        let rest = &text[at + 1..];
+        let length = rest.find(|c: char| !is_word(c) && !"`:!@(".contains(c)).unwrap_or(rest.len());
+        let opens_link = text[at..].starts_with('[') || text[..at].ends_with(']');
+        if opens_link && rest[length..].starts_with([']', ')', '<']) && !rest[length..].starts_with("](") {
+            let start = comment.start + at + 1;
+            surveyor.code(start..start + length);
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! Builds a `Survey` while a front end walks its tree, so that scopes and strings mean the same in every language.
+
+use std::collections::{HashMap, HashSet};
+
+use compact_str::CompactString;
+use rustc_hash::FxHashMap;
+
+use super::lines::Lines;
+use super::survey::{
+    Access, Cause, Definition, How, Kind, Level, Part, Probe, Site, Span, Survey, Unreachable, Use, Visibility,
+};
+use super::{Detail, Source};
+use crate::language::references::References;
+
+/// Longer strings are data, not paths.
+const PATH_BYTES: usize = 300;
+
+/// Where the walk is. A front end saves it before a node, and puts it back after.
+#[derive(Clone, Copy, Default)]
+pub struct Context {
+    pub scope: usize,
+    pub owner: Option<usize>,
+    pub site: usize,
+    /// No probe may stand here, as in a constant.
+    pub frozen: bool,
+    /// What a name here is used for, unless a note says otherwise.
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lookup {
+    Value,
+    /// A variable does not hide it.
+    Type,
+    /// Only a macro or an import does.
+    Macro,
+}
+
+pub struct Surveyor<'a> {
+    pub text: &'a str,
+    pub table: &'static References,
+    pub context: Context,
+    pub definitions: Vec<Definition>,
+    pub macro_calls: Vec<Span>,
+    pub idle_statements: Vec<Span>,
+    pub header: usize,
+    pub package: String,
+    detail: Detail,
+    uses: Vec<Use>,
+    /// By the offsets of names.
+    notes: FxHashMap<usize, Access>,
+    sites: Vec<Site>,
+    unreachable: Vec<Unreachable>,
+    /// Each scope's parent and level.
+    scopes: Vec<(usize, Level)>,
+    /// By scope and name: from where each definition is visible, and its index.
+    bound: FxHashMap<(usize, CompactString), Vec<(usize, usize)>>,
+    /// Bare names, which are looked up when all definitions are known.
+    pending: Vec<(Use, usize, Lookup)>,
+}
+
+pub fn is_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// The words of `text` that could be names, with their offsets.
+pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let words = text.split(|c| !is_word(c)).filter(|word| word.starts_with(|c: char| !c.is_ascii_digit()));
+    words.map(move |word| (word.as_ptr() as usize - text.as_ptr() as usize, word))
+}
+
+/// `a.b` for a word that follows `a.b.` or `a.b:`.
+fn qualifier(before: &str) -> &str {
+    let Some(rest) = before.strip_suffix("::").or(before.strip_suffix(['.', ':'])) else { return "" };
+    let rest = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(PATH_BYTES))..];
+    &rest[rest.trim_end_matches(|c| is_word(c) || c == '.').len()..]
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(source: Source<'a>) -> Self {
+        Surveyor::with_table(source.text, source.language.references(), source.detail)
+    }
+
+    fn with_table(text: &'a str, table: &'static References, detail: Detail) -> Self {
+        Surveyor {
+            detail,
+            notes: FxHashMap::default(),
+            idle_statements: Vec::new(),
+            text,
+            table,
+            context: Context::default(),
+            definitions: Vec::new(),
+            macro_calls: Vec::new(),
+            header: 0,
+            package: String::new(),
+            uses: Vec::new(),
+            sites: vec![Site { span: 0..text.len(), part: Part::Declaration, parent: 0, probe: None }],
+            unreachable: Vec::new(),
+            scopes: vec![(0, Level::Module)],
+            bound: FxHashMap::default(),
+            pending: Vec::new(),
+        }
+    }
+
+    pub fn level(&self) -> Level {
+        self.scopes[self.context.scope].1
+    }
+
+    pub fn open_scope(&mut self, level: Level) {
+        self.scopes.push((self.context.scope, level));
+        self.context.scope = self.scopes.len() - 1;
+    }
+
+    pub fn open_site(&mut self, span: Span, part: Part, probe: Option<(Span, &'static str)>) {
+        if self.detail == Detail::Brief && self.context.site != 0 {
+            return;
+        }
+        // An arm of a constant expression is as good as the constant.
+        if !(self.context.frozen && part == Part::Expression) {
+            let probe =
+                probe.filter(|_| !self.context.frozen).map(|(around, form)| Probe { around, form: form.into() });
+            self.sites.push(Site { span, part, parent: self.context.site, probe });
+            self.context.site = self.sites.len() - 1;
+        }
+    }
+
+    pub fn unreachable(&mut self, span: Span, live: Option<Span>, cause: Cause) {
+        self.unreachable.push(Unreachable { span, live, cause });
+    }
+
+    /// Says what the name at `at` is used for. It may be recorded before or after.
+    pub fn note(&mut self, at: usize, access: Access) {
+        self.notes.insert(at, access);
+    }
+
+    /// Makes what extends a type of this file no more visible than that type. What extends an alias extends the type
+    /// behind it.
+    pub fn narrow_extensions(&mut self) {
+        let definitions = &mut self.definitions;
+        let types = definitions.iter().filter(|it| it.kind == Kind::Type && !it.is_alias);
+        let types: HashMap<_, _> = types.map(|it| (it.name.clone(), it.visibility)).collect();
+        for index in 0..definitions.len() {
+            let owner = definitions[index].owner.map(|owner| &definitions[owner]);
+            let is_internal = owner.is_some_and(|it| it.kind == Kind::Extension && it.visibility < Visibility::Public);
+            let definition = &mut definitions[index];
+            if definition.kind == Kind::Extension {
+                definition.visibility = types.get(&definition.name).copied().unwrap_or(Visibility::Public);
+            } else if is_internal && definition.visibility == Visibility::Public {
+                definition.visibility = Visibility::Project;
+            }
+        }
+    }
+
+    /// Defines a name for the whole of the current scope.
+    pub fn define(&mut self, definition: Definition) -> usize {
+        self.define_from(0, definition)
+    }
+
+    /// Defines a name that hides any other from the offset `visible` on.
+    pub fn define_from(&mut self, visible: usize, mut definition: Definition) -> usize {
+        let index = self.definitions.len();
+        (definition.level, definition.owner, definition.binding) = (self.level(), self.context.owner, index);
+        if definition.group.is_empty() {
+            definition.group = definition.extent.clone();
+        }
+        if definition.kind != Kind::Extension {
+            let earlier = self.bound.entry((self.context.scope, definition.name.as_str().into())).or_default();
+            match earlier.last() {
+                Some(&(0, first)) if visible == 0 => definition.binding = first,
+                _ => earlier.insert(earlier.partition_point(|(from, _)| *from <= visible), (visible, index)),
+            }
+        }
+        self.definitions.push(definition);
+        index
+    }
+
+    /// A parameter, or another name that cannot be removed by itself.
+    pub fn bind(&mut self, name: &str, at: usize, visible: usize, kind: Kind) {
+        let extent = at..at + name.len();
+        self.define_from(
+            visible,
+            Definition { name: name.to_owned(), at, extent, kind, effect: true, ..Definition::default() },
+        );
+    }
+
+    /// Gives the last definition the type that is spelled so: `Cart` for `&mut Cart<T>`. A union or an array gives none.
+    pub fn declare_type(&mut self, spelled: &str) {
+        let spelled = spelled.trim_start_matches(['&', '*', '"']).trim_start_matches("mut ").trim_end_matches('"');
+        let (name, arguments) = spelled.split_at(spelled.find(['<', '[']).unwrap_or(spelled.len()));
+        let is_plain = name.starts_with(is_word) && name.chars().all(|c| is_word(c) || matches!(c, '.' | ':'));
+        let is_wrapper = self.table.transparent_types.iter().any(|it| name.rsplit(['.', ':']).next() == Some(it));
+        if let Some(definition) = self.definitions.last_mut()
+            && is_plain
+            && !is_wrapper
+            && !arguments.contains('|')
+            && !arguments.ends_with("[]")
+        {
+            definition.declared_type = Some(name.to_owned());
+        }
+    }
+
+    pub fn mention(&mut self, name: &str, at: usize, how: How) {
+        let access = if matches!(how, How::Import(_) | How::Module) { Access::Import } else { self.context.access };
+        self.uses.push(Use { name: name.into(), at, how, access, within: self.context.owner });
+    }
+
+    pub fn name(&mut self, name: &str, at: usize, lookup: Lookup) {
+        if name == self.table.blank {
+            return;
+        }
+        let is_qualifier = matches!(self.text.as_bytes().get(at + name.len()..), Some([b'.', ..] | [b':', b':', ..]));
+        let access = if is_qualifier { Access::Qualifier } else { self.context.access };
+        let unresolved = Use { name: name.into(), at, how: How::Name(None), access, within: self.context.owner };
+        self.pending.push((unresolved, self.context.scope, lookup));
+    }
+
+    /// `of` is the source of the object, which is kept only if it is a plain path.
+    pub fn member(&mut self, name: &str, at: usize, of: &str, path: bool) {
+        let plain = of.len() <= PATH_BYTES && of.chars().all(|c| is_word(c) || matches!(c, '.' | ':' | '$'));
+        self.mention(name, at, How::Member { of: if plain { of } else { "" }.into(), path });
+    }
+
+    /// Code that no parser sees, such as a doctest or a quoted type.
+    pub fn code(&mut self, span: Span) {
+        let code = &self.text[span.clone()];
+        for (at, word) in words(code) {
+            self.name(word, span.start + at, Lookup::Type);
+            if code[..at].ends_with(['.', '#', ':']) {
+                self.member(word, span.start + at, qualifier(&code[..at]), false);
+            }
+        }
+    }
+
+    /// Whether a `+` follows the string that ends at `end`.
+    pub fn is_joined(&self, end: usize) -> bool {
+        self.text[end..].trim_start_matches(' ').starts_with('+')
+    }
+
+    /// A string, or a piece of one. Its words count unless it reads as prose. If `continued`, a value is appended.
+    pub fn string(&mut self, span: Span, continued: bool) {
+        let literal = self.text.get(span.clone()).unwrap_or_default();
+        let opening = literal.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '#');
+        let quoted = if opening.starts_with(['"', '\'', '`']) { opening } else { literal };
+        let content = quoted.trim_matches(['"', '\'', '`']);
+        let start = span.start + (content.as_ptr() as usize - literal.as_ptr() as usize);
+        let terse = !content.contains(char::is_whitespace);
+        for (at, word) in words(content) {
+            let (of, rest) = (qualifier(&content[..at]), &content[at + word.len()..]);
+            if terse || !of.is_empty() || rest.starts_with(['(', '[']) || content[..at].ends_with('{') {
+                self.mention(word, start + at, How::Text(of.into()));
+            }
+            if terse && word.len() > 2 && (rest.starts_with(['{', '%']) || (continued && rest.is_empty())) {
+                self.mention(word, start + at, How::Prefix(Level::Member));
+            } else if word == content && word.len() > 2 && word.starts_with('_') {
+                self.mention(word, start, How::Stem);
+            }
+        }
+        if terse && !content.is_empty() && content.len() <= PATH_BYTES {
+            self.mention(content, start, How::Path);
+        }
+    }
+
+    /// Adds the bindings that a name may mean, from the inside out. `None` stands for a name from outside the file.
+    fn resolve(&self, mention: &Use, from: usize, lookup: Lookup, found: &mut Vec<Option<usize>>) {
+        let (at, mut key) = (mention.at, (from, mention.name.clone()));
+        loop {
+            let (parent, level) = self.scopes[key.0];
+            let hidden = level == Level::Member && key.0 != from && !self.table.members_in_scope;
+            let visible =
+                |list: &Vec<(usize, usize)>| list[..list.partition_point(|(from, _)| *from <= at)].last().copied();
+            let fits = |it: &Definition| lookup != Lookup::Macro || it.ambient || it.kind == Kind::Import;
+            let bound = self.bound.get(&key).filter(|_| !hidden).and_then(visible);
+            if let Some((_, index)) = bound {
+                let definition = &self.definitions[index];
+                found.push(Some(definition.binding));
+                let is_variable = matches!(definition.kind, Kind::Variable | Kind::Parameter);
+                // A member may be defined from its namesake outside, as in `json = json`.
+                let passes = level == Level::Member && !self.table.members_in_scope;
+                if fits(definition) && !(passes || lookup == Lookup::Type && is_variable && level != Level::Module) {
+                    return;
+                }
+            }
+            if key.0 == 0 {
+                found.push(None);
+                return;
+            }
+            key.0 = parent;
+        }
+    }
+
+    /// `ignored` are the comments and docstrings, in order.
+    pub fn finish(mut self, tokens: impl IntoIterator<Item = Span>, ignored: Vec<Span>) -> Survey {
+        let is_brief = self.detail == Detail::Brief;
+        let is_local_variable =
+            |it: &Definition| it.level == Level::Local && matches!(it.kind, Kind::Variable | Kind::Parameter);
+        let mut bindings = Vec::new();
+        for (mention, scope, lookup) in std::mem::take(&mut self.pending) {
+            self.resolve(&mention, scope, lookup, &mut bindings);
+            for binding in bindings.drain(..) {
+                let is_local = binding.is_some_and(|binding| is_local_variable(&self.definitions[binding]));
+                if !(is_brief && is_local) || mention.access == Access::Qualifier {
+                    self.uses.push(Use { name: mention.name.clone(), how: How::Name(binding), ..mention });
+                }
+            }
+        }
+        for mention in self.uses.iter_mut().filter(|mention| mention.access != Access::Qualifier) {
+            mention.access = self.notes.get(&mention.at).copied().unwrap_or(mention.access);
+        }
+        let is_ignored = |token: &Span| {
+            ignored.get(ignored.partition_point(|it| it.end <= token.start)).is_some_and(|it| it.start <= token.start)
+        };
+        let is_code =
+            |token: &Span| self.text.get(token.clone()).is_some_and(|it| !it.trim().is_empty()) && !is_ignored(token);
+        Survey {
+            text: self.text.to_owned(),
+            lines: Lines::new(self.text, &ignored),
+            tokens: if is_brief { Vec::new() } else { tokens.into_iter().filter(is_code).collect() },
+            comments: ignored,
+            definitions: self.definitions,
+            uses: self.uses,
+            sites: self.sites,
+            unreachable: self.unreachable,
+            macro_calls: self.macro_calls,
+            idle_statements: self.idle_statements,
+            header: self.header,
+            package: self.package,
+            parsed: true,
+        }
+    }
+}
+
+/// What can be known of a text without its grammar: its words and paths, each once.
+pub fn skim(text: &str, is_source: bool, detail: Detail) -> Survey {
+    static NO_LANGUAGE: std::sync::LazyLock<References> = std::sync::LazyLock::new(References::default);
+    let (mut surveyor, mut seen) = (Surveyor::with_table(text, &NO_LANGUAGE, detail), HashSet::new());
+    for (at, word) in words(text) {
+        let of = qualifier(&text[..at]);
+        if seen.insert((word, of)) {
+            surveyor.mention(word, at, if is_source { How::Unparsed } else { How::Text(of.into()) });
+        }
+    }
+    let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
+    for run in text.split(|c: char| !is_word(c) && !"./-:@~".contains(c)) {
+        if (is_source || run.contains(['.', '/', ':'])) && run.len() <= PATH_BYTES && seen.insert((run, "/")) {
+            surveyor.mention(run, offset(run), How::Path);
+        }
+    }
+    // Whole lines, as indentation may matter.
+    let lines = text.lines().filter(|_| is_source).map(|line| offset(line)..offset(line) + line.len());
+    Survey { parsed: false, ..surveyor.finish(lines, Vec::new()) }
+}

@@ -1,0 +1,435 @@
+//! Definitions, uses and sites, by the `[references]` and `[sites]` parts of a language's table.
+
+use std::collections::HashMap;
+
+use tree_sitter::Node;
+
+use super::grammar::{Grammar, role};
+use super::imports;
+use super::select::{names, select, text_of};
+use crate::language::references::{Defining, References, Sites};
+use crate::syntax::survey::{Access, Cause, Definition, Kind, Level, Part, Span, Visibility};
+use crate::syntax::surveyor::{Lookup, Surveyor, is_word};
+
+/// What a name's parent has already decided about it.
+#[derive(Clone, Copy)]
+enum Role<'a> {
+    Done,
+    /// A local variable, visible from this offset, with the type that is written for it.
+    Binds(usize, Option<&'a str>),
+    PathHead,
+}
+
+struct Walker<'a, 's> {
+    grammar: &'static Grammar,
+    table: &'static References,
+    sites: &'static Sites,
+    surveyor: &'s mut Surveyor<'a>,
+    tokens: &'s [Span],
+    /// By node id.
+    roles: HashMap<usize, Role<'a>>,
+    /// The node that holds the members of the type that was just defined.
+    body: Option<usize>,
+    /// The definitions whose members are as visible as they are.
+    open: Vec<usize>,
+}
+
+fn has(kinds: &[String], node: Node) -> bool {
+    kinds.iter().any(|kind| kind == node.kind())
+}
+
+fn holds(node: Node, kinds: &[String]) -> bool {
+    let mut pending = vec![node];
+    std::iter::from_fn(|| pending.pop().inspect(|node| pending.extend(node.children(&mut node.walk()))))
+        .any(|it| has(kinds, it))
+}
+
+pub fn walk(grammar: &'static Grammar, root: Node, tokens: &[Span], surveyor: &mut Surveyor) {
+    let (table, sites) = (&grammar.language.table.references, &grammar.language.table.sites);
+    for node in root.children(&mut root.walk()) {
+        if has(&sites.preamble, node) {
+            surveyor.header = node.end_byte().min(surveyor.text.len());
+        }
+    }
+    let (roles, open) = (HashMap::new(), Vec::new());
+    Walker { grammar, table, sites, surveyor, tokens, roles, body: None, open }.children(root);
+    surveyor.narrow_extensions();
+}
+
+impl<'a> Walker<'a, '_> {
+    fn text(&self, node: Node) -> &'a str {
+        text_of(node, self.surveyor.text)
+    }
+
+    fn span(&self, node: Node) -> Span {
+        let end = node.start_byte() + self.text(node).trim_end().len();
+        node.start_byte().min(self.surveyor.text.len())..end.min(self.surveyor.text.len())
+    }
+
+    fn children(&mut self, parent: Node) {
+        let is_list = has(&self.sites.lists, parent);
+        let branches = self.sites.branches.get(parent.kind()).into_iter().flatten();
+        let branches: Vec<_> = branches
+            .flat_map(|(selector, form)| select(parent, selector).into_iter().map(|it| (it, form.as_str())))
+            .collect();
+        let (mut ended, mut after_operator) = (false, false);
+        for node in parent.children(&mut parent.walk()) {
+            if self.grammar.rule(node).roles & role::COMMENT != 0 {
+                self.comment(node);
+                continue;
+            }
+            let (outer, span) = (self.surveyor.context, self.span(node));
+            let is_item = self.table.definitions.contains_key(node.kind()) || has(&self.sites.unprobed, node);
+            if is_list && node.is_named() && !is_item {
+                ended &= !has(&self.sites.labels, node);
+                if ended {
+                    self.surveyor.unreachable(span.clone(), None, Cause::Jump);
+                }
+                self.surveyor.open_site(span.clone(), Part::Statement, (!ended).then_some((span, "statement")));
+                ended |= has(&self.sites.terminators, node);
+            } else if after_operator {
+                self.surveyor.open_site(span.clone(), Part::Expression, Some((span, "operand")));
+            } else if let Some(&(_, form)) =
+                branches.iter().find(|(it, _)| *it == node).filter(|_| !has(&self.sites.blocks, node))
+            {
+                self.branch(parent, node, form);
+            }
+            self.node(node);
+            self.surveyor.context = outer;
+            after_operator = has(&self.sites.short_circuits, node) && parent.kind() == "binary_expression";
+        }
+    }
+
+    fn branch(&mut self, parent: Node, node: Node, mut form: &'static str) {
+        let span = self.span(node);
+        let mut around = span.clone();
+        if matches!(form, "then" | "else") {
+            around = parent.child_by_field_name("condition").map_or(around, |it| self.span(it));
+        } else if form == "yield" {
+            // Only a switch that is an expression yields.
+            let place = parent.parent().and_then(|it| it.parent()?.parent());
+            form = if place.is_some_and(|it| has(&self.sites.lists, it) || it.kind().ends_with("if_statement")) {
+                "body"
+            } else {
+                form
+            };
+        }
+        let part = if node.kind().ends_with("statement") { Part::Statement } else { Part::Expression };
+        self.surveyor.open_site(span, part, (!form.is_empty()).then_some((around, form)));
+    }
+
+    fn comment(&mut self, node: Node) {
+        let text = self.text(node);
+        for (at, tag) in self.table.comment_tags.iter().flat_map(|tag| text.match_indices(tag.as_str())) {
+            let rest = &text[at + tag.len()..];
+            let start = node.start_byte() + at + tag.len();
+            // A tag's first word may stand on the next line. A class that is thrown is followed by prose.
+            let first = rest.find(is_word).unwrap_or(rest.len());
+            let end = match tag {
+                _ if text[..at].ends_with('{') => &['}'][..],
+                "@throws" | "@exception" => &[' ', '\n'],
+                _ => &['\n'],
+            };
+            let length = rest[first..].find(end).map(|length| first + length);
+            self.surveyor.code(start..start + length.unwrap_or(rest.len()));
+        }
+    }
+
+    fn node(&mut self, node: Node) {
+        let (span, kind) = (self.span(node), node.kind());
+        if node.child_count() == 0 {
+            return self.leaf(node);
+        }
+        if has(&self.table.strings, node) {
+            return self.surveyor.string(span.clone(), self.surveyor.is_joined(span.end));
+        }
+        if has(&self.table.imports, node) && !node.has_error() {
+            let first = self.tokens.partition_point(|token| token.start < span.start);
+            let tokens = &self.tokens[first..self.tokens.partition_point(|token| token.start < span.end)];
+            return imports::define(self.surveyor, tokens, &span);
+        }
+        if kind.starts_with("package_") {
+            return self.package(node);
+        }
+        let is_body = self.body.take_if(|id| *id == node.id()).is_some();
+        let mut outer_body = None;
+        if let Some(defining) = self.table.definitions.get(kind) {
+            outer_body = self.body;
+            self.define(node, defining, span);
+        }
+        self.open_sites(node);
+        if is_body || kind == "class_body" {
+            self.surveyor.open_scope(Level::Member);
+        } else if has(&self.table.scopes, node) {
+            self.surveyor.open_scope(Level::Local);
+        }
+        self.note_roles(node);
+        self.children(node);
+        self.body = outer_body.or(self.body);
+    }
+
+    /// The name comes last. In Java, annotations may stand before it.
+    fn package(&mut self, node: Node) {
+        let mut parts = select(node, "*");
+        self.surveyor.package = parts.pop().map_or("", |name| self.text(name)).to_owned();
+        for annotation in parts {
+            self.node(annotation);
+        }
+    }
+
+    fn open_sites(&mut self, node: Node) {
+        let span = self.span(node);
+        if self.grammar.rule(node).roles & role::FUNCTION != 0 || has(&self.sites.closures, node) {
+            self.surveyor.context.frozen = false;
+            if node.child_by_field_name("body").is_some() {
+                self.surveyor.open_site(span, Part::Declaration, None);
+            }
+        } else if has(&self.sites.blocks, node) {
+            let is_empty = has(&self.table.scopes, node) || has(&self.sites.lists, node);
+            let is_empty = is_empty
+                && node.named_children(&mut node.walk()).all(|it| it.is_extra() || has(&self.sites.unprobed, it));
+            let end = span.end.saturating_sub(1);
+            self.surveyor.open_site(
+                span,
+                Part::Block,
+                (is_empty && self.text(node).ends_with('}')).then_some((end..end, "statement")),
+            );
+        } else if node.is_error() {
+            self.surveyor.context.frozen = true;
+            self.surveyor.open_site(span, Part::Block, None);
+        } else if node.kind() == "if_statement" {
+            self.constant_branch(node);
+        }
+        self.surveyor.context.frozen |= has(&self.sites.frozen, node);
+    }
+
+    fn constant_branch(&mut self, node: Node) {
+        let condition = node.child_by_field_name("condition").map(|it| self.text(it).trim_matches(['(', ')', ' ']));
+        let live = match condition.filter(|_| node.child_by_field_name("initializer").is_none()) {
+            Some("true") => node.child_by_field_name("consequence"),
+            Some("false") => node.child_by_field_name("alternative"),
+            _ => return,
+        };
+        let inside = |block: Node| {
+            let span = self.span(block);
+            let code = self.text(block).strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+            // Declarations need the block's scope.
+            let scoped: Vec<_> = self.table.locals.keys().chain(self.table.definitions.keys()).cloned().collect();
+            match code.filter(|_| !holds(block, &scoped)) {
+                Some(code) => {
+                    let start = span.end - 1 - code.trim_start().len();
+                    start..start + code.trim().len()
+                }
+                None => span,
+            }
+        };
+        let live = live.map(inside);
+        self.surveyor.unreachable(self.span(node), live, Cause::ConstantCondition);
+    }
+
+    /// Decides what the names in a binding pattern or a member access are.
+    fn note_roles(&mut self, node: Node) {
+        let has_token = |token: &String| !select(node, &format!(":{token}")).is_empty();
+        let declares = self.table.locals_need.get(node.kind()).is_none_or(has_token);
+        if let Some(selector) = self.table.locals.get(node.kind()).filter(|_| declares) {
+            let mut pending = select(node, selector);
+            // The type is that of a whole pattern, and not of its parts.
+            let is_plain = pending.iter().all(|part| part.child_count() == 0);
+            let declared_type = node.child_by_field_name("type").filter(|_| is_plain).map(|it| self.text(it));
+            let value = ["value", "right"].iter().find_map(|field| node.child_by_field_name(field));
+            let visible = value.map_or(node.start_byte(), |it| it.end_byte());
+            while let Some(part) = pending.pop() {
+                if has(&self.table.identifiers, part) && !self.text(part).starts_with(char::is_uppercase) {
+                    self.roles.insert(part.id(), Role::Binds(visible, declared_type));
+                } else if !self.table.accesses.contains_key(part.kind()) && part.kind() != "formal_parameters" {
+                    pending.extend(part.named_children(&mut part.walk()));
+                }
+            }
+        }
+        self.note_access(node);
+        let Some(access) = self.table.accesses.get(node.kind()) else { return };
+        let (name, of) = match &access.name {
+            Some(name) => (select(node, name).pop(), access.of.iter().flat_map(|of| select(node, of)).next()),
+            None => (node.children(&mut node.walk()).last(), node.named_child(0)),
+        };
+        let Some(name) = name.filter(|it| it.child_count() == 0) else { return };
+        match of {
+            None if access.path => {
+                self.roles.insert(name.id(), Role::PathHead);
+            }
+            None => self.surveyor.member(self.text(name), name.start_byte(), "", false),
+            Some(of) => {
+                // `Cart` for `Cart<T>`.
+                let owner = self.text(of).split('<').next().unwrap_or_default();
+                let path = access.path && !self.table.members_in_scope;
+                self.surveyor.member(self.text(name), name.start_byte(), owner, path);
+                self.roles.insert(name.id(), Role::Done);
+                self.roles.extend(path.then_some((of.id(), Role::PathHead)));
+            }
+        }
+    }
+
+    fn leaf(&mut self, node: Node) {
+        let (name, at) = (self.text(node), node.start_byte());
+        let role = self.roles.remove(&node.id());
+        if has(&self.table.fields, node) && !matches!(role, Some(Role::Done)) {
+            self.surveyor.member(name, at, "", false);
+        }
+        match role {
+            Some(Role::Done) => {}
+            Some(Role::Binds(visible, declared_type)) => {
+                self.surveyor.bind(name, at, visible.max(1), Kind::Parameter);
+                self.surveyor.declare_type(declared_type.unwrap_or_default());
+            }
+            Some(Role::PathHead) => self.surveyor.name(name, at, Lookup::Type),
+            // A respelled `Shape.Dot`.
+            None if name.contains('.') && (has(&self.table.types, node) || has(&self.table.identifiers, node)) => {
+                self.surveyor.code(self.span(node));
+            }
+            None if has(&self.table.types, node) => {
+                self.surveyor.note(at, Access::Type);
+                self.surveyor.name(name, at, Lookup::Type);
+            }
+            None if has(&self.table.identifiers, node) => self.surveyor.name(name, at, Lookup::Value),
+            None => {}
+        }
+    }
+
+    /// Marks the last name of what is called or assigned to.
+    fn note_access(&mut self, node: Node) {
+        let Some((selector, access)) = self.table.operands.get(node.kind()) else { return };
+        for operand in select(node, selector) {
+            let name = operand.child_by_field_name("field").unwrap_or(operand);
+            if name.child_count() == 0 {
+                self.surveyor.note(name.start_byte(), *access);
+            }
+        }
+    }
+
+    fn modifiers<'t>(&self, node: Node<'t>) -> Option<Node<'t>> {
+        node.named_children(&mut node.walk()).find(|child| child.kind() == self.grammar.language.table.api.modifiers)
+    }
+
+    fn marks(&self, node: Node) -> Vec<String> {
+        let annotations = self.modifiers(node).map(|it| select(it, "*")).unwrap_or_default();
+        annotations.into_iter().map(|it| self.text(it).to_owned()).collect()
+    }
+
+    /// What its modifiers say, if anything.
+    fn modified_visibility(&self, node: Node) -> Option<Visibility> {
+        let (api, modifiers) = (&self.grammar.language.table.api, self.modifiers(node)?);
+        let parts: Vec<_> = modifiers.children(&mut modifiers.walk()).collect();
+        let any = |kinds: &[String]| parts.iter().any(|part| has(kinds, *part));
+        if any(&api.private_modifiers) {
+            return Some(Visibility::File);
+        }
+        any(&api.public_modifiers).then_some(Visibility::Public)
+    }
+
+    /// What uses a definition without naming it.
+    fn caller(&self, node: Node, defining: &Defining, name: &str, marks: &[String]) -> Option<String> {
+        let is_capital = self.grammar.language.table.api.capitalised && name.starts_with(char::is_uppercase);
+        let is_in_hook_place = (self.surveyor.level() == Level::Member) == self.table.members_in_scope;
+        if is_capital && defining.receiver.is_some() {
+            Some("an interface may call it".to_owned())
+        } else if is_in_hook_place && self.table.hooks.iter().any(|hook| hook == name) {
+            Some("the runtime calls it".to_owned())
+        } else if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) {
+            Some("native code may register it".to_owned())
+        } else {
+            self.table.registrar(marks)
+        }
+    }
+
+    /// The statement that a definition shares with others, and whether its place there decides their values.
+    fn group(&self, node: Node, whole: &Span) -> (Span, bool) {
+        let (api, level) = (&self.grammar.language.table.api, self.surveyor.level());
+        let container = node.parent().filter(|it| {
+            self.grammar.rule(*it).roles & role::CONTAINER != 0 && api.capitalised && level != Level::Member
+        });
+        let container = container.map(|it| it.parent().filter(|_| it.kind().ends_with("_list")).unwrap_or(it));
+        let group = container.map_or(whole.clone(), |it| self.span(it));
+        // The constants after it count on, or repeat its value.
+        let is_numbered = container.is_some_and(|it| {
+            it.named_child_count() > 1
+                && it.kind().starts_with("const")
+                && (holds(it, &["iota".to_owned()])
+                    || select(it, "*").iter().any(|it| it.child_by_field_name("value").is_none()))
+        });
+        (group, is_numbered)
+    }
+
+    fn define(&mut self, node: Node, defining: &'static Defining, whole: Span) {
+        let api = &self.grammar.language.table.api;
+        let kind = defining.kind;
+        let scope = self.surveyor.context.scope;
+        if let Some(receiver) = defining.receiver.iter().flat_map(|it| names(self.grammar, node, it)).next() {
+            let (name, at, extent) = (self.text(receiver).to_owned(), receiver.start_byte(), whole.clone());
+            let extension =
+                Definition { name, at, extent, kind: Kind::Extension, ambient: true, ..Definition::default() };
+            self.surveyor.context.owner = Some(self.surveyor.define(extension));
+            self.surveyor.open_scope(Level::Member);
+        }
+        let declared = names(self.grammar, node, defining.name.as_deref().unwrap_or("name"));
+        let (level, marks) = (self.surveyor.level(), self.marks(node));
+        let owner = self.surveyor.context.owner.filter(|_| level == Level::Member);
+        let is_open = owner.is_some_and(|owner| self.open.binary_search(&owner).is_ok());
+        let (group, is_numbered) = self.group(node, &whole);
+        let effect = defining.fixed
+            || is_open
+            || is_numbered
+            || declared.len() > 1
+            || (kind == Kind::Variable && holds(node, &self.table.effects));
+        let bases: Vec<_> =
+            defining.bases.iter().flat_map(|it| select(node, it)).map(|it| self.text(it).to_owned()).collect();
+        let is_shared = self.modifiers(node).is_some_and(|it| !select(it, ":static").is_empty());
+        let is_instance_field = kind == Kind::Variable && level == Level::Member && !is_shared;
+        let mut first = None;
+        for &name_node in &declared {
+            let name = self.text(name_node);
+            let owner = owner.map(|owner| &self.surveyor.definitions[owner]);
+            let is_exported = api.capitalised && name.starts_with(char::is_uppercase);
+            let visibility = match self.modified_visibility(node) {
+                Some(visibility) => visibility,
+                None if is_exported => Visibility::Public,
+                None if is_open => owner.map_or(Visibility::Project, |it| it.visibility),
+                None => Visibility::Package,
+            };
+            let called_by = self.caller(node, defining, name, &marks);
+            // A class's annotation may read its fields.
+            let is_read = kind == Kind::Variable && owner.is_some_and(|it| it.called_by.is_some());
+            let definition = Definition {
+                name: name.to_owned(),
+                at: name_node.start_byte(),
+                extent: whole.clone(),
+                group: group.clone(),
+                kind,
+                visibility,
+                ambient: level == Level::Module,
+                bases: bases.clone(),
+                marks: marks.clone(),
+                called_by,
+                is_interface: defining.is_interface,
+                is_alias: defining.is_alias,
+                is_instance_field,
+                effect: effect || is_read || name == "_",
+                ..Definition::default()
+            };
+            let visible =
+                if level == Level::Local && api.capitalised && kind == Kind::Variable { whole.end } else { 0 };
+            first.get_or_insert(self.surveyor.define_from(visible, definition));
+            if let Some(declared) = node.child_by_field_name("type").filter(|_| kind == Kind::Variable) {
+                self.surveyor.declare_type(self.text(declared));
+            }
+            // An interface's method is also a use of the methods that satisfy it.
+            let is_demand = kind == Kind::Function && defining.fixed;
+            if !is_demand {
+                self.roles.insert(name_node.id(), Role::Done);
+            }
+        }
+        self.surveyor.context.scope = scope;
+        self.surveyor.context.owner = first.or(self.surveyor.context.owner);
+        self.open.extend(first.filter(|_| defining.open));
+        self.body = defining.body.iter().flat_map(|it| select(node, it)).next().map(|body| body.id());
+    }
+}
