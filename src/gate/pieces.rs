@@ -37,7 +37,9 @@ pub fn touched<'a>(revision: &'a Revision) -> impl Iterator<Item = Item<'a>> {
 
 /// For each revision, its pieces in order.
 pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
-    let candidates: Vec<_> = revisions.iter().flat_map(touched).collect();
+    let mut candidates: Vec<_> = revisions.iter().flat_map(touched).collect();
+    // An import that is marked to keep is there for what loading it does.
+    candidates.retain(|item| item.kind != Kind::Import || !item.is_marked());
     let side = |path: &str| revisions.iter().map(|it| &it.old).find(|it| it.file.path == path);
     // An import or a constant does nothing by itself. It may go with its last use, which is judged where it stands.
     let dead = before.dead(&candidates, |item, user| {

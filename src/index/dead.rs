@@ -46,7 +46,6 @@ impl<'a> View<'a> {
         !item.effect
             && item.visibility < Visibility::Public
             && item.called_by.is_none()
-            && !(item.kind == Kind::Import && item.is_marked())
             && self.outside_use(item).is_none()
     }
 
