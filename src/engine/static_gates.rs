@@ -63,6 +63,7 @@ pub fn objections<'a>(
         .into_iter()
         .filter(|it| !it.is_presumed || subjects.iter().any(|subject| subject.file.path == it.path));
     let broken: Vec<_> = found.iter().map(|it| it.path.clone()).collect();
+    found.extend(gate::joined::objections(&references.revisions).into_iter().filter(|it| !is_test(&it.path)));
     found.extend(gate::exports::objections(&subjects).into_iter().chain(gate::signature::objections(&subjects)));
     found.extend(dangling.filter(|it| !broken.contains(&it.path)));
     Ok((subjects, found))

@@ -9,20 +9,26 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::Objection;
 use super::revision::{Revision, Side};
 use crate::error::{Code, Refusal, Result};
 use crate::syntax::survey::{Part, Survey};
 
 pub fn check(revisions: &[Revision]) -> Result<()> {
+    super::first(objections(revisions))
+}
+
+pub fn objections(revisions: &[Revision]) -> Vec<Objection> {
+    let mut found = Vec::new();
     for revision in revisions {
-        if let Some(token) = joined_statement(revision) {
-            let file = &revision.new.file;
-            let line = file.line(file.survey.tokens[token].start);
-            let message = format!("{}:{line}: after the change, this statement continues the one before it", file.path);
-            return Err(Refusal::new(Code::SimplifySyntaxError, message, "Put a `;` between the two."));
-        }
+        let Some(token) = joined_statement(revision) else { continue };
+        let file = &revision.new.file;
+        let line = file.line(file.survey.tokens[token].start);
+        let message = format!("{}:{line}: after the change, this statement continues the one before it", file.path);
+        let refusal = Refusal::new(Code::SimplifySyntaxError, message, "Put a `;` between the two.");
+        found.push(Objection { path: file.path.clone(), line, refusal, is_presumed: false });
     }
-    Ok(())
+    found
 }
 
 /// The tokens of each statement.
