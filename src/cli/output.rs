@@ -64,7 +64,7 @@ pub fn harmless(text: &str) -> String {
 
 pub fn notify(message: &str) {
     let lines: Vec<_> = message.lines().map(harmless).collect();
-    let _ = writeln!(io::stderr(), "bridge: {}", lines.join("\n  "));
+    let _ = super::progress::hidden(|| writeln!(io::stderr(), "bridge: {}", lines.join("\n  ")));
 }
 
 pub fn complain(message: &str, hint: &str) {

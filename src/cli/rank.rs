@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Global, output};
+use super::{Global, output, progress};
 use crate::config::{PathSet, Settings};
 use crate::error::{Refusal, Result};
 use crate::rank::{self, Options, Ranking, Since};
@@ -38,7 +38,9 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
     let scope = PathSet::existing(&root, &args.paths)?;
     let options = Options { scope: scope.as_ref(), since: args.since, linters_of: args.lint.then_some(&root) };
-    let mut ranking = rank::rank(&root, &Settings::load(&root)?, &options, &global.workers(), &output::notify)?;
+    let settings = Settings::load(&root)?;
+    let mut ranking =
+        progress::during("ranking", || rank::rank(&root, &settings, &options, &global.workers(), &output::notify))?;
     ranking.candidates.truncate(args.top.unwrap_or(usize::MAX));
     if let Some(path) = &args.html {
         // `bridge rank --html src/*.py` must not cost a source file.

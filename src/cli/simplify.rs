@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{Global, command, output, trials};
+use super::{Global, command, output, progress, trials};
 use crate::agent::{Agent, Spec};
 use crate::config::PathSet;
 use crate::error::{Code, Refusal, Result};
@@ -96,7 +96,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         accept_gaps: args.accept_gap,
         lab: args.trials.options(),
     };
-    let summary = simplify::run(&root, &options, &global.workers(), &output::notify);
+    let summary = progress::during("working", || simplify::run(&root, &options, &global.workers(), &output::notify));
     output::result(global, &summary, |out| text(&summary, out))?;
     if let Some(refusal) = summary.failure.refusal() {
         output::complain(&refusal.message, &refusal.hint);
