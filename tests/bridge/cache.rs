@@ -19,6 +19,8 @@ fn project() -> Project {
         ("d.rs", rust),
         ("e.py", generated),
         ("f.py", "x = 1\n"),
+        // Only the slower parsers' surveys are stored.
+        ("g.go", &format!("package g\n\nfunc knot() {{\n{}}}\n", "\tknot()\n".repeat(600))),
     ])
 }
 
@@ -88,10 +90,10 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
 
 #[test]
 fn huge_and_hopeless_files_hit_a_limit() {
-    let junk = "fn ) if { ] < , = :: a ( | match } ".repeat(20_000);
+    let junk = "func ) if { ] < , = : a ( | switch } ".repeat(20_000);
     let project = Project::without_git(&[
         ("line.py", &format!("a = [{}]", "1,".repeat(600_000))),
-        ("junk.rs", &junk),
+        ("junk.go", &junk),
         ("text.py", &format!("a = '{}'", "1,".repeat(600_000))),
     ]);
     let run = project.run(&["measure", "--all"]);

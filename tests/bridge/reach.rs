@@ -170,7 +170,7 @@ fn refs_lists_the_users_of_a_name_or_a_file() {
     );
     assert_eq!(
         run.json["users"],
-        json!([{"path": "pkg/shop.py", "line": 2, "certain": true, "test": false, "text": "cart.Cart()._total()"}])
+        json!([{"path": "pkg/shop.py", "line": 2, "access": "call", "certain": true, "test": false, "text": "cart.Cart()._total()"}])
     );
     assert_eq!(
         project.try_shell("cd pkg; \"$BRIDGE\" refs cart.py").json["files"],
