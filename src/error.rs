@@ -29,6 +29,7 @@ pub enum Code {
     SimplifyChangesSignature,
     SimplifyDanglingReference,
     SimplifyNoEvidence,
+    SimplifyChangesBehaviour,
     SimplifyMetricRegressed,
     SimplifyMetricNeutral,
     ValidationFailed,

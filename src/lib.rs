@@ -2,6 +2,7 @@
 
 mod agent;
 mod analysis;
+mod behaviour;
 mod cache;
 mod change;
 mod check;
@@ -25,6 +26,7 @@ mod loops;
 mod mcp;
 mod platform;
 mod project;
+mod proof;
 mod rank;
 mod reach;
 mod report;

@@ -3,18 +3,41 @@
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::language::Language;
 use crate::languages::{self, components};
+use crate::syntax::lines::Lines;
 use crate::syntax::survey::Survey;
 use crate::syntax::tree::Tree;
-use crate::syntax::{Detail, Facts, Metrics, Source, SyntaxError, Unmeasurable, limits, surveyor};
+use crate::syntax::{Detail, Facts, Function, Metrics, Source, SyntaxError, Unmeasurable, cognitive, limits, surveyor};
 use crate::text;
 
 /// The metrics of a file.
 pub fn measure(path: &str, language: &'static Language, bytes: &[u8]) -> Result<Metrics, Unmeasurable> {
     analyse(path, language, bytes, Detail::Brief, &[]).map(|facts| facts.metrics)
+}
+
+/// Gives each function its cognitive complexity. That takes a second parse, so it is done only where functions are listed.
+pub fn add_cognitive(path: &str, language: &'static Language, bytes: &[u8], functions: &mut [Function]) -> Option<()> {
+    let decoded = text::decode(bytes, language.table.coding_line).filter(|_| !functions.is_empty())?;
+    let text = text::with_lf(&decoded.text);
+    let scripts = components::scripts(path, &text);
+    let (path, text) = scripts.as_ref().map_or((path, &*text), |it| (&it.path, &it.text));
+    let (tree, lines) = (tree(path, language, text)?, Lines::new(text, &[]));
+    // By its last line, as a function may start at a decorator, a name or a keyword.
+    let mut ending: HashMap<u32, Vec<_>> = HashMap::new();
+    for node in tree.root().descendants().filter(|node| node.is_function()) {
+        ending.entry(lines.line(node.span().end.saturating_sub(1))).or_default().push(node);
+    }
+    for function in functions {
+        let Some(nodes) = ending.get_mut(&function.end_line) else { continue };
+        let nearest =
+            (0..nodes.len().min(16)).min_by_key(|&index| lines.line(nodes[index].span().start).abs_diff(function.line));
+        function.cognitive = nearest.map_or(0, |index| cognitive::complexity(nodes.remove(index)));
+    }
+    Some(())
 }
 
 /// The metrics of a file, and all that the gates ask about it.

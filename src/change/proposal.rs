@@ -17,6 +17,19 @@ pub struct Proposal {
     pub manifest: Vec<ManifestEntry>,
     /// As it came: it decides nothing, so nothing in it is an error.
     pub metric_claim: Value,
+    pub cases: Vec<Case>,
+}
+
+/// Inputs on which the old code and the new are compared.
+#[derive(Debug, Deserialize, schemars::JsonSchema)]
+pub struct Case {
+    /// The file in whose scope they run.
+    pub path: String,
+    /// Statements that run before each call.
+    #[serde(default)]
+    pub setup: String,
+    /// Expressions.
+    pub calls: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
@@ -70,6 +83,8 @@ pub struct Form {
     metric_claim: Option<std::collections::BTreeMap<String, f64>>,
     /// Files that must still be as they were read.
     verification_manifest: Option<Vec<ManifestEntry>>,
+    /// Inputs for the behaviour gate, never their results.
+    cases: Option<Vec<Case>>,
 }
 
 #[derive(Debug, Deserialize, schemars::JsonSchema)]
@@ -115,7 +130,8 @@ impl Proposal {
         }
         let operations: Vec<Operation> = list(&mut value, "changeSet")?;
         let manifest: Vec<ManifestEntry> = list(&mut value, "verificationManifest")?;
-        Proposal { operations, manifest, metric_claim: value["metricClaim"].take() }.checked()
+        let cases = list(&mut value, "cases")?;
+        Proposal { operations, manifest, metric_claim: value["metricClaim"].take(), cases }.checked()
     }
 
     pub(super) fn checked(self) -> Result<Proposal> {

@@ -1,5 +1,6 @@
-//! The static and metric gates, on what git says has changed. It writes nothing, and runs no test.
+//! The static and metric gates, on what git says has changed. It writes nothing, and runs code only to compare behaviour.
 
+mod comparing;
 mod diff;
 mod merge;
 
@@ -7,10 +8,11 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::config::{Root, Settings};
-use crate::engine;
+use crate::behaviour::{Compared, Counterexample};
+use crate::config::{Root, Settings, Simpler};
+use crate::engine::{self, Notify};
 use crate::error::{Result, json_name};
-use crate::gate::metric::{self, Totals, Verdict};
+use crate::gate::metric::{self, Delta, Verdict};
 use crate::gate::{self, Subject};
 use crate::git::Git;
 use crate::index::{File, Index};
@@ -24,6 +26,10 @@ pub struct Options {
     pub staged: bool,
     pub max_cyclomatic: Option<u32>,
     pub no_regress: bool,
+    pub simpler: Option<Simpler>,
+    /// Run the old code and the new on the same inputs.
+    pub behaviour: bool,
+    pub validate: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -33,11 +39,15 @@ pub struct Checked {
     pub passed: bool,
     pub base: String,
     pub files: Vec<String>,
-    pub delta: Totals,
+    pub delta: Delta,
     pub verdict: Verdict,
     /// Those whose figures differ.
     pub functions: Vec<FunctionDelta>,
     pub findings: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Vec<Compared>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counterexample: Option<Counterexample>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -77,15 +87,17 @@ fn finding(code: &str, level: Level, path: &str, line: u32, message: String) -> 
     Finding { code: code.to_owned(), level, path: path.to_owned(), line, message }
 }
 
-pub fn check(checkout: &Root, options: &Options, workers: &Workers) -> Result<Checked> {
+pub fn check(checkout: &Root, options: &Options, workers: &Workers, notify: Notify) -> Result<Checked> {
     let (settings, git) = (Settings::load(checkout)?, Git::of(checkout)?);
     let diff = Diff::new(&git, checkout, options.base.as_deref(), options.staged)?;
     let (subjects, objections) = engine::objections(&diff.root, &settings, &diff.plan, workers)?;
     let error = |it: gate::Objection| {
         finding(&json_name(&it.refusal.code), Level::Error, &it.path, it.line, it.refusal.message)
     };
-    let (mut findings, measurement) =
-        (objections.into_iter().map(error).collect::<Vec<_>>(), metric::measure(&subjects));
+    let (mut findings, measurement) = (
+        objections.into_iter().map(error).collect::<Vec<_>>(),
+        metric::measure(&subjects, options.simpler.unwrap_or(settings.simpler)),
+    );
     let functions: Vec<_> = subjects.iter().flat_map(function_deltas).collect();
     for it in &functions {
         let [before, after] = [it.before, it.after].map(|figures| figures.map_or(0, |it| it.cyclomatic));
@@ -102,6 +114,13 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers) -> Result<Ch
     }));
     findings.extend(edited_tests(&diff, &settings));
     findings.extend(newly_dead(&diff, &settings, workers));
+    let (mut behaviour, mut counterexample) = (None, None);
+    if options.behaviour {
+        let comparison =
+            comparing::compare(checkout, &settings, &diff.plan, options.validate.as_deref(), workers, notify)?;
+        findings.extend(comparing::findings(&comparison));
+        (behaviour, counterexample) = (Some(comparison.functions), comparison.counterexample);
+    }
     findings.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     let (passed, files) = (
         findings.iter().all(|it| it.level != Level::Error),
@@ -115,6 +134,8 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers) -> Result<Ch
         verdict: measurement.verdict,
         functions,
         findings,
+        behaviour,
+        counterexample,
     })
 }
 

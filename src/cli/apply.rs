@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use super::{Global, command, output, trials};
 use crate::change::PROPOSAL_BYTES;
 use crate::checks::Check;
-use crate::config::PathSet;
-use crate::engine::{self, Options, Report, Validation};
+use crate::config::{PathSet, Simpler};
+use crate::engine::{self, Options, Report, Scrutiny, Validation};
 use crate::error::{Code, Refusal, Result};
 
 #[derive(clap::Args)]
@@ -48,6 +48,15 @@ pub struct Args {
     /// Also require that what changes is provably dead, or is run by the tests. Implies --require-simplify
     #[arg(long)]
     require_evidence: bool,
+    /// Also refuse a change that behaves differently, or loses code that cannot be compared. Implies --require-evidence and --simpler broad
+    #[arg(long)]
+    require_equivalence: bool,
+    /// Refuse a change on which the old code and the new are seen to differ. Implies --require-simplify
+    #[arg(long)]
+    compare: bool,
+    /// What makes a change simpler [default: from the settings, or strict]
+    #[arg(long, value_enum, value_name = "RULE")]
+    simpler: Option<Simpler>,
     /// Take what the tests run from this LCOV file, not from probes. Implies --require-evidence
     #[arg(long, value_name = "FILE")]
     coverage: Option<PathBuf>,
@@ -73,7 +82,12 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
-    let require_evidence = args.require_evidence || args.coverage.is_some();
+    let require_evidence = args.require_evidence || args.require_equivalence || args.coverage.is_some();
+    let scrutiny = match (args.require_equivalence, args.compare) {
+        (true, _) => Scrutiny::Require,
+        (false, true) => Scrutiny::Compare,
+        (false, false) => Scrutiny::None,
+    };
     let options = Options {
         allowed_paths: (!args.allowed_paths.is_empty())
             .then(|| PathSet::from_arguments(&root, &args.allowed_paths))
@@ -87,8 +101,10 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         lab: args.trials.options(),
         timeout_ms: args.validate_timeout_ms,
         benchmark: args.benchmark,
-        require_simplify: args.require_simplify || require_evidence,
+        require_simplify: args.require_simplify || require_evidence || args.compare,
         require_evidence,
+        scrutiny,
+        simpler: args.simpler.or(args.require_equivalence.then_some(Simpler::Broad)),
         coverage: args.coverage,
         threads: global.threads.map(usize::from),
         fail_fast: args.fail_fast,

@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output, progress};
+use super::{Global, command, output, progress};
 use crate::check::{self, Checked, Options};
+use crate::config::Simpler;
 use crate::error::{Result, json_name};
 use crate::report::check::{headline, markdown, sarif, steps};
 
@@ -24,6 +25,15 @@ pub struct Args {
     /// Fail if sloc, complexity or exports rise in sum, not counting test files
     #[arg(long)]
     no_regress: bool,
+    /// What --no-regress and the verdict go by [default: from the settings, or strict]
+    #[arg(long, value_enum, value_name = "RULE")]
+    simpler: Option<Simpler>,
+    /// Run the old code and the new on the same inputs, and fail if they differ
+    #[arg(long)]
+    behaviour: bool,
+    /// The tests to take inputs from [default: from the settings, or detected]
+    #[arg(long, value_name = "CMD", value_parser = command, requires = "behaviour")]
+    validate: Option<String>,
     /// How to print the result [default: text on a terminal, else json]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -37,10 +47,13 @@ enum Format {
     Sarif,
 }
 
-pub fn run(Args { base, staged, max_cyclomatic, no_regress, format }: Args, global: &Global) -> Result<u8> {
+pub fn run(
+    Args { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate, format }: Args,
+    global: &Global,
+) -> Result<u8> {
     let root = global.root()?;
-    let options = Options { base, staged, max_cyclomatic, no_regress };
-    let checked = progress::during("checking", || check::check(&root, &options, &global.workers()))?;
+    let options = Options { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate };
+    let checked = progress::during("checking", || check::check(&root, &options, &global.workers(), &output::notify))?;
     match format.unwrap_or(if output::wants_json(global) { Format::Json } else { Format::Text }) {
         Format::Text => output::print(|out| text(&checked, out)),
         Format::Json => output::json(&checked),

@@ -1,8 +1,9 @@
 //! `bridge mcp`.
 
-use super::{Global, command, trials};
+use super::{Global, command, judging, trials};
 use crate::checks::Check;
-use crate::config::{PathSet, Settings};
+use crate::config::{PathSet, Settings, Simpler};
+use crate::engine::Scrutiny;
 use crate::error::Result;
 use crate::mcp::{self, Policy};
 use crate::verify::Project;
@@ -25,6 +26,8 @@ pub struct Args {
     #[arg(long)]
     no_evidence: bool,
     #[command(flatten)]
+    judging: judging::Args,
+    #[command(flatten)]
     trials: trials::Args,
 }
 
@@ -34,6 +37,16 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let allowed =
         (!args.allowed_paths.is_empty()).then(|| PathSet::from_arguments(&root, &args.allowed_paths)).transpose()?;
     let mut gates = vec![if args.no_evidence { "--require-simplify" } else { "--require-evidence" }.to_owned()];
+    match args.judging.scrutiny() {
+        Scrutiny::None => {}
+        Scrutiny::Compare => gates.push("--compare".to_owned()),
+        Scrutiny::Require => gates.push("--require-equivalence".to_owned()),
+    }
+    // The settings are read once, so that no agent can relax them.
+    gates.push(match args.judging.simpler().unwrap_or(settings.simpler) {
+        Simpler::Strict => "--simpler=strict".to_owned(),
+        Simpler::Broad => "--simpler=broad".to_owned(),
+    });
     gates.push(format!("--validate-timeout-ms={}", settings.timeout(args.validate_timeout_ms).as_millis()));
     let trials = args.trials.options();
     gates.push(if trials.in_place { "--in-place" } else { "--isolated" }.to_owned());

@@ -114,8 +114,11 @@ fn table(scan: &Scan, out: &mut dyn Write) -> io::Result<()> {
     for Measured { path, metrics: it, .. } in &scan.files {
         let name = if it.parse_errors == 0 { path } else { &format!("{path} (syntax errors: {})", it.parse_errors) };
         row([&it.sloc, &it.cyclomatic, &it.exports, &it.nesting, &it.longest_function], name)?;
-        for Function { name, line, end_line, sloc, cyclomatic, nesting } in &it.functions {
-            row([sloc, cyclomatic, &"", nesting, &(end_line - line + 1)], &format!("  {name}, line {line}"))?;
+        for Function { name, line, end_line, sloc, cyclomatic, nesting, cognitive } in &it.functions {
+            row(
+                [sloc, cyclomatic, &"", nesting, &(end_line - line + 1)],
+                &format!("  {name}, line {line}, cognitive {cognitive}"),
+            )?;
         }
         if !it.export_names.is_empty() {
             row([&""; 5], &format!("  exports {}", it.export_names.join(", ")))?;

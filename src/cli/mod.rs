@@ -5,6 +5,7 @@ mod apply;
 mod check;
 mod clean;
 mod distill;
+mod judging;
 mod mcp;
 mod measure;
 mod optimize;

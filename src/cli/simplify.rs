@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{Global, command, output, progress, trials};
+use super::{Global, command, judging, output, progress, trials};
 use crate::agent::{Agent, Spec};
 use crate::config::PathSet;
 use crate::error::{Code, Refusal, Result};
@@ -56,6 +56,8 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     accept_gap: Vec<String>,
     #[command(flatten)]
+    judging: judging::Args,
+    #[command(flatten)]
     trials: trials::Args,
 }
 
@@ -92,6 +94,8 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         agent_limit: Duration::from_millis(args.agent_timeout_ms),
         yes: args.yes,
         evidence: !args.no_evidence,
+        scrutiny: args.judging.scrutiny(),
+        simpler: args.judging.simpler(),
         commit: args.commit,
         accept_gaps: args.accept_gap,
         lab: args.trials.options(),

@@ -7,4 +7,4 @@ mod settings;
 
 pub use path_set::{PathSet, split_list};
 pub use root::{IGNORE_FILES, Root, common_dir, git_dir, is_linked_worktree, normalise};
-pub use settings::{BridgeToml, SETTINGS_FILES, Settings, all_of};
+pub use settings::{BridgeToml, SETTINGS_FILES, Settings, Simpler, all_of};

@@ -15,7 +15,19 @@ pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
 const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 const DEFAULT_WORKSPACE_MB: u32 = 20 << 10;
+const DEFAULT_SEARCH_MS: u64 = 4000;
 const FILE_BYTES: u64 = 1 << 20;
+
+/// What makes a change simpler.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, clap::ValueEnum, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Simpler {
+    /// Fewer lines, lower cyclomatic complexity or fewer exports, and more of none
+    #[default]
+    Strict,
+    /// Fewer tokens and lower cognitive complexity count too, and a new function is no branch
+    Broad,
+}
 
 #[derive(Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -28,6 +40,10 @@ pub struct BridgeToml {
     setup: Option<OneOrMore>,
     /// The time limit for a command.
     validate_timeout_ms: Option<std::num::NonZeroU64>,
+    /// What makes a change simpler.
+    simpler: Simpler,
+    /// How long inputs are made up in search of a difference.
+    search_ms: Option<std::num::NonZeroU32>,
     /// How many workspaces run tests at once.
     jobs: Option<std::num::NonZeroU16>,
     /// Run probes and trials in the checkout itself, and in no workspace.
@@ -74,6 +90,8 @@ pub struct Settings {
     pub setup: Option<String>,
     overnight: Overnight,
     validate_timeout_ms: Option<u64>,
+    pub simpler: Simpler,
+    pub search_time: Duration,
     pub jobs: usize,
     pub in_place: bool,
     pub workspace_bytes: u64,
@@ -106,6 +124,8 @@ impl Settings {
             validate: own.validate.map(OneOrMore::list).unwrap_or_default(),
             setup: all_of(&own.setup.map_or_else(|| overnight.setup.clone(), OneOrMore::list)),
             overnight,
+            simpler: own.simpler,
+            search_time: Duration::from_millis(own.search_ms.map_or(DEFAULT_SEARCH_MS, |it| it.get().into())),
             jobs: own.jobs.map_or(1, |jobs| jobs.get().into()),
             in_place: own.in_place.unwrap_or(false),
             workspace_bytes: u64::from(own.workspace_limit_mb.unwrap_or(DEFAULT_WORKSPACE_MB)) << 20,

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use super::job::{Job, Then};
 use super::report::Report;
-use super::{Notify, settle, static_gates};
+use super::{Notify, Scrutiny, settle, static_gates};
 use crate::change::{Plan, Proposal, Scope};
 use crate::checkout::Checkout;
 use crate::checks::{self, Check};
-use crate::config::{PathSet, Root, Settings};
+use crate::config::{PathSet, Root, Settings, Simpler};
 use crate::error::{Code, Refusal, Result};
 use crate::gate::{Subject, metric};
 use crate::reach::Lcov;
@@ -33,6 +33,9 @@ pub struct Options {
     pub require_simplify: bool,
     /// Needs `require_simplify`.
     pub require_evidence: bool,
+    /// Needs `require_simplify`.
+    pub scrutiny: Scrutiny,
+    pub simpler: Option<Simpler>,
     pub coverage: Option<PathBuf>,
     pub threads: Option<usize>,
     pub fail_fast: bool,
@@ -107,7 +110,7 @@ pub fn screen(root: &Root, settings: &Settings, command: Option<&str>, proposal:
     let plan = Plan::new(&proposal, &Scope::check(root, &proposal, settings.allowed_paths.as_ref())?)?;
     let mut subjects: Vec<_> = plan.files.iter().map(|file| Subject::new(file, &[])).collect();
     static_gates::check_files(root, settings, command, &mut subjects)?;
-    metric::check(&metric::measure(&subjects))?;
+    metric::check(&metric::measure(&subjects, settings.simpler))?;
     Ok(plan)
 }
 

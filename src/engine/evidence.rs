@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::comparing::Scrutiny;
 use super::job::Job;
 use super::probing;
 use super::references::References;
@@ -9,8 +10,9 @@ use super::report::Report;
 use crate::change::Plan;
 use crate::checks::runners::Test;
 use crate::error::{Code, Refusal, Result};
-use crate::gate::evidence::{self, Class, Evidence};
-use crate::gate::pieces::{self, Piece};
+use crate::gate::behaviour::cases_hint;
+use crate::gate::evidence::{self, Class, Evidence, Ran};
+use crate::gate::pieces::Piece;
 use crate::gate::revision::Revision;
 use crate::reach::{self, Cache, Hits, Lcov};
 use crate::scan::Listed;
@@ -23,16 +25,43 @@ pub struct Inquiry<'a> {
     pub pieces: Vec<Vec<Piece>>,
     /// For each revision, the sites that have run. `None` while that is unknown.
     pub hits: Vec<Option<Hits>>,
+    /// For each revision, the sites that have run in a comparison.
+    compared: Vec<Vec<usize>>,
+}
+
+/// What is known of a change before any test has run.
+pub struct Shown {
+    pub pieces: Vec<Vec<Piece>>,
+    /// For each revision, the sites that have run in a comparison.
+    pub compared: Vec<Vec<usize>>,
+}
+
+impl Shown {
+    pub fn without_runs(pieces: Vec<Vec<Piece>>) -> Shown {
+        Shown { compared: vec![Vec::new(); pieces.len()], pieces }
+    }
 }
 
 /// Returns the tests that are known to reach the change. A dry run leaves open what only probes could tell.
-pub fn check(job: &mut Job, plan: &Plan, references: &References, report: &mut Report) -> Result<BTreeSet<Test>> {
-    let pieces = pieces::of(&references.revisions, &references.before());
-    let hits = pieces.iter().map(|pieces| pieces.iter().all(|it| it.sites.is_empty()).then(Hits::new)).collect();
-    let mut inquiry = Inquiry { plan, revisions: &references.revisions, pieces, hits };
+pub fn check(
+    job: &mut Job,
+    plan: &Plan,
+    references: &References,
+    Shown { pieces, compared }: Shown,
+    report: &mut Report,
+) -> Result<BTreeSet<Test>> {
+    let revisions = &references.revisions;
+    let mut inquiry = Inquiry { plan, revisions, pieces, hits: vec![Some(Hits::new()); revisions.len()], compared };
+    let is_compared = |index: usize| !inquiry.compared[index].is_empty();
+    let unreached: Vec<_> = inquiry.classify().into_iter().filter(|it| it.class == Class::Unreached).collect();
+    let needs_tests = |index: usize| match is_compared(index) {
+        true => unreached.iter().any(|it| it.path == revisions[index].old.file.path),
+        false => inquiry.pieces[index].iter().any(Piece::needs_a_run),
+    };
+    inquiry.hits = (0..revisions.len()).map(|index| (!needs_tests(index)).then(Hits::new)).collect();
     let mut trouble = None;
     if inquiry.open().is_empty() {
-        // All of it is dead.
+        // No test has to have run any of it.
     } else if let Some(coverage) = &job.coverage {
         inquiry.read(job, coverage, &references.index.project.listed)?;
     } else if job.tester.checks.is_empty() {
@@ -46,6 +75,10 @@ pub fn check(job: &mut Job, plan: &Plan, references: &References, report: &mut R
         report.evidence_pending = true;
         (job.notify)("a dry run plants no probes, so it cannot tell whether the tests run the code that is not dead");
     }
+    if job.options.scrutiny != Scrutiny::None {
+        let path = revisions.first().map_or("", |it| &it.old.file.path);
+        trouble = Some(format!("{} {}", cases_hint(path), trouble.unwrap_or_default()).trim_end().to_owned());
+    }
     evidence::check(report.evidence.insert(inquiry.classify()), trouble.as_deref())?;
     Ok(inquiry.tests())
 }
@@ -57,11 +90,12 @@ pub fn unreached_lines(job: &mut Job, path: &str, report: &mut Report) -> Result
     let references = References::load(job.root, job.settings, &plan, job.workers);
     let revisions = &references.revisions;
     let [Revision { old, .. }] = &revisions[..] else { return Ok(Vec::new()) };
-    let mut inquiry = Inquiry { plan: &plan, revisions, pieces: vec![Vec::new()], hits: vec![None] };
+    let mut inquiry =
+        Inquiry { plan: &plan, revisions, pieces: vec![Vec::new()], hits: vec![None], compared: vec![Vec::new()] };
     if let Some(trouble) = inquiry.recall_or_probe(job, report)? {
         (job.notify)(&trouble);
     }
-    let ran = inquiry.ran(0).unwrap_or_else(|| reach::spread(old.survey(), &[]));
+    let ran = inquiry.ran(0).map(|ran| ran.anywhere).unwrap_or_else(|| reach::spread(old.survey(), &[]));
     let mut lines = Vec::new();
     for (index, site) in old.survey().sites.iter().enumerate() {
         let is_outermost = index == 0 || ran[site.parent];
@@ -98,9 +132,9 @@ impl Inquiry<'_> {
         (0..self.hits.len()).filter(|&index| self.hits[index].is_none()).collect()
     }
 
-    fn ran(&self, index: usize) -> Option<Vec<bool>> {
+    fn ran(&self, index: usize) -> Option<Ran> {
         let sites: Vec<_> = self.hits[index].as_ref()?.keys().copied().collect();
-        Some(reach::spread(self.revisions[index].old.survey(), &sites))
+        Some(Ran::new(self.revisions[index].old.survey(), &sites, &self.compared[index]))
     }
 
     fn classify(&self) -> Vec<Evidence> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::comparing::{Means, Proven, Scrutiny};
+use super::evidence::Shown;
 use super::references::References;
 use super::report::{MetricFields, Report};
 use super::runs::Runs;
@@ -13,7 +15,8 @@ use crate::checks::runners::Test;
 use crate::config::{Root, Settings};
 use crate::error::{Code, Refusal, Result};
 use crate::exec::interrupt;
-use crate::gate::{Subject, metric};
+use crate::gate::pieces;
+use crate::gate::{Subject, behaviour, metric};
 use crate::platform;
 use crate::reach::Lcov;
 use crate::scan::{self, Workers};
@@ -77,15 +80,51 @@ impl<'a> Job<'a> {
         let references =
             self.options.require_simplify.then(|| References::load(self.root, self.settings, &plan, self.workers));
         let verdict = self.judge(proposal, &plan, references.as_ref(), report)?;
-        if self.options.fail_fast || self.checkout.is_none() {
+        if self.options.fail_fast || self.checkout.is_none() || self.options.scrutiny != Scrutiny::None {
             verdict.clone()?;
         }
         let mut tests = BTreeSet::new();
-        if let Some(references) = references.as_ref().filter(|_| self.options.require_evidence) {
-            tests = evidence::check(self, &plan, references, report)?;
+        if let Some(references) =
+            references.as_ref().filter(|_| self.options.require_evidence || self.options.scrutiny != Scrutiny::None)
+        {
+            let shown = self.check_behaviour(proposal, &plan, references, report)?;
+            if self.options.require_evidence {
+                tests = evidence::check(self, &plan, references, shown, report)?;
+            }
         }
         txn::check_writable(&plan)?;
         Ok(Gated { plan, verdict, references, tests, read_at })
+    }
+
+    /// Runs the behaviour gate.
+    fn check_behaviour(
+        &mut self,
+        proposal: &Proposal,
+        plan: &Plan,
+        references: &References,
+        report: &mut Report,
+    ) -> Result<Shown> {
+        let (revisions, scrutiny) = (&references.revisions, self.options.scrutiny);
+        if scrutiny == Scrutiny::None {
+            return Ok(Shown::without_runs(pieces::of(revisions, &references.before())));
+        }
+        let proven = Proven::new(references);
+        if self.checkout.is_none() {
+            return Ok(Shown::without_runs(proven.pieces));
+        }
+        let (Job { root, settings, workers, notify, .. }, command) =
+            (&*self, &self.tester.command().unwrap_or_default());
+        let means = Means { root, settings, workers, command, limit: self.tester.limit, notify: *notify };
+        let comparison = proven.compare(means, plan, references, &proposal.cases, &mut self.tester.lab)?;
+        self.tester.runs += comparison.test_runs;
+        report.behaviour = Some(comparison.functions.clone());
+        report.counterexample.clone_from(&comparison.counterexample);
+        behaviour::check(comparison.counterexample.as_ref())?;
+        if scrutiny == Scrutiny::Require {
+            let evidence = report.evidence.insert(proven.evidence(references, &comparison));
+            behaviour::check_losses(revisions, &proven.changed, evidence, &comparison.functions)?;
+        }
+        Ok(Shown { pieces: proven.pieces, compared: comparison.hits.into_iter().map(|[old, _]| old).collect() })
     }
 
     /// Runs the static gates. The inner result is the metric gate's.
@@ -100,12 +139,17 @@ impl<'a> Job<'a> {
             return Ok(Ok(()));
         }
         let subjects = match references {
-            Some(references) => {
-                static_gates::check(self.root, self.settings, self.tester.command().as_deref(), plan, references)?
-            }
+            Some(references) => static_gates::check(
+                self.root,
+                self.settings,
+                self.tester.command().as_deref(),
+                plan,
+                references,
+                self.options.scrutiny,
+            )?,
             None => plan.files.iter().map(|file| Subject::new(file, &[])).collect(),
         };
-        let measurement = metric::measure(&subjects);
+        let measurement = metric::measure(&subjects, self.options.simpler.unwrap_or(self.settings.simpler));
         report.metrics = Some(MetricFields::new(&measurement, &proposal.metric_claim));
         report.simplify_verdict = self.options.require_simplify.then_some(measurement.verdict);
         Ok(if self.options.require_simplify { metric::check(&measurement) } else { Ok(()) })
@@ -202,7 +246,8 @@ impl<'a> Job<'a> {
             return Ok(());
         }
         let new = References::load(self.root, self.settings, &gated.plan, self.workers);
-        let checked = static_gates::check(self.root, self.settings, None, &gated.plan, &new).map(drop);
+        let checked =
+            static_gates::check(self.root, self.settings, None, &gated.plan, &new, self.options.scrutiny).map(drop);
         let cause = match checked {
             Err(refusal) => refusal.message,
             Ok(()) if self.options.require_evidence && new.live_pieces() > old.live_pieces() => {

@@ -1,6 +1,7 @@
 //! The one pipeline: proposal, plan, static gates, evidence, tests, transaction.
 
 mod apply;
+mod comparing;
 mod edit;
 mod evidence;
 mod job;
@@ -13,6 +14,7 @@ mod static_gates;
 mod tester;
 
 pub use apply::{Options, Validation, apply, screen};
+pub use comparing::{Means, Scrutiny, compare_plan};
 pub use edit::Edit;
 pub use evidence::unreached_lines;
 pub use job::{Gated, Job, Then};

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::behaviour::{Compared, Counterexample};
 use crate::error::{Code, Refusal};
 use crate::gate::evidence::Evidence;
-use crate::gate::metric::{Measurement, Totals, Verdict};
+use crate::gate::metric::{Delta, Measurement, Totals, Verdict};
 use crate::txn::{Restored, RollbackError};
 
 /// The fields by which every command that writes says that it did not succeed.
@@ -63,6 +64,10 @@ pub struct Report {
     pub metrics: Option<MetricFields>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Vec<Evidence>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Vec<Compared>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counterexample: Option<Counterexample>,
     /// A dry run left out what only probes could tell.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub evidence_pending: bool,
@@ -95,7 +100,7 @@ pub struct Report {
 pub struct MetricFields {
     pub simplify_baseline: Totals,
     pub simplify_after: Totals,
-    pub delta: Totals,
+    pub delta: Delta,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub claim_divergence: BTreeMap<&'static str, Divergence>,
 }
@@ -143,7 +148,7 @@ impl MetricFields {
                 claim.get(name).filter(|claimed| !claimed.is_null() && claimed.as_f64() != Some(measured as f64))?;
             Some((name, Divergence { claimed: claimed.clone(), measured }))
         };
-        let claim_divergence = measurement.delta.named().into_iter().filter_map(divergence).collect();
+        let claim_divergence = measurement.delta.totals.named().into_iter().filter_map(divergence).collect();
         MetricFields {
             simplify_baseline: measurement.before,
             simplify_after: measurement.after,

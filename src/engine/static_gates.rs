@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::Scrutiny;
 use super::references::References;
 use crate::change::{FileChange, Plan};
 use crate::config::{Root, Settings};
@@ -16,10 +17,14 @@ pub fn check<'a>(
     command: Option<&str>,
     plan: &'a Plan,
     references: &References,
+    scrutiny: Scrutiny,
 ) -> Result<Vec<Subject<'a>>> {
     let before = references.before();
     let mut subjects: Vec<_> =
         plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
+    if scrutiny != Scrutiny::None {
+        subjects.iter_mut().for_each(Subject::hide_respellings);
+    }
     check_files(root, settings, command, &mut subjects)?;
     gate::joined::check(&references.revisions)?;
     references.index.check_complete()?;

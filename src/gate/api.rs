@@ -5,6 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use super::Subject;
 use crate::syntax::{Shape, Symbol};
 
+/// Levels of base classes that are searched for a member.
+const BASE_HOPS: usize = 8;
+
 pub struct Pair<'a> {
     pub path: &'a str,
     /// Never empty.
@@ -81,7 +84,27 @@ pub fn pairs<'a>(subjects: &'a [Subject]) -> Vec<Pair<'a>> {
         if here().any(|shape| *shape == Shape::Alias) && !here().any(|shape| matches!(shape, Shape::Signature(_))) {
             pair.after.extend(named(name).filter(|(place, _)| *place != module).map(|(_, symbol)| symbol));
         }
+        if let Some((owner, member)) = name.split_once('.').filter(|_| pair.after.is_empty()) {
+            pair.after = inherited(&after, owner, member, BASE_HOPS);
+        }
         pair
     };
     before.into_iter().map(pair).collect()
+}
+
+/// The member that `owner` still has from one of its bases in the touched files.
+fn inherited<'a>(
+    after: &HashMap<&str, Vec<(&str, &'a Symbol)>>,
+    owner: &str,
+    member: &str,
+    hops: usize,
+) -> Vec<&'a Symbol> {
+    let prefix = format!("{owner}: ");
+    let mut bases: Vec<_> = after.keys().filter_map(|name| name.strip_prefix(&prefix)).filter(|_| hops > 0).collect();
+    bases.sort_unstable();
+    let from_base = |base: &str| match after.get(format!("{base}.{member}").as_str()) {
+        Some(found) => found.iter().map(|(_, symbol)| *symbol).collect(),
+        None => inherited(after, base, member, hops - 1),
+    };
+    bases.into_iter().map(from_base).find(|found| !found.is_empty()).unwrap_or_default()
 }

@@ -1,5 +1,5 @@
 //! `SIMPLIFY_NO_EVIDENCE`: passing tests say nothing about code that they never run. So each piece of a change must be
-//! provably dead, or have been run before the change.
+//! provably dead, proven equivalent, compared with the old code, or have been run before the change.
 
 use serde::Serialize;
 
@@ -7,12 +7,15 @@ use super::moves::Moves;
 use super::pieces::Piece;
 use super::revision::{Revision, Side};
 use crate::error::{Code, Refusal, Result, listing};
-use crate::syntax::survey::{Part, Span};
+use crate::reach;
+use crate::syntax::survey::{Part, Span, Survey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
     Dead,
+    Equivalent,
+    Compared,
     Reached,
     Unreached,
 }
@@ -29,17 +32,36 @@ pub struct Evidence {
     is_opaque: bool,
 }
 
-/// `ran` says for each site of a revision whether it has run. Without it, only what is dead is listed.
-pub fn classify(revisions: &[Revision], pieces: &[Vec<Piece>], ran: &[Option<Vec<bool>>]) -> Vec<Evidence> {
+/// For each site of a revision, whether it has run.
+pub struct Ran {
+    /// In the tests, or in a comparison.
+    pub anywhere: Vec<bool>,
+    pub in_comparison: Vec<bool>,
+}
+
+impl Ran {
+    pub fn new(survey: &Survey, tested: &[usize], compared: &[usize]) -> Ran {
+        Ran {
+            anywhere: reach::spread(survey, &[tested, compared].concat()),
+            in_comparison: reach::spread(survey, compared),
+        }
+    }
+}
+
+/// Where it is unknown what has run, only the pieces that need no run are listed.
+pub fn classify(revisions: &[Revision], pieces: &[Vec<Piece>], ran: &[Option<Ran>]) -> Vec<Evidence> {
     let mut listed: Vec<Evidence> = Vec::new();
     let mut moves = Moves::new(revisions);
     for ((Revision { old, .. }, pieces), ran) in revisions.iter().zip(pieces).zip(ran) {
-        for piece in pieces.iter().filter(|piece| ran.is_some() || piece.sites.is_empty()) {
-            let ran = ran.as_deref().unwrap_or_default();
-            let missed = piece.sites.iter().copied().find(|&site| !ran[site]);
+        for piece in pieces.iter().filter(|piece| ran.is_some() || !piece.needs_a_run()) {
+            let is_compared = ran.as_ref().is_some_and(|ran| piece.sites.iter().all(|site| ran.in_comparison[*site]));
+            let ran = ran.as_ref().map_or(&[][..], |ran| &ran.anywhere);
+            let missed = piece.sites.iter().copied().find(|&site| !piece.is_equivalent && !ran[site]);
             let mut has_moved = |site| moves.has_moved(old, &guarded_unit(old, ran, site));
             let class = match missed {
                 _ if piece.sites.is_empty() => Class::Dead,
+                _ if piece.is_equivalent => Class::Equivalent,
+                _ if is_compared => Class::Compared,
                 Some(site) if !(piece.is_removal && has_moved(site)) => Class::Unreached,
                 _ => Class::Reached,
             };

@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::{Subject, unmatched};
+use crate::analysis;
+use crate::config::Simpler;
 use crate::error::{Code, Refusal, Result};
-use crate::syntax::Metrics;
+use crate::syntax::{Facts, Metrics, cognitive};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 pub struct Totals {
@@ -44,27 +46,85 @@ pub enum Verdict {
     Regressed,
 }
 
+/// The measures that only the broad rule goes by.
+#[derive(Clone, Copy, Debug, Default, Serialize, schemars::JsonSchema)]
+pub struct Broad {
+    /// Cyclomatic complexity, less one for each function.
+    pub branches: i64,
+    pub tokens: i64,
+    pub cognitive: i64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, schemars::JsonSchema)]
+pub struct Delta {
+    #[serde(flatten)]
+    pub totals: Totals,
+    #[serde(flatten)]
+    pub broad: Option<Broad>,
+}
+
+impl Delta {
+    /// The measures that may not rise, and have.
+    fn risen(&self) -> Vec<(&'static str, i64)> {
+        let Totals { sloc, exports, .. } = self.totals;
+        let mut limited = match self.broad {
+            None => self.totals.named().to_vec(),
+            // Code may become harder to read only as the price of a branch.
+            Some(Broad { branches: 0, cognitive, .. }) => {
+                vec![("sloc", sloc), ("exports", exports), ("cognitive complexity", cognitive)]
+            }
+            Some(Broad { branches, .. }) => vec![("sloc", sloc), ("branches", branches), ("exports", exports)],
+        };
+        limited.retain(|(_, change)| *change > 0);
+        limited
+    }
+}
+
 pub struct Measurement {
     pub before: Totals,
     pub after: Totals,
-    pub delta: Totals,
+    pub delta: Delta,
     pub verdict: Verdict,
 }
 
-pub fn measure(subjects: &[Subject]) -> Measurement {
+fn tokens(subjects: &[Subject]) -> i64 {
+    subjects.iter().map(|it| it.after.outline.tokens as i64 - it.before.outline.tokens as i64).sum()
+}
+
+fn broad(subjects: &[Subject]) -> Broad {
+    let mut delta = Broad { tokens: tokens(subjects), ..Broad::default() };
+    for Subject { file, before, after, .. } in subjects {
+        let branches = |facts: &Facts| i64::from(facts.metrics.cyclomatic) - facts.metrics.functions.len() as i64;
+        delta.branches += branches(after) - branches(before);
+        let cognitive = |version| {
+            let tree = analysis::tree(&file.path, file.language()?, &file.text_of(version)?)?;
+            Some(i64::from(cognitive::complexity(tree.root())))
+        };
+        // A file with a syntax error has no tree to compare with.
+        delta.cognitive +=
+            cognitive(&file.after).zip(cognitive(&file.before)).map_or(0, |(after, before)| after - before);
+    }
+    delta
+}
+
+pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
     let before = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.before.metrics));
     let after = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.after.metrics));
-    let delta = after.shifted(-1, before);
-    let fewer_tokens =
-        subjects.iter().map(|it| it.after.outline.tokens as i64 - it.before.outline.tokens as i64).sum::<i64>() < 0;
+    let totals = after.shifted(-1, before);
+    let delta = Delta { totals, broad: (simpler == Simpler::Broad).then(|| broad(subjects)) };
     // No new name may come in: trading a list for a `*` is no gain.
     let drops_import = subjects.iter().any(|it| it.after.outline.imports.len() < it.before.outline.imports.len())
         && subjects
             .iter()
             .all(|it| unmatched(&it.after.outline.imports, &it.before.outline.imports, |name| name).is_none());
-    let verdict = if delta.named().iter().any(|(_, change)| *change > 0) {
+    // Fewer lines count only with fewer tokens, as layout gains nothing.
+    let has_gained = match delta.broad {
+        Some(Broad { branches, tokens, cognitive }) => branches < 0 || tokens < 0 || cognitive < 0,
+        None => totals.cyclomatic < 0 || (tokens(subjects) < 0 && (totals.sloc < 0 || drops_import)),
+    };
+    let verdict = if !delta.risen().is_empty() {
         Verdict::Regressed
-    } else if delta.cyclomatic < 0 || delta.exports < 0 || (fewer_tokens && (delta.sloc < 0 || drops_import)) {
+    } else if has_gained || totals.exports < 0 {
         Verdict::Improved
     } else {
         Verdict::Neutral
@@ -77,22 +137,22 @@ pub fn check(Measurement { delta, verdict, .. }: &Measurement) -> Result<()> {
     match verdict {
         Verdict::Improved => Ok(()),
         Verdict::Regressed => {
-            let risen: Vec<_> = delta
-                .named()
-                .iter()
-                .filter(|(_, change)| *change > 0)
-                .map(|(name, change)| format!("{name} rose by {change}"))
-                .collect();
-            let hint = format!(
-                "{aim} Each function counts as one branch, as does each `and`, `or` and conditional expression."
-            );
-            Err(Refusal::new(Code::SimplifyMetricRegressed, format!("not simpler: {}", risen.join(", ")), hint))
+            let risen: Vec<_> = delta.risen().iter().map(|(name, change)| format!("{name} rose by {change}")).collect();
+            let counting = match delta.broad {
+                Some(_) => "Each `and`, `or` and conditional expression is a branch. Deeper nesting must save one.",
+                None => "Each function counts as one branch, as does each `and`, `or` and conditional expression.",
+            };
+            Err(Refusal::new(
+                Code::SimplifyMetricRegressed,
+                format!("not simpler: {}", risen.join(", ")),
+                format!("{aim} {counting}"),
+            ))
         }
         Verdict::Neutral => {
-            let cause = if delta.sloc < 0 {
-                "there are fewer lines, but no fewer tokens"
-            } else {
-                "none of sloc, cyclomatic and exports fell"
+            let cause = match delta.broad {
+                _ if delta.totals.sloc < 0 => "there are fewer lines, but no fewer tokens",
+                Some(_) => "none of sloc, branches, exports, tokens and cognitive complexity fell",
+                None => "none of sloc, cyclomatic and exports fell",
             };
             let hint = format!("{aim} Comments, docstrings, blank lines and layout do not count.");
             Err(Refusal::new(Code::SimplifyMetricNeutral, format!("not simpler: {cause}"), hint))

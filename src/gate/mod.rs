@@ -1,6 +1,7 @@
 //! The gates: one file each, and each pure. Facts about a plan go in, a verdict comes out.
 
 mod api;
+pub mod behaviour;
 pub mod dangling;
 pub mod evidence;
 pub mod exports;
@@ -17,7 +18,7 @@ pub mod tests;
 use crate::analysis;
 use crate::change::FileChange;
 use crate::error::{Refusal, Result};
-use crate::syntax::{Facts, Unmeasurable};
+use crate::syntax::{Facts, Shape, Unmeasurable};
 
 /// One thing that a gate objects to, and where.
 pub struct Objection {
@@ -52,6 +53,20 @@ impl<'a> Subject<'a> {
             inspected.and_then(|result| result.map_err(|limit| failure = Some(limit)).ok()).unwrap_or_default()
         });
         Subject { file, before, after, failure }
+    }
+
+    /// Hides the changes to the API that no caller can see, such as another spelling of a type.
+    pub fn hide_respellings(&mut self) {
+        let Some(language) = self.file.language() else { return };
+        // The language derives these from other members.
+        let is_derived =
+            |name: &str| language.semantics().derived_members.iter().any(|it| name.ends_with(&format!(".{it}")));
+        self.before.outline.api.retain(|symbol| !is_derived(&symbol.name));
+        for symbol in self.before.outline.api.iter_mut().chain(&mut self.after.outline.api) {
+            if let Shape::Signature(text) = &mut symbol.shape {
+                *text = language.semantics().with_usual_types(text);
+            }
+        }
     }
 }
 

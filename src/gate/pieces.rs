@@ -13,6 +13,21 @@ pub struct Piece {
     /// The sites that must have run. None, if it is dead.
     pub sites: Vec<usize>,
     pub is_removal: bool,
+    /// For an insertion, what the new version has there.
+    pub inserted: Option<Span>,
+    /// It lies in a function that is proven to do what it did.
+    pub is_equivalent: bool,
+}
+
+impl Piece {
+    fn new(span: Span, sites: Vec<usize>) -> Piece {
+        Piece { span, sites, is_removal: false, inserted: None, is_equivalent: false }
+    }
+
+    /// Dead code needs no run, and neither does a proven rewrite.
+    pub fn needs_a_run(&self) -> bool {
+        !self.sites.is_empty() && !self.is_equivalent
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -179,9 +194,8 @@ impl<'a> Judge<'a> {
         let all: Vec<_> = (0..tokens.len()).collect();
         let runs = all.chunk_by(|a, b| key(*a) == key(*b)).filter(|run| fates[run[0]] != Fate::Same);
         runs.map(|run| Piece {
-            span: tokens[run[0]].start..tokens[run[run.len() - 1]].end,
-            sites: key(run[0]).1.into_iter().collect(),
             is_removal: true,
+            ..Piece::new(tokens[run[0]].start..tokens[run[run.len() - 1]].end, key(run[0]).1.into_iter().collect())
         })
         .collect()
     }
@@ -230,7 +244,7 @@ impl<'a> Judge<'a> {
                 let span = old.tokens[partner].clone();
                 let was_free = |it: &Use| span.contains(&it.at) && it.how == How::Name(None);
                 if !self.is_dead[partner] && self.old.file.uses_of(&import.name).iter().any(was_free) {
-                    pieces.push(Piece { span, sites: vec![self.old_sites[partner]], is_removal: false });
+                    pieces.push(Piece::new(span, vec![self.old_sites[partner]]));
                 }
             }
         }
@@ -247,7 +261,7 @@ impl<'a> Judge<'a> {
             let at = old.tokens.get(first.min(old.tokens.len().saturating_sub(1))).map_or(0, |token| token.start);
             let neighbours = || previous.into_iter().chain(next);
             if neighbours().all(|(_, token)| self.is_dead[token]) && self.lies_in_dead(previous, next) {
-                return Piece { span: at..at + 1, sites: Vec::new(), is_removal: false };
+                return Piece::new(at..at + 1, Vec::new());
             }
             let inserted = new.tokens[run.start].start..new.tokens[run.end - 1].end;
             let joins = |&(token, _): &(usize, usize)| {
@@ -272,7 +286,7 @@ impl<'a> Judge<'a> {
                     sites.push(self.old_sites[before]);
                 }
             }
-            Piece { span: at..at + 1, sites, is_removal: false }
+            Piece { inserted: Some(inserted), ..Piece::new(at..at + 1, sites) }
         };
         self.new.runs().into_iter().filter(|run| self.old.exists && !self.is_idle(run)).map(piece)
     }
@@ -312,11 +326,7 @@ impl<'a> Judge<'a> {
             let mut kept = old.tokens_in(&site.span).filter(|&token| self.old.partners[token].is_some());
             let first = kept.next().filter(|&first| !self.is_dead[first])?;
             let last = kept.next_back().unwrap_or(first);
-            (!new_blocks.get(&first)?.contains(&last)).then(|| Piece {
-                span: old.tokens[last].clone(),
-                sites: vec![index],
-                is_removal: false,
-            })
+            (!new_blocks.get(&first)?.contains(&last)).then(|| Piece::new(old.tokens[last].clone(), vec![index]))
         })
     }
 }

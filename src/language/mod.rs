@@ -1,6 +1,7 @@
 //! Which languages there are and how to tell them. All of it is data, from `grammars/` and `queries/`.
 
 pub mod references;
+pub mod semantics;
 pub mod table;
 
 use std::path::Path;
@@ -66,6 +67,10 @@ impl Language {
 
     pub fn references(&self) -> &references::References {
         &self.family().table.references
+    }
+
+    pub fn semantics(&self) -> &semantics::Semantics {
+        &self.family().table.semantics
     }
 
     pub fn by_extension(path: &Path) -> Option<&'static Language> {

@@ -68,6 +68,7 @@ pub struct Table {
     pub probes: Probes,
     pub tree: TreeShape,
     pub cutting: Cutting,
+    pub semantics: super::semantics::Semantics,
 }
 
 /// For syntax that the grammar lacks. Each group of `find` becomes `with`, filled up with spaces.

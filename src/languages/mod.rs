@@ -8,6 +8,7 @@ mod rust;
 
 pub use javascript::components;
 
+use crate::behaviour::harness::Harness;
 use crate::language::Language;
 use crate::project::Project;
 use crate::syntax::FrontEnd;
@@ -102,4 +103,15 @@ pub fn front_end(language: &Language) -> &'static dyn FrontEnd {
         "rust" => &rust::Rust,
         _ => &TreeSitter,
     }
+}
+
+pub fn harness(language: &Language) -> Option<&'static dyn Harness> {
+    Some(match language.family().name() {
+        "go" => &go::Go,
+        "java" => &java::Java,
+        "javascript" => &javascript::JavaScript,
+        "python" => &python::Python,
+        "rust" => &rust::Rust,
+        _ => return None,
+    })
 }

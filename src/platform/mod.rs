@@ -11,7 +11,9 @@ mod windows;
 pub use windows::*;
 
 mod opens;
+mod sandbox;
 pub use opens::Opens;
+pub use sandbox::{confined, has_sandbox, open_files};
 
 use serde::{Deserialize, Serialize};
 

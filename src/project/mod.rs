@@ -68,7 +68,7 @@ impl Project {
         self.listed.iter().map(|file| file.path.as_str()).filter(move |path| paths::file_name(path) == name)
     }
 
-    fn read_toml(&self, path: &str) -> Option<serde_json::Value> {
+    pub fn read_toml(&self, path: &str) -> Option<serde_json::Value> {
         toml::from_str(&self.read(path)?).ok()
     }
 }

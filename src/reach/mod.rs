@@ -8,7 +8,7 @@ mod probes;
 pub use cache::{Cache, Hits};
 pub use inputs::{fingerprint, hashes, inputs};
 pub use lcov::Lcov;
-pub use probes::Probes;
+pub use probes::{Probes, with_probes};
 
 use crate::syntax::survey::Survey;
 

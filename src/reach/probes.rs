@@ -30,36 +30,16 @@ impl Probes {
 
     /// The text of `file` with a probe at each site that `wanted` accepts; `None` if there is no such site.
     pub fn plant(&mut self, number: usize, file: &File, wanted: impl Fn(usize) -> bool) -> Option<String> {
-        let (survey, table) = (&file.survey, &file.language?.family().table.probes);
+        let table = &file.language?.family().table.probes;
         let folder = self.folder.path().to_string_lossy();
         let fill = |text: &str| text.replace("{file}", &number.to_string()).replace("{folder}", &folder);
-        // At one offset, what closes comes first, from the inside out, and then what opens, from the outside in.
-        let mut insertions = Vec::new();
-        for (site, probe) in survey
-            .sites
-            .iter()
-            .enumerate()
-            .filter(|(site, _)| wanted(*site))
-            .filter_map(|(index, it)| Some((index, it.probe.as_ref()?)))
-        {
-            let Some((before, after)) = table.forms.get(&*probe.form) else { continue };
-            let call = fill(&table.call).replace("{id}", &self.planted.len().to_string());
-            self.planted.push((number, site));
-            let (length, order) = (probe.around.len() as i64, site as i64);
-            insertions.push(((probe.around.start, 2, Reverse(length), order), before.replace("{call}", &call)));
-            insertions.push(((probe.around.end, 0, Reverse(-length), -order), after.replace("{call}", &call)));
-        }
-        if insertions.is_empty() {
-            return None;
-        }
-        insertions.push(((survey.header, 1, Reverse(0), 0), fill(&table.header)));
-        insertions.sort();
-        let (mut text, mut done) = (String::new(), 0);
-        for ((at, ..), insertion) in &insertions {
-            text.extend([&survey.text[done..*at], insertion]);
-            done = *at;
-        }
-        Some(text + &survey.text[done..] + &fill(&table.footer))
+        let call = |site: usize| {
+            wanted(site).then(|| {
+                self.planted.push((number, site));
+                fill(&table.call).replace("{id}", &(self.planted.len() - 1).to_string())
+            })
+        };
+        Some(with_probes(file, &fill(&table.header), call)? + &fill(&table.footer))
     }
 
     /// The sites of a file whose probes have run, in order, each with its note.
@@ -83,4 +63,30 @@ impl Probes {
     pub fn hits(&self, number: usize) -> Vec<usize> {
         self.notes(number).into_iter().map(|(site, _)| site).collect()
     }
+}
+
+/// The text of `file` with `header`, and with the call that `call` gives for each site. `None` if it gives none.
+pub fn with_probes(file: &File, header: &str, mut call: impl FnMut(usize) -> Option<String>) -> Option<String> {
+    let (survey, forms) = (&file.survey, &file.language?.family().table.probes.forms);
+    // At one offset, what closes comes first, from the inside out, and then what opens, from the outside in.
+    let mut insertions = Vec::new();
+    for (index, site) in survey.sites.iter().enumerate() {
+        let Some(probe) = &site.probe else { continue };
+        let Some((before, after)) = forms.get(&*probe.form) else { continue };
+        let Some(call) = call(index) else { continue };
+        let (length, order) = (probe.around.len() as i64, index as i64);
+        insertions.push(((probe.around.start, 2, Reverse(length), order), before.replace("{call}", &call)));
+        insertions.push(((probe.around.end, 0, Reverse(-length), -order), after.replace("{call}", &call)));
+    }
+    if insertions.is_empty() {
+        return None;
+    }
+    insertions.push(((survey.header, 1, Reverse(0), 0), header.to_owned()));
+    insertions.sort();
+    let (mut text, mut done) = (String::new(), 0);
+    for ((at, ..), insertion) in &insertions {
+        text.extend([&survey.text[done..*at], insertion]);
+        done = *at;
+    }
+    Some(text + &survey.text[done..])
 }

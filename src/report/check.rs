@@ -12,7 +12,7 @@ use crate::error::{counted, json_name};
 const ROWS: usize = 200;
 
 pub fn headline(it: &Checked) -> String {
-    let deltas = it.delta.named().map(|(name, change)| format!("{name} {change:+}"));
+    let deltas = it.delta.totals.named().map(|(name, change)| format!("{name} {change:+}"));
     format!(
         "{}: {}; {}",
         if it.passed { "passed" } else { "failed" },

@@ -129,7 +129,10 @@ impl Measurer {
         } else if let Some(metrics) = self.recall(content) {
             return Ok(metrics);
         }
-        let metrics = analysis::measure(&file.path, file.language, buffer).map_err(beyond)?;
+        let mut metrics = analysis::measure(&file.path, file.language, buffer).map_err(beyond)?;
+        if self.options.functions || self.options.export_names {
+            analysis::add_cognitive(&file.path, file.language, buffer, &mut metrics.functions);
+        }
         if self.log.is_on() {
             entries.add(content, &metrics);
         }

@@ -37,6 +37,8 @@ pub struct Function {
     pub sloc: u32,
     pub cyclomatic: u32,
     pub nesting: u32,
+    /// Only `analysis::add_cognitive` fills it in.
+    pub cognitive: u32,
 }
 
 /// What the gates compare before and after a change.

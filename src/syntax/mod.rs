@@ -1,6 +1,8 @@
 //! The model of one file, which is the same for all languages, and the tools with which front ends build it.
 
+pub mod cognitive;
 pub mod facts;
+pub mod functions;
 pub mod limits;
 pub mod lines;
 pub mod survey;

@@ -92,7 +92,7 @@ impl Tally {
             let line = lines.line(function.start);
             let end_line = lines.line(function.end.saturating_sub(1)).max(line);
             let (sloc, cyclomatic) = (lines.sloc_between(line, end_line), 1 + function.decisions);
-            Function { name: function.name, line, end_line, sloc, cyclomatic, nesting: function.nesting }
+            Function { name: function.name, line, end_line, sloc, cyclomatic, nesting: function.nesting, cognitive: 0 }
         };
         let functions: Vec<_> = self.functions.into_iter().map(measured).collect();
         Metrics {

@@ -55,6 +55,16 @@ pub enum Kind {
     Call,
     /// `Object`, `Name`.
     Member,
+    /// `Object`, and the `Value` in brackets.
+    Index,
+    /// An object is made: `Callee` or `Type`, `Argument`s.
+    New,
+    /// Values in a row, as a list, a tuple or an array. In Go also a struct.
+    List,
+    /// It holds `Pair`s.
+    Map,
+    /// `Name`, `Value`.
+    Pair,
     /// `Condition`, `Then`, `Else`, as an expression.
     Conditional,
     /// `Left`, `Right`, and in Python further `Right`s.
@@ -63,6 +73,9 @@ pub enum Kind {
     Binary,
     /// `Value`.
     Not,
+    /// Any other operator on one `Value`, `await` among them.
+    Unary,
+    /// `Value`, in brackets or with a type that the compiler erases.
     Parenthesized,
     Name,
     String,
@@ -249,6 +262,42 @@ impl<'t> Node<'t> {
             done = done.max(child.end);
         }
         own
+    }
+
+    pub fn tree(self) -> &'t Tree {
+        self.tree
+    }
+
+    /// All its tokens, its children's too.
+    pub fn words(self) -> impl Iterator<Item = &'t str> {
+        self.tree.tokens_in(&self.span())
+    }
+
+    /// Its own tokens without brackets, such as `is not`.
+    pub fn operator(self) -> String {
+        let words = self.own_tokens().into_iter().map(|token| &self.tree.text[token.clone()]);
+        words.filter(|word| !matches!(*word, "(" | ")")).collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn without_parentheses(mut self) -> Node<'t> {
+        while let (Kind::Parenthesized, Some(inner)) = (self.kind(), self.get(Role::Value)) {
+            self = inner;
+        }
+        self
+    }
+
+    pub fn is_function(self) -> bool {
+        matches!(self.kind(), Kind::Function | Kind::Lambda)
+    }
+
+    /// For a call, what stands before the dot, and the name that is called. `None` if it calls no name.
+    pub fn callee(self) -> Option<(Option<Node<'t>>, Node<'t>)> {
+        let Some(callee) = self.get(Role::Callee) else { return Some((self.get(Role::Object), self.get(Role::Name)?)) };
+        match callee.kind() {
+            Kind::Member => Some((callee.get(Role::Object), callee.get(Role::Name)?)),
+            Kind::Name => Some((None, callee)),
+            _ => None,
+        }
     }
 
     pub fn has_token(self, text: &str) -> bool {

@@ -26,7 +26,8 @@ impl Proposal {
         if operations.is_empty() {
             return Err(invalid("it changes nothing"));
         }
-        Proposal { operations, manifest: Vec::new(), metric_claim: serde_json::Value::Null }.checked()
+        Proposal { operations, manifest: Vec::new(), metric_claim: serde_json::Value::Null, cases: Vec::new() }
+            .checked()
     }
 }
 

@@ -1,5 +1,7 @@
 //! Go: an import names a folder, by the name of its module and its path in that.
 
+mod harness;
+
 use super::{Imports, Resolution, Unit};
 use crate::project::{Project, paths};
 

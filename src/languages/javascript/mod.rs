@@ -7,6 +7,7 @@ mod chains;
 mod commonjs;
 pub mod components;
 mod flow;
+mod harness;
 mod imports;
 mod inline_tests;
 mod members;

@@ -120,6 +120,25 @@ fn classify(node: AstKind) -> (Kind, Roles) {
             (Kind::Not, vec![(Role::Value, span(&it.argument))])
         }
         ParenthesizedExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
+        TSAsExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
+        TSSatisfiesExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
+        TSNonNullExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
+        // `delete` takes a place, and no value.
+        UnaryExpression(it) if it.operator != UnaryOperator::Delete => {
+            (Kind::Unary, vec![(Role::Value, span(&it.argument))])
+        }
+        AwaitExpression(it) => (Kind::Unary, vec![(Role::Value, span(&it.argument))]),
+        ComputedMemberExpression(it) if !it.optional => {
+            (Kind::Index, vec![(Role::Object, span(&it.object)), (Role::Value, span(&it.expression))])
+        }
+        NewExpression(it) => {
+            let arguments = it.arguments.iter().map(|argument| (Role::Argument, span(argument)));
+            (Kind::New, arguments.chain([(Role::Callee, span(&it.callee))]).collect())
+        }
+        ArrayExpression(_) => (Kind::List, Vec::new()),
+        ObjectExpression(_) => (Kind::Map, Vec::new()),
+        ObjectProperty(it) if it.shorthand => (Kind::Pair, Vec::new()),
+        ObjectProperty(it) => (Kind::Pair, vec![(Role::Name, span(&it.key)), (Role::Value, span(&it.value))]),
         IdentifierReference(_) | BindingIdentifier(_) | IdentifierName(_) | ThisExpression(_) => {
             (Kind::Name, Vec::new())
         }

@@ -2,6 +2,7 @@
 
 mod api;
 mod compile_errors;
+mod harness;
 mod imports;
 mod inline_tests;
 mod metrics;

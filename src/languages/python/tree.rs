@@ -170,6 +170,10 @@ fn classify(node: AnyNodeRef) -> (Kind, Vec<(Role, Span)>) {
             (Kind::Binary, vec![(Role::Left, span(&*it.left)), (Role::Right, span(right))])
         }
         ExprUnaryOp(it) if it.op == UnaryOp::Not => (Kind::Not, optional(Role::Value, Some(&it.operand))),
+        ExprUnaryOp(it) => (Kind::Unary, optional(Role::Value, Some(&it.operand))),
+        ExprAwait(it) => (Kind::Unary, optional(Role::Value, Some(&it.value))),
+        ExprSubscript(it) => (Kind::Index, vec![(Role::Object, span(&*it.value)), (Role::Value, span(&*it.slice))]),
+        ExprList(_) | ExprTuple(_) | ExprSet(_) => (Kind::List, Vec::new()),
         ExprName(_) | Identifier(_) => (Kind::Name, Vec::new()),
         ExprStringLiteral(_) | ExprBytesLiteral(_) => (Kind::String, Vec::new()),
         ExprNumberLiteral(_) => (Kind::Number, Vec::new()),

@@ -2,9 +2,11 @@
 
 mod api;
 mod definitions;
+mod harness;
 mod imports;
 mod inline_tests;
 mod macros;
+mod members;
 mod metrics;
 mod parse;
 mod survey;

@@ -69,6 +69,9 @@ fn classify<'p>(node: Node<'p>) -> (Kind, Roles<'p>) {
         BIN_EXPR if node.has(PIPE2) => (Kind::Or, vec![(Role::Left, first), (Role::Right, second)]),
         BIN_EXPR => (Kind::Binary, vec![(Role::Left, first), (Role::Right, second)]),
         PREFIX_EXPR if node.has(BANG) => (Kind::Not, vec![(Role::Value, first)]),
+        PREFIX_EXPR | REF_EXPR | TRY_EXPR | AWAIT_EXPR => (Kind::Unary, vec![(Role::Value, first)]),
+        INDEX_EXPR => (Kind::Index, vec![(Role::Object, first), (Role::Value, second)]),
+        ARRAY_EXPR | TUPLE_EXPR => (Kind::List, Vec::new()),
         PAREN_EXPR => (Kind::Parenthesized, vec![(Role::Value, first)]),
         CALL_EXPR => (Kind::Call, with_list(vec![(Role::Callee, first)], ARG_LIST, Role::Argument)),
         METHOD_CALL_EXPR => {

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::Run;
 use super::covering::{self, Covering};
 use super::roles::Account;
+use super::setup;
 use super::state::{Approved, Attempt, Shortlisted, Status};
-use super::{characterise, setup};
 use crate::change::{FileChange, Plan};
 use crate::checkout::{self, Committer, Hooks};
 use crate::engine::Edit;
@@ -289,7 +289,8 @@ const NOT_WORTH: &str = "not worth cleaning";
 /// A package that `file` imports, and that is not the language's, nor the project's, nor imported by it already.
 fn new_dependency(index: &Index, file: &File) -> Option<String> {
     // Where there is no list, the compiler knows the dependencies.
-    let standard = Some(&characterise::harness(file.language?)?.standard_modules).filter(|it| !it.is_empty())?;
+    let standard =
+        Some(&crate::behaviour::harness::table(file.language?)?.standard_modules).filter(|it| !it.is_empty())?;
     let packages = |file: &File| {
         let modules =
             file.survey.definitions.iter().filter(|it| it.kind == Kind::Import).filter_map(|it| it.import.as_ref());

@@ -1,14 +1,20 @@
 //! Shows by running code that a cleaning kept the behaviour. No agent's word counts here.
 
-use super::Run;
-use super::attempt::{Judged, Target, rejected, skipped};
-use super::characterise::{Bench, Results};
-use crate::checks::{self, Extent};
-use crate::engine::Edit;
-use crate::error::{Refusal, Result, counted, excerpt, listing};
-use crate::exec::Outcome;
-use crate::reach::Probes;
+use serde::Deserialize;
 
+use super::Run;
+use super::attempt::{Judged, Setback, Target, rejected, skipped};
+use crate::behaviour::harness;
+use crate::change::Case;
+use crate::checks::{self, Extent};
+use crate::engine::{Edit, Means};
+use crate::error::{Refusal, Result, counted, excerpt, listing};
+use crate::exec::{Outcome, quote};
+use crate::gate;
+use crate::reach::Probes;
+use crate::workspace::{self, Lab};
+
+const CASES: usize = 500;
 /// How often a failing command must pass on the original before the change gets the blame.
 const RERUNS: usize = 2;
 
@@ -84,81 +90,89 @@ impl Run<'_> {
         if edit.is_dead() {
             return Ok(format!("no code that can run was changed; {tested}"));
         }
+        if edit.is_proven() {
+            return Ok(format!("the new code is proven to do what the old did; {tested}"));
+        }
         // New code needs to have run as much as the code that it replaces.
         let reversed = Edit::new(&self.worktree.root, self.settings, self.workers, file.reversed());
         let mut sides =
             [("original", edit), ("cleaned", &reversed)].map(|(name, edit)| Side { name, edit, hits: Vec::new() });
+        let (inputs, _) = self.compare(target, &mut sides, &[])?;
+        let compared = format!("{} gave the same results before and after", counted(inputs, "input"));
+        if inputs > 0 && unreached(&sides).is_none() {
+            return Ok(format!("{compared}, and reach every changed line; {tested}"));
+        }
         if let Some(tests) = &target.tests {
             let tests = checks::script(tests, &self.worktree.root.path, Extent::TestsOnly);
             for side in &mut sides {
                 self.probe(side, |probed| self.run_on(target, probed, &tests).map(drop))?;
             }
         }
-        match unreached(&sides) {
-            None if target.tests.is_some() => Ok("covering tests reach every changed line, and pass".to_owned()),
-            lines => {
-                let lines = lines.unwrap_or_else(|| "the code that was moved".to_owned());
-                let cases = self.characterise(target, &cleaned, &mut sides, &lines)?;
-                Ok(format!(
-                    "{} reach the changed lines, with the same results before and after; {tested}",
-                    counted(cases, "characterisation case")
-                ))
+        let lines = match unreached(&sides) {
+            None if target.tests.is_some() => {
+                return Ok(format!("covering tests reach every changed line, and pass; {compared}"));
             }
+            lines => lines.unwrap_or_else(|| "the code that was moved".to_owned()),
+        };
+        let case = self.ask_for_cases(target, edit, &lines)?;
+        let cases = counted(case.calls.len(), "characterisation case");
+        let (inputs, note) = self.compare(target, &mut sides, &[case])?;
+        match unreached(&sides).or((inputs == 0).then_some(lines)) {
+            Some(lines) => unexercisable(format!("no test or case reaches {lines}; {note}")),
+            None => Ok(format!("{cases} reach the changed lines, with the same results before and after; {tested}")),
         }
     }
 
-    /// The results of the bench's cases on one version, or why there are none.
-    fn record(&self, target: &Target, bench: &Bench, version: &[u8]) -> Result<std::result::Result<Results, String>> {
-        let (version, script) = bench.prepare(self.checkout, &self.worktree.root, target, version)?;
-        let outcome = self.run_on(target, &version, &script)?;
-        Ok(bench.results().ok_or_else(|| outcome.describe()))
+    /// Adds what was compared to the sides' hits. Returns the number of inputs, and what could not be observed.
+    fn compare(&mut self, target: &Target, sides: &mut [Side; 2], cases: &[Case]) -> Judged<(usize, String)> {
+        self.revert()?;
+        let Run { settings, workers, notify, limit, .. } = *self;
+        let root = &self.worktree.root;
+        // In the command, so that a workspace leads these paths into itself.
+        let export = |(name, value): &(&str, String)| {
+            format!("export {name}={}; ", value.split(':').map(quote).collect::<Vec<_>>().join(":"))
+        };
+        let exports: String = self.env.iter().map(export).collect();
+        let command = &target.tests.as_ref().map(|tests| format!("{exports}{tests}")).unwrap_or_default();
+        let mut lab = Lab::new(root, settings, workspace::Options::default(), notify);
+        let comparison =
+            sides[0].edit.compare(Means { root, settings, workers, command, limit, notify }, cases, &mut lab)?;
+        gate::behaviour::check(comparison.counterexample.as_ref())
+            .map_err(|refusal| rejected("characterisation", refusal.message))?;
+        for (side, hits) in sides.iter_mut().zip(comparison.hits.into_iter().flatten()) {
+            side.hits.extend(hits);
+        }
+        let inputs = comparison.functions.iter().map(|function| function.inputs).max().unwrap_or(0);
+        Ok((inputs, comparison.functions.into_iter().next().map(|function| function.note).unwrap_or_default()))
     }
 
-    /// The number of cases that show it.
-    fn characterise(&mut self, target: &Target, cleaned: &[u8], sides: &mut [Side; 2], lines: &str) -> Judged<usize> {
-        let (Some(tester), Some(mut bench)) = (self.roles.tester.clone(), Bench::new(target.language)?) else {
+    fn ask_for_cases(&mut self, target: &Target, edit: &Edit, lines: &str) -> Judged<Case> {
+        let (Some(tester), Some(table)) = (self.roles.tester.clone(), harness::table(target.language)) else {
             return unexercisable(format!("no test reaches {lines}, and there is no tester"));
         };
         (self.notify)(&format!("no test reaches {lines}, so the tester writes cases"));
         self.revert()?;
-        let values = [("diff", &*sides[0].edit.diff()), ("lines", lines), ("form", bench.form())];
-        let reply = match self.ask_tester(&tester, target, &values, &bench.reply_file()) {
-            Err(super::attempt::Setback::Rejected { reason, .. }) => return unexercisable(reason),
+        let folder = tempfile::tempdir().map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
+        let values = [("diff", &*edit.diff()), ("lines", lines), ("form", &table.case_form)];
+        let reply = match self.ask_tester(&tester, target, &values, &folder.path().join("reply.json")) {
+            Err(Setback::Rejected { reason, .. }) => return unexercisable(reason),
             reply => reply?,
         };
-        if !bench.read_cases(&reply) {
+        let parse = |(at, _)| serde_json::Deserializer::from_str(&reply[at..]).into_iter::<Reply>().next()?.ok();
+        let Some(Reply { setup, mut cases }) =
+            reply.match_indices('{').take(1000).find_map(parse).filter(|it| !it.cases.is_empty())
+        else {
             return unexercisable(format!("the tester gave no cases: {}", excerpt(reply.trim(), 300)));
-        }
-        let on_original = |run: &Self, bench: &Bench| {
-            run.record(target, bench, &target.original)?
-                .or_else(|cause| unexercisable(format!("on the original code, the cases {cause}")))
         };
-        // What differs from itself can show nothing.
-        let (mut before, again) = (on_original(self, &bench)?, on_original(self, &bench)?);
-        if before != again {
-            bench.cases = bench
-                .cases
-                .iter()
-                .zip(before.iter().zip(&again))
-                .filter(|(_, (a, b))| a == b)
-                .map(|(case, _)| case.clone())
-                .collect();
-            if bench.cases.is_empty() {
-                return unexercisable("every case gives another result each time it runs");
-            }
-            before = on_original(self, &bench)?;
-        }
-        let after = self.record(target, &bench, cleaned)?;
-        let after =
-            after.map_err(|cause| rejected("characterisation", format!("on the cleaned code, the cases {cause}")))?;
-        if let Some((case, (old, new))) = bench.cases.iter().zip(before.iter().zip(&after)).find(|(_, (a, b))| a != b) {
-            let [case, old, new] = [case, old, new].map(|it| excerpt(it, 400));
-            return Err(rejected("characterisation", format!("`{case}` gave {old}, and now gives {new}")));
-        }
-        sides
-            .iter_mut()
-            .try_for_each(|side| self.probe(side, |probed| self.record(target, &bench, probed).map(drop)))?;
-        unreached(sides)
-            .map_or(Ok(bench.cases.len()), |lines| unexercisable(format!("no test or case reaches {lines}")))
+        cases.truncate(CASES);
+        Ok(Case { path: target.path.clone(), setup: setup.unwrap_or_default(), calls: cases })
     }
+}
+
+/// The tester supplies only inputs, and no results.
+#[derive(Deserialize)]
+struct Reply {
+    #[serde(default)]
+    setup: Option<String>,
+    cases: Vec<String>,
 }

@@ -1,7 +1,6 @@
 //! The readability loop: in a worktree of its own, one target after another is cleaned, judged, and committed or reverted.
 
 mod attempt;
-mod characterise;
 mod covering;
 mod equivalence;
 mod report;

@@ -34,12 +34,6 @@ pub fn environment(home: &Root, worktree: &Root) -> Vec<(&'static str, String)> 
     env
 }
 
-/// The Python of the worktree, else that of the checkout, else the system's.
-pub fn python(home: &Root, worktree: &Root) -> PathBuf {
-    let places = [worktree, home].into_iter().flat_map(|root| VIRTUAL_ENVIRONMENTS.map(|name| root.path.join(name)));
-    places.map(|it| it.join("bin/python")).find(|it| platform::is_executable(it)).unwrap_or("python3".into())
-}
-
 /// `command` with its paths into the checkout led into the worktree, but for tools that only the checkout has.
 pub fn redirect(command: &str, home: &Root, worktree: &Root) -> String {
     let command = crate::workspace::move_paths(command, &home.top, &worktree.top);

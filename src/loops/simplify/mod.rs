@@ -14,8 +14,8 @@ use serde_json::json;
 
 use crate::agent::Agent;
 use crate::checkout::Checkout;
-use crate::config::{PathSet, Root, Settings};
-use crate::engine::{self, Job, Notify};
+use crate::config::{PathSet, Root, Settings, Simpler};
+use crate::engine::{self, Job, Notify, Scrutiny};
 use crate::error::{Code, Refusal, Result, counted, excerpt};
 use crate::exec::{self, interrupt};
 use crate::gate::metric::Totals;
@@ -41,6 +41,9 @@ pub struct Options {
     pub agent_limit: Duration,
     pub yes: bool,
     pub evidence: bool,
+    /// For an agent's proposals. The built-in proposer's are dead code.
+    pub scrutiny: Scrutiny,
+    pub simpler: Option<Simpler>,
     pub commit: bool,
     pub accept_gaps: Vec<String>,
     pub lab: workspace::Options,
@@ -96,6 +99,8 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         timeout_ms: options.timeout_ms,
         require_simplify: true,
         require_evidence: options.evidence,
+        scrutiny: if options.agent.is_some() { options.scrutiny } else { Scrutiny::None },
+        simpler: options.simpler,
         fail_fast: true,
         lab: options.lab,
         run: Some(exec::unique_id()),

@@ -1,0 +1,353 @@
+//! Looks for a program on which old and new differ: first the tests' own, then variations that take new paths.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::catalogue::Catalogue;
+use super::edits::Editor;
+use super::executor::{Ending, Observed, Status};
+use super::judge::{self, Aspect, Difference, Judge, Verdict};
+use super::program::{Action, Id, Program, Value};
+use super::scalars::{Literals, chance, pick};
+use crate::exec::interrupt;
+
+const SEED: u64 = 0x6272_6964_6765;
+/// The search ends once every changed branch has run, and this many programs in a row have taken no new path.
+const PATIENCE: usize = 12_000;
+/// On a slow machine it overruns its time, up to fourfold, to get to this many programs.
+const FEWEST_PROGRAMS: usize = 3000;
+const KEPT_PROGRAMS: usize = 5000;
+/// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
+const MISHAPS: usize = 3;
+
+/// By the number of a probe, the changed function that it is in. One for the old code, and one for the new.
+pub type Zone = [HashMap<usize, usize>; 2];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Given,
+    MadeUp,
+}
+
+/// What has been compared of one changed function.
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub inputs: usize,
+    pub varied: usize,
+    /// Something that it does differs from run to run.
+    pub is_unsteady: bool,
+}
+
+/// A program that did something new, and the step that did.
+struct Find {
+    program: Program,
+    focus: Id,
+}
+
+pub struct Search {
+    pub judge: Judge,
+    pub catalogue: Catalogue,
+    pub literals: Literals,
+    pub wanted: HashSet<String>,
+    pub zone: Zone,
+    /// The probes that have run in a step that was compared, in the old code and in the new.
+    pub compared: [BTreeSet<usize>; 2],
+    pub tallies: HashMap<usize, Tally>,
+    pub programs: usize,
+    rng: Rng,
+    finds: Vec<Find>,
+    /// By version and probe in the zone, the finds that run it.
+    reaching: BTreeMap<(usize, usize), Vec<usize>>,
+    /// The finds that only come near.
+    nearby: Vec<usize>,
+    paths: HashSet<u64>,
+    tried: HashSet<u64>,
+    last_find: usize,
+    /// By member, in how many programs it was, and how many of those ended or stalled the process.
+    mishaps: HashMap<String, (usize, usize)>,
+}
+
+/// Why a search is over before its time.
+pub enum Interruption {
+    Found(Box<Difference>),
+    Failed(String),
+}
+
+type Progress<T = ()> = Result<T, Interruption>;
+
+fn hash(value: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+impl Search {
+    pub fn new(judge: Judge, catalogue: Catalogue, literals: Literals, wanted: HashSet<String>, zone: Zone) -> Search {
+        Search {
+            judge,
+            catalogue,
+            literals,
+            wanted,
+            zone,
+            compared: Default::default(),
+            tallies: HashMap::new(),
+            programs: 0,
+            rng: Rng::with_seed(SEED),
+            finds: Vec::new(),
+            reaching: BTreeMap::new(),
+            nearby: Vec::new(),
+            paths: HashSet::new(),
+            tried: HashSet::new(),
+            last_find: 0,
+            mishaps: HashMap::new(),
+        }
+    }
+
+    pub fn has_reached_zone(&self) -> bool {
+        !self.reaching.is_empty()
+    }
+
+    fn has_covered_zone(&self) -> bool {
+        (0..2).all(|side| self.zone[side].keys().all(|probe| self.compared[side].contains(probe)))
+    }
+
+    pub fn run_cases(&mut self, cases: Vec<Program>) -> Progress {
+        cases.into_iter().try_for_each(|mut case| self.compare(&mut case, Origin::Given).map(drop))
+    }
+
+    /// Runs programs as they are, those that name what may lead to the change first.
+    pub fn replay(&mut self, mut programs: Vec<Program>, time: Duration) -> Progress {
+        self.rng.shuffle(&mut programs);
+        programs.sort_by_key(|program| !program.steps.iter().any(|step| self.wanted.contains(&step.name)));
+        let began = Instant::now();
+        for program in programs {
+            if began.elapsed() < time && !self.is_shunned(&program) {
+                self.attempt(program, Origin::Given)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn explore(&mut self, time: Duration) -> Progress {
+        let (began, first) = (Instant::now(), self.programs);
+        let mut idle = 0;
+        while began.elapsed() < time || (self.programs - first < FEWEST_PROGRAMS && began.elapsed() < 4 * time) {
+            let programs = self.programs;
+            if let Some(program) = self.make_up().filter(|program| !self.is_shunned(program)) {
+                self.attempt(program, Origin::MadeUp)?;
+            }
+            // Some interfaces allow only a few programs.
+            idle = if self.programs == programs { idle + 1 } else { 0 };
+            if idle > 2000 || (self.programs - self.last_find > PATIENCE && self.has_covered_zone()) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn is_shunned(&self, program: &Program) -> bool {
+        let is_harmful = |&(programs, mishaps): &(usize, usize)| mishaps >= MISHAPS && mishaps * 8 > programs;
+        program.steps.iter().any(|step| self.mishaps.get(&step.name).is_some_and(is_harmful))
+    }
+
+    /// Each branch of the change is as likely to be worked on as the next, so a rare one gets its share.
+    fn choose_find(&mut self) -> Option<usize> {
+        let share = if self.has_covered_zone() { 92 } else { 75 };
+        if self.has_reached_zone() && chance(&mut self.rng, share) {
+            let finds = self.reaching.values().nth(self.rng.usize(..self.reaching.len()))?;
+            return pick(&mut self.rng, finds).copied();
+        }
+        pick(&mut self.rng, &self.nearby).copied().filter(|_| chance(&mut self.rng, 60))
+    }
+
+    fn editor(&mut self, program: Program, focus: Option<Id>) -> Editor<'_> {
+        Editor {
+            rng: &mut self.rng,
+            catalogue: &self.catalogue,
+            literals: &self.literals,
+            wanted: &self.wanted,
+            program,
+            focus,
+        }
+    }
+
+    fn make_up(&mut self) -> Option<Program> {
+        let mut editor = match self.choose_find() {
+            Some(find) => {
+                let mut editor = self.editor(self.finds[find].program.clone(), Some(self.finds[find].focus));
+                editor.edit();
+                editor
+            }
+            None => {
+                let only_wanted = self.rng.bool();
+                let mut choices = Vec::new();
+                for (kind, members) in &self.catalogue.members {
+                    let fit: Vec<_> =
+                        members.iter().filter(|it| !only_wanted || self.wanted.contains(&it.name)).collect();
+                    choices.extend(pick(&mut self.rng, &fit).map(|member| (kind, *member)));
+                }
+                let (kind, member) =
+                    pick(&mut self.rng, &choices).map(|(kind, member)| ((*kind).clone(), (*member).clone()))?;
+                let mut editor = self.editor(Program::default(), None);
+                editor.start_with(&kind, &member)?;
+                editor
+            }
+        };
+        if chance(editor.rng, 15) {
+            editor.spoil();
+        }
+        if chance(editor.rng, 35) {
+            editor.observe(4);
+        }
+        Some(editor.program)
+    }
+
+    fn attempt(&mut self, mut program: Program, origin: Origin) -> Progress {
+        // A step that crashes hides those after it.
+        for _ in 0..if origin == Origin::Given { 4 } else { 1 } {
+            let Some(runs) = self.compare(&mut program, origin)? else { break };
+            let valid = judge::valid_steps(&program, &runs[0], &runs[1]);
+            self.learn(&program, &runs, valid, origin)?;
+            if valid == program.steps.len() || runs[0].ending != Ending::Replied {
+                break;
+            }
+            program.retain(|place| place != valid);
+        }
+        Ok(())
+    }
+
+    /// Runs a program that is new, and notes in it what its steps give.
+    fn compare(&mut self, program: &mut Program, origin: Origin) -> Progress<Option<[Observed; 2]>> {
+        if interrupt::requested() {
+            return Err(Interruption::Failed("it was interrupted".to_owned()));
+        } else if program.steps.is_empty()
+            || !self.tried.insert(hash(format!("{}{:?}", program.wire(), files(program))))
+        {
+            return Ok(None);
+        }
+        self.programs += 1;
+        let runs = self.judge.run(program).map_err(Interruption::Failed)?;
+        self.catalogue.add_types(std::mem::take(&mut self.judge.types));
+        for name in program.steps.iter().map(|step| &step.name).collect::<HashSet<_>>() {
+            let (programs, mishaps) = self.mishaps.entry(name.clone()).or_default();
+            (*programs, *mishaps) = (*programs + 1, *mishaps + usize::from(runs[0].ending != Ending::Replied));
+        }
+        for (step, outcome) in program.steps.iter_mut().zip(&runs[0].outcomes) {
+            step.kind.clone_from(&outcome.kind);
+        }
+        let unsteady = match self.judge.judge(program, &runs).map_err(Interruption::Failed)? {
+            Verdict::Different(difference) => return Err(Interruption::Found(difference)),
+            Verdict::Same => Vec::new(),
+            Verdict::Unsteady(aspects) => aspects,
+        };
+        self.count(program, &runs, &unsteady, origin);
+        Ok(Some(runs))
+    }
+
+    fn count(&mut self, program: &Program, runs: &[Observed; 2], unsteady: &[Aspect], origin: Origin) {
+        let mut functions = BTreeSet::new();
+        for place in 0..judge::valid_steps(program, &runs[0], &runs[1]) {
+            for (side, run) in runs.iter().enumerate() {
+                let hits = run.outcomes.get(place).map_or(&[][..], |outcome| &outcome.hits);
+                let hit_functions = hits.iter().filter_map(|probe| self.zone[side].get(probe).copied());
+                if unsteady.contains(&Aspect::Result(place)) {
+                    hit_functions.for_each(|function| self.tallies.entry(function).or_default().is_unsteady = true);
+                } else {
+                    functions.extend(hit_functions);
+                    self.compared[side].extend(hits);
+                }
+            }
+        }
+        for function in functions {
+            let tally = self.tallies.entry(function).or_default();
+            tally.inputs += 1;
+            tally.varied += usize::from(origin == Origin::MadeUp);
+            tally.is_unsteady |= !unsteady.is_empty();
+        }
+    }
+
+    /// The probes of the zone that one step has run, each with its version.
+    fn path(&self, runs: &[Observed; 2], place: usize) -> BTreeSet<(usize, usize)> {
+        let hits = |side: usize| {
+            runs[side].outcomes.get(place).into_iter().flat_map(move |it| it.hits.iter().map(move |hit| (side, *hit)))
+        };
+        hits(0).chain(hits(1)).filter(|(side, probe)| self.zone[*side].contains_key(probe)).collect()
+    }
+
+    fn learn(&mut self, program: &Program, runs: &[Observed; 2], valid: usize, origin: Origin) -> Progress {
+        let outcomes = &runs[0].outcomes;
+        // What a caller has spoilt is no start for anything.
+        let valid = program.steps[..valid].iter().take_while(|step| step.action != Action::Spoil).count();
+        for (place, (step, outcome)) in program.steps[..valid].iter().zip(outcomes).enumerate() {
+            if outcome.status == Status::Missing || step.action == Action::Case {
+                continue;
+            }
+            if origin == Origin::Given {
+                self.catalogue.add_example(program, place, &mut self.rng);
+            }
+            let is_new_kind = !step.kind.is_empty() && !self.catalogue.recipes.contains_key(&step.kind);
+            if is_new_kind || origin == Origin::Given || chance(&mut self.rng, 2) {
+                self.catalogue.add_recipe(program, place, &mut self.rng);
+            }
+            let path = self.path(runs, place);
+            let is_near =
+                outcome.hits.iter().fold(is_new_kind, |is_new, probe| self.paths.insert(hash(probe)) || is_new);
+            // The tests' own inputs are worth more than one for each path.
+            let variant = if origin == Origin::Given { self.rng.u8(..12) } else { 0 };
+            let is_new_path = !path.is_empty() && self.paths.insert(hash((&path, &step.name, outcome.status, variant)));
+            if (is_new_path || is_near) && self.finds.len() < KEPT_PROGRAMS {
+                let mut kept = program.clone();
+                kept.retain(|other| other < valid && outcomes[other].status != Status::Missing);
+                self.keep(kept, step.id, path, origin)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn keep(&mut self, mut program: Program, focus: Id, path: BTreeSet<(usize, usize)>, origin: Origin) -> Progress {
+        let Some(place) = program.place(focus) else { return Ok(()) };
+        let is_needed = program.needed_by(&[focus], true);
+        // A few later steps that look at the same objects stay too.
+        let objects: Vec<_> = program.steps[place].needs().into_iter().chain([focus]).collect();
+        let is_observer = |other: &usize| program.steps[*other].needs().iter().any(|id| objects.contains(id));
+        let observers: Vec<_> = (place + 1..program.steps.len()).filter(is_observer).take(3).collect();
+        program.retain(|other| is_needed[other] || observers.contains(&other));
+        if path.is_empty() {
+            self.nearby.push(self.finds.len());
+            self.finds.push(Find { program, focus });
+            return Ok(());
+        }
+        self.last_find = self.programs;
+        self.wanted.extend(program.place(focus).map(|place| program.steps[place].name.clone()));
+        // Short programs run faster, and more of their edits count.
+        let mut short = program.slice(program.place(focus).unwrap_or_default(), false);
+        if short.steps.len() + observers.len() < program.steps.len()
+            && let Some(runs) = self.compare(&mut short, origin)?
+            && self.path(&runs, short.steps.len() - 1) == path
+            && chance(&mut self.rng, 75)
+        {
+            program = short;
+        }
+        let mut editor = self.editor(program.clone(), Some(focus));
+        editor.observe(24);
+        let mut observed = editor.program;
+        self.compare(&mut observed, Origin::MadeUp)?;
+        for probe in path {
+            self.reaching.entry(probe).or_default().push(self.finds.len());
+        }
+        self.finds.push(Find { program, focus });
+        Ok(())
+    }
+}
+
+/// The texts of its files, which are no part of what is sent.
+fn files(program: &Program) -> Vec<&Option<String>> {
+    let mut texts = Vec::new();
+    program.walk(|value| {
+        if let Value::File { text, .. } = value {
+            texts.push(text);
+        }
+    });
+    texts
+}

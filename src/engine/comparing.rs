@@ -1,0 +1,92 @@
+//! Proves what it can of a change, has the rest compared, and hands both to the behaviour gate.
+
+use super::references::References;
+use crate::behaviour::{self, Compared, Comparison, Request, targets};
+use crate::change::{Case, Plan};
+use crate::config::{Root, Settings};
+use crate::error::Result;
+use crate::gate::evidence::{self, Evidence, Ran};
+use crate::gate::pieces::{self, Piece};
+use crate::proof::{self, Changed};
+use crate::scan::Workers;
+use crate::workspace::Lab;
+
+/// How hard the behaviour of a change is looked at.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Scrutiny {
+    #[default]
+    None,
+    /// A difference is refused.
+    Compare,
+    /// So is a loss in code that could not be compared.
+    Require,
+}
+
+/// What the comparison runs with.
+#[derive(Clone, Copy)]
+pub struct Means<'a> {
+    pub root: &'a Root,
+    pub settings: &'a Settings,
+    pub workers: &'a Workers,
+    /// The validation command, or nothing.
+    pub command: &'a str,
+    pub limit: std::time::Duration,
+    pub notify: super::Notify<'a>,
+}
+
+/// A change, as far as it is understood without running anything.
+pub struct Proven {
+    pub pieces: Vec<Vec<Piece>>,
+    pub changed: Vec<Changed>,
+}
+
+impl Proven {
+    pub fn new(references: &References) -> Proven {
+        let before = references.before();
+        let (mut pieces, changed) =
+            (pieces::of(&references.revisions, &before), proof::changed_functions(&references.revisions, &before));
+        for function in changed.iter().filter(|it| it.is_equivalent) {
+            for piece in &mut pieces[function.revision] {
+                piece.is_equivalent |= targets::is_part_of(piece, function);
+            }
+        }
+        Proven { pieces, changed }
+    }
+
+    pub fn compare(
+        &self,
+        means: Means,
+        plan: &Plan,
+        references: &References,
+        cases: &[Case],
+        lab: &mut Lab,
+    ) -> Result<Comparison> {
+        let Means { root, settings, workers, command, limit, notify } = means;
+        let (revisions, project) = (&references.revisions, &references.index.project);
+        let mut targets = targets::find(revisions, &self.pieces, &self.changed);
+        targets.retain(|target| !crate::language::is_test_path(&revisions[target.revision].old.file.path));
+        let targets = &targets;
+        let request =
+            Request { root, settings, workers, project, plan, revisions, targets, cases, command, limit, notify };
+        let mut comparison = behaviour::compare(&request, lab)?;
+        let proven = |it: &Changed| Compared {
+            is_proven: true,
+            ..Compared::new(&it.name, &revisions[it.revision], [it.old.as_ref(), it.new.as_ref()])
+        };
+        comparison.functions.extend(self.changed.iter().filter(|it| it.is_equivalent).map(proven));
+        Ok(comparison)
+    }
+
+    /// The evidence without the tests.
+    pub fn evidence(&self, references: &References, comparison: &Comparison) -> Vec<Evidence> {
+        let sides = references.revisions.iter().zip(&comparison.hits);
+        let ran: Vec<_> = sides.map(|(revision, [hits, _])| Some(Ran::new(revision.old.survey(), &[], hits))).collect();
+        evidence::classify(&references.revisions, &self.pieces, &ran)
+    }
+}
+
+/// Compares the two versions of a plan that need pass no other gate.
+pub fn compare_plan(means: Means, plan: &Plan, lab: &mut Lab) -> Result<Comparison> {
+    let references = References::load(means.root, means.settings, plan, means.workers);
+    Proven::new(&references).compare(means, plan, &references, &[], lab)
+}
