@@ -25,8 +25,12 @@ fn confine_thread(_: &Path) -> Result<(), Failure> {
 
 #[cfg(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")))]
 fn confine_thread(folder: &Path) -> Result<(), Failure> {
+    use std::collections::BTreeMap;
+
     use landlock::{ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+    use seccompiler::{
+        BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    };
 
     /// `fchmodat2`, `setxattrat`, `removexattrat` and `file_setattr`, which have one number everywhere.
     const RECENT_METADATA_CALLS: [i64; 4] = [452, 463, 466, 469];
@@ -53,7 +57,6 @@ fn confine_thread(folder: &Path) -> Result<(), Failure> {
         libc::SYS_rt_sigqueueinfo,
         libc::SYS_ptrace,
         libc::SYS_setsid,
-        libc::SYS_setpgid,
         libc::SYS_reboot,
         libc::SYS_sethostname,
         libc::SYS_settimeofday,
@@ -87,8 +90,12 @@ fn confine_thread(folder: &Path) -> Result<(), Failure> {
         libc::SYS_utimes,
         libc::SYS_futimesat,
     ]);
-    for (calls, errno) in [(refused.to_vec(), libc::EPERM as u32), (ignored, 0)] {
-        let rules = calls.into_iter().map(|call| (call, Vec::new())).collect();
+    let always = |calls: &[i64]| calls.iter().map(|call| (*call, Vec::new())).collect::<BTreeMap<_, _>>();
+    let mut refused = always(&refused);
+    // A child joins its group as it starts. In a group of its own it would outlive the search.
+    let starts_group = SeccompCondition::new(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, 0)?;
+    refused.insert(libc::SYS_setpgid, vec![SeccompRule::new(vec![starts_group])?]);
+    for (rules, errno) in [(refused, libc::EPERM as u32), (always(&ignored), 0)] {
         let architecture = std::env::consts::ARCH.try_into()?;
         let filter = SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Errno(errno), architecture)?;
         seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;

@@ -10,6 +10,8 @@ use crate::syntax::tree::{Kind, Node, Role};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Loss {
     Condition,
+    /// To a member, or one that resets a variable.
+    Assignment,
     Call(String),
     ErrorType(String),
 }
@@ -18,6 +20,7 @@ impl fmt::Display for Loss {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Loss::Condition => write!(formatter, "a condition"),
+            Loss::Assignment => write!(formatter, "an assignment"),
             Loss::Call(name) => write!(formatter, "a call of `{name}`"),
             Loss::ErrorType(name) => write!(formatter, "the error type `{name}`"),
         }
@@ -27,6 +30,7 @@ impl fmt::Display for Loss {
 #[derive(Default)]
 struct Contents<'t> {
     conditions: usize,
+    assignments: usize,
     calls: Vec<&'t str>,
     error_types: HashSet<&'t str>,
 }
@@ -46,6 +50,7 @@ impl<'t> Contents<'t> {
                     self.conditions += 1;
                 }
                 Kind::Throw => self.error_types.extend(node.words().find(|word| word.starts_with(char::is_uppercase))),
+                Kind::Assign => self.assignments += usize::from(is_state_change(node)),
                 Kind::Call => self.add_call(node, helpers),
                 Kind::Unary | Kind::Other => {
                     self.calls.extend(["await", "with", "defer", "?"].into_iter().filter(|word| node.has_token(word)));
@@ -65,6 +70,11 @@ impl<'t> Contents<'t> {
     }
 }
 
+fn is_state_change(assignment: Node) -> bool {
+    let is_constant = |value: Node| value.descendants().all(|it| it.kind() != Kind::Name);
+    assignment.all(Role::Target).any(|it| it.kind() != Kind::Name) || assignment.all(Role::Value).any(is_constant)
+}
+
 pub(super) fn find<'t>(pair: &Pair<'t>, all: &[Pair<'t>]) -> Option<Loss> {
     let removed: Vec<_> = all.iter().filter(|it| it.new.is_none()).filter_map(|it| it.old.as_ref()).collect();
     let added: Vec<_> = all.iter().filter(|it| it.old.is_none()).filter_map(|it| it.new.as_ref()).collect();
@@ -78,5 +88,6 @@ pub(super) fn find<'t>(pair: &Pair<'t>, all: &[Pair<'t>]) -> Option<Loss> {
     if let Some(name) = old.calls.iter().find(|name| count(&new.calls, name) < count(&old.calls, name)) {
         return Some(Loss::Call((*name).to_owned()));
     }
-    (new.conditions < old.conditions).then_some(Loss::Condition)
+    let assignment = (new.assignments < old.assignments).then_some(Loss::Assignment);
+    (new.conditions < old.conditions).then_some(Loss::Condition).or(assignment)
 }

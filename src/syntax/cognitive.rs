@@ -43,6 +43,7 @@ fn cost(node: Node, nesting: u32) -> u32 {
             let outer = node.ancestors().find(|outer| outer.kind() != Kind::Parenthesized);
             u32::from(outer.is_none_or(|outer| outer.kind() != node.kind()))
         }
+        Kind::Other if node.children().count() == 2 && node.has_token("??") => 1,
         // Only a jump to a label.
         Kind::Break | Kind::Continue => u32::from(node.words().nth(1).is_some_and(|word| word != ";")),
         _ => 0,
