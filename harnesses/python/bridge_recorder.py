@@ -230,8 +230,17 @@ def is_known(value: Any) -> bool:
     return id(value) in tracked or is_own(value)
 
 
+def is_project_global(value: Any) -> bool:
+    """Such as a command or an application, which a framework has made of the project's functions."""
+    return callable(value) and type(value).__module__ != "builtins" and is_own_module(owner_of(value))
+
+
+def owner_of(value: Any) -> Any:
+    return sys.modules.get((global_name(value) or "").partition(":")[0])
+
+
 def mentions_project(value: Any) -> bool:
-    return is_known(value) or (type(value) in (list, tuple) and any(is_known(item) for item in value[:ITEMS]))
+    return is_known(value) or is_project_global(value) or (type(value) in (list, tuple) and any(is_known(item) for item in value[:ITEMS]))
 
 
 def note(action: str, on: Any, name: str, arguments: tuple[Any, ...], named: dict[str, Any]) -> int | None:

@@ -11,6 +11,14 @@ use super::scalars::{Literals, chance, pick};
 use super::types::Type;
 use super::values::Maker;
 
+/// What a new call is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Aim {
+    Anything,
+    /// To get at objects of other types, in which the change may be.
+    Objects,
+}
+
 pub struct Editor<'e> {
     pub rng: &'e mut Rng,
     pub catalogue: &'e Catalogue,
@@ -29,10 +37,11 @@ impl<'e> Editor<'e> {
         let mut done = 0;
         for _ in 0..4 * edits {
             let outcome = match self.rng.u8(..100) {
-                0..48 => self.vary_argument(),
+                0..10 => self.vary_file(),
+                10..48 => self.vary_argument(),
                 48..55 => self.borrow_arguments(),
                 55..63 => self.add_argument(),
-                63..73 => self.add_calls(),
+                63..73 => self.add_calls(Aim::Anything),
                 73..78 => self.repeat(),
                 78..87 => self.prepare_object(),
                 87..91 => self.swap_member(),
@@ -104,15 +113,27 @@ impl<'e> Editor<'e> {
             maker.vary(&mut value, of);
             (value != step.arguments[index].value).then_some(())
         })?;
-        // A file has one text, whichever steps name it.
-        if matches!((&step.arguments[index].value, &value), (Value::File { .. }, Value::File { .. })) {
-            for other in self.program.steps.iter_mut().flat_map(Step::values_mut) {
-                if *other == step.arguments[index].value {
-                    other.clone_from(&value);
-                }
-            }
-        }
         self.program.steps[place].arguments[index].value = value;
+        Some(())
+    }
+
+    /// A file is often the real input, however deep in the arguments its name is.
+    fn vary_file(&mut self) -> Option<()> {
+        let mut files = Vec::new();
+        self.program.walk(|value| files.extend(matches!(value, Value::File { .. }).then(|| value.clone())));
+        let old = pick(self.rng, &files)?;
+        let mut new = old.clone();
+        self.with_maker(0, "", |maker| {
+            maker.vary(&mut new, &Type::Unknown);
+            Some(())
+        })?;
+        for value in self.program.steps.iter_mut().flat_map(Step::values_mut) {
+            value.walk_mut(&mut |value| {
+                if value == old {
+                    value.clone_from(&new);
+                }
+            });
+        }
         Some(())
     }
 
@@ -169,9 +190,9 @@ impl<'e> Editor<'e> {
         Some(())
     }
 
-    fn choose_member(&mut self, kind: &str) -> Option<&'e Rc<Member>> {
+    fn choose_member(&mut self, kind: &str, aim: Aim) -> Option<&'e Rc<Member>> {
         let members = self.catalogue.members_of(kind);
-        let some: Vec<_> = match self.rng.u8(..10) {
+        let some: Vec<_> = match if aim == Aim::Objects && chance(self.rng, 60) { 4 } else { self.rng.u8(..10) } {
             0..4 => members.iter().filter(|it| self.wanted.contains(&it.name)).collect(),
             // Those that lead to other objects, with each type of object as likely as the next.
             4..6 if let Some(yields) = self.catalogue.yields.get(kind) => {
@@ -210,14 +231,14 @@ impl<'e> Editor<'e> {
     }
 
     /// Goes on with an object, and then with what that gives.
-    fn add_calls(&mut self) -> Option<()> {
+    pub fn add_calls(&mut self, aim: Aim) -> Option<()> {
         let place = self.choose_step(|_| true)?;
         let mut on = self
             .object_at(place, true)
             .filter(|_| chance(self.rng, 90))
             .unwrap_or(self.program.steps[place].on.clone());
         for _ in 0..self.rng.usize(1..4) {
-            let member = self.choose_member(&self.program.kind_of(&on)?)?;
+            let member = self.choose_member(&self.program.kind_of(&on)?, aim)?;
             let place = self.insert_call(self.program.steps.len(), &on, member)?;
             let step = &self.program.steps[place];
             if !step.kind.is_empty() && chance(self.rng, 75) {
@@ -232,7 +253,7 @@ impl<'e> Editor<'e> {
         let place = self.choose_step(|step| !step.needs().is_empty())?;
         let on = self.object_at(place, false)?;
         let kind = self.program.kind_of(&on)?;
-        let member = self.choose_member(&kind)?;
+        let member = self.choose_member(&kind, Aim::Anything)?;
         let place = self.insert_call(place, &on, member)?;
         let (id, is_fluent) = (self.program.steps[place].id, self.program.steps[place].kind == kind);
         if is_fluent && chance(self.rng, 80) {

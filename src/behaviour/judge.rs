@@ -128,8 +128,8 @@ impl Judge {
     /// What was seen, without what depends on where the code is and on its lines.
     pub fn text(&self, observed: &Observed, aspect: Aspect) -> String {
         static PLACE: LazyLock<Regex> = LazyLock::new(|| {
-            let frames = r#"(?m)^\s+at .*\n?|^\s+File ".*\n(?:    .*\n)*|^\s+\.\.\. \d+ more\n"#;
-            let lines = r"\.(?:py|[cm]?[jt]sx?|go|rs|java):\d+(?::\d+)?|\b0x[0-9a-f]{9,}|@[0-9a-f]{6,8}\b|\(node:\d+\)";
+            let frames = r#"(?m)^[ \t]+at .*\n?|^ +File ".*\n(?:    .*\n)*|^\t\.\.\. [0-9]+ more\n"#;
+            let lines = r"\.(?:py|[cm]?[jt]sx?|go|rs|java):[0-9:]+|0x[0-9a-f]{9,}|@[0-9a-f]{6,8}|\(node:[0-9]+\)";
             Regex::new(&format!("{frames}|{lines}")).expect("the pattern is valid")
         });
         let mut text = raw_text(observed, aspect);
@@ -152,6 +152,8 @@ impl Judge {
             return Ok(Verdict::Same);
         }
         if self.steady_difference(program, runs)?.is_none() {
+            let [old, new] = runs.each_ref().map(|run| crate::error::excerpt(&self.text(run, aspects[0]), 200));
+            log::debug!("{:?} differs from run to run: {old:?} and {new:?}", aspects[0]);
             return Ok(Verdict::Unsteady(aspects));
         }
         for candidate in [self.shrink(program)?, program.clone()] {

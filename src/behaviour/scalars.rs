@@ -78,7 +78,7 @@ impl Literals {
         let (start, middle, end) = (&text[..cuts[first]], &text[cuts[first]..cuts[last]], &text[cuts[last]..]);
         let relative_cuts = word_edges(rng, relative);
         let relative_end = &relative[relative_cuts[rng.usize(..relative_cuts.len())]..];
-        let varied = match rng.u8(..24) {
+        let varied = match rng.u8(..26) {
             0 => String::new(),
             1..3 => self.piece(rng).to_owned(),
             3 => relative.to_owned(),
@@ -90,7 +90,10 @@ impl Literals {
             15 => start.to_owned(),
             16 => [start, middle, middle, end].concat(),
             17 => [start, relative_end].concat(),
-            18 => {
+            18 | 24 | 25 => {
+                // A second entry like the first, or like another.
+                let sibling = [start, TEXTS[rng.usize(1..6)], end].concat();
+                let relative = if rng.bool() { &sibling } else { relative };
                 let separator = ["\n", ",", " ", "&", ";", ".", "/"]
                     .into_iter()
                     .find(|it| text.contains(it))

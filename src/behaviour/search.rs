@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use super::catalogue::Catalogue;
-use super::edits::Editor;
+use super::edits::{Aim, Editor};
 use super::executor::{Ending, Observed, Status};
 use super::judge::{self, Aspect, Difference, Judge, Verdict};
 use super::program::{Action, Id, Program, Value};
@@ -17,8 +17,10 @@ use crate::exec::interrupt;
 const SEED: u64 = 0x6272_6964_6765;
 /// The search ends once every changed branch has run, and this many programs in a row have taken no new path.
 const PATIENCE: usize = 12_000;
-/// On a slow machine it overruns its time, up to fourfold, to get to this many programs.
-const FEWEST_PROGRAMS: usize = 3000;
+/// It takes up to `OVERTIME` times as long to get to this many programs, or to run code that it has not run yet.
+const FEWEST_PROGRAMS: usize = 5000;
+const OVERTIME: u32 = 3;
+const SHORTENINGS: usize = 5;
 const KEPT_PROGRAMS: usize = 5000;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
 const MISHAPS: usize = 3;
@@ -53,6 +55,8 @@ pub struct Search {
     pub literals: Literals,
     pub wanted: HashSet<String>,
     pub zone: Zone,
+    /// The probes of the old code that the change touches.
+    pub changed_probes: BTreeSet<usize>,
     /// The probes that have run in a step that was compared, in the old code and in the new.
     pub compared: [BTreeSet<usize>; 2],
     pub tallies: HashMap<usize, Tally>,
@@ -90,6 +94,7 @@ impl Search {
             literals,
             wanted,
             zone,
+            changed_probes: BTreeSet::new(),
             compared: Default::default(),
             tallies: HashMap::new(),
             programs: 0,
@@ -106,6 +111,10 @@ impl Search {
 
     pub fn has_reached_zone(&self) -> bool {
         !self.reaching.is_empty()
+    }
+
+    fn is_behind(&self) -> bool {
+        self.programs < FEWEST_PROGRAMS || !self.changed_probes.is_subset(&self.compared[0])
     }
 
     fn has_covered_zone(&self) -> bool {
@@ -130,9 +139,9 @@ impl Search {
     }
 
     pub fn explore(&mut self, time: Duration) -> Progress {
-        let (began, first) = (Instant::now(), self.programs);
+        let began = Instant::now();
         let mut idle = 0;
-        while began.elapsed() < time || (self.programs - first < FEWEST_PROGRAMS && began.elapsed() < 4 * time) {
+        while began.elapsed() < time || (self.is_behind() && began.elapsed() < OVERTIME * time) {
             let programs = self.programs;
             if let Some(program) = self.make_up().filter(|program| !self.is_shunned(program)) {
                 self.attempt(program, Origin::MadeUp)?;
@@ -175,8 +184,13 @@ impl Search {
     fn make_up(&mut self) -> Option<Program> {
         let mut editor = match self.choose_find() {
             Some(find) => {
+                let goes_on = self.nearby.contains(&find) && chance(&mut self.rng, 60);
                 let mut editor = self.editor(self.finds[find].program.clone(), Some(self.finds[find].focus));
-                editor.edit();
+                if goes_on {
+                    editor.add_calls(Aim::Objects)?;
+                } else {
+                    editor.edit();
+                }
                 editor
             }
             None => {
@@ -299,36 +313,63 @@ impl Search {
             if (is_new_path || is_near) && self.finds.len() < KEPT_PROGRAMS {
                 let mut kept = program.clone();
                 kept.retain(|other| other < valid && outcomes[other].status != Status::Missing);
-                self.keep(kept, step.id, path, origin)?;
+                self.keep(kept, step.id, path, !outcome.hits.is_empty())?;
             }
         }
         Ok(())
     }
 
-    fn keep(&mut self, mut program: Program, focus: Id, path: BTreeSet<(usize, usize)>, origin: Origin) -> Progress {
+    /// Drops steps that the path does not depend on. Short programs run faster, and more of their edits count.
+    fn shorten(
+        &mut self,
+        mut program: Program,
+        focus: Id,
+        observers: &[Id],
+        path: &BTreeSet<(usize, usize)>,
+    ) -> Progress<Program> {
+        for attempt in 0..SHORTENINGS {
+            let is_needed = program.needed_by(&[observers, &[focus]].concat(), false);
+            let is_kept: Vec<_> =
+                is_needed.iter().map(|is_needed| *is_needed || (attempt > 0 && self.rng.bool())).collect();
+            // A step or two more may be what a later edit needs.
+            if is_needed.iter().filter(|is_needed| !**is_needed).count() <= 2 {
+                break;
+            }
+            let mut shorter = program.clone();
+            shorter.retain(|place| is_kept[place]);
+            let runs = self.judge.run(&shorter).map_err(Interruption::Failed)?;
+            if shorter.place(focus).is_some_and(|place| self.path(&runs, place) == *path) {
+                program = shorter;
+            }
+        }
+        Ok(program)
+    }
+
+    fn keep(
+        &mut self,
+        mut program: Program,
+        focus: Id,
+        path: BTreeSet<(usize, usize)>,
+        is_in_changed_file: bool,
+    ) -> Progress {
         let Some(place) = program.place(focus) else { return Ok(()) };
         let is_needed = program.needed_by(&[focus], true);
         // A few later steps that look at the same objects stay too.
         let objects: Vec<_> = program.steps[place].needs().into_iter().chain([focus]).collect();
         let is_observer = |other: &usize| program.steps[*other].needs().iter().any(|id| objects.contains(id));
-        let observers: Vec<_> = (place + 1..program.steps.len()).filter(is_observer).take(3).collect();
-        program.retain(|other| is_needed[other] || observers.contains(&other));
+        let observers: Vec<_> =
+            (place + 1..program.steps.len()).filter(is_observer).take(3).map(|it| program.steps[it].id).collect();
+        let is_observed = program.needed_by(&observers, false);
+        program.retain(|other| is_needed[other] || is_observed[other]);
         if path.is_empty() {
-            self.nearby.push(self.finds.len());
+            // One that has run a changed file is worth more than one that has only found a type.
+            self.nearby.extend(vec![self.finds.len(); if is_in_changed_file { 4 } else { 1 }]);
             self.finds.push(Find { program, focus });
             return Ok(());
         }
         self.last_find = self.programs;
         self.wanted.extend(program.place(focus).map(|place| program.steps[place].name.clone()));
-        // Short programs run faster, and more of their edits count.
-        let mut short = program.slice(program.place(focus).unwrap_or_default(), false);
-        if short.steps.len() + observers.len() < program.steps.len()
-            && let Some(runs) = self.compare(&mut short, origin)?
-            && self.path(&runs, short.steps.len() - 1) == path
-            && chance(&mut self.rng, 75)
-        {
-            program = short;
-        }
+        let program = self.shorten(program, focus, &observers, &path)?;
         let mut editor = self.editor(program.clone(), Some(focus));
         editor.observe(24);
         let mut observed = editor.program;

@@ -193,6 +193,12 @@ impl<'a> Session<'a> {
         }
         let catalogue = Catalogue::new(std::mem::take(&mut setup.declarations));
         let mut search = Search::new(judge, catalogue, literals, wanted, self.zone());
+        for &(number, _, first) in &revisions {
+            let sites = targets.iter().filter(|target| target.revision == number).flat_map(|target| &target.sites);
+            search
+                .changed_probes
+                .extend(sites.map(|site| first + site).filter(|probe| search.zone[0].contains_key(probe)));
+        }
         let outcome = self.search(&mut search, &bench, &setup, confinement);
         interrupt::check()?;
         log::debug!("{} programs were compared", search.programs);
@@ -261,6 +267,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         search.replay(program::split(&setup.steps), time)?;
+        log::debug!("{} programs come from the tests", search.programs);
         search.explore(time / 3)?;
         if !search.has_reached_zone() && !setup.spare_roots.is_empty() {
             load(search, &setup.spare_roots)?;

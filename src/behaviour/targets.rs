@@ -17,6 +17,8 @@ pub struct Target {
     pub name: String,
     /// Its code in the old version, and in the new.
     pub spans: [Vec<Span>; 2],
+    /// The sites of the old version that the change touches in it.
+    pub sites: Vec<usize>,
 }
 
 /// Whether `piece` is a part of what is done to `function`.
@@ -39,7 +41,12 @@ pub fn find(revisions: &[Revision], pieces: &[Vec<Piece>], changed: &[Changed]) 
             if function.old.is_some() && function.new.is_some() || open.iter().any(|piece| is_part_of(piece, function))
             {
                 let spans = [&function.old, &function.new].map(|span| Vec::from_iter(span.clone()));
-                targets.push(Target { revision: number, name: function.name.clone(), spans });
+                let sites = open
+                    .iter()
+                    .filter(|piece| is_part_of(piece, function))
+                    .flat_map(|piece| piece.sites.clone())
+                    .collect();
+                targets.push(Target { revision: number, name: function.name.clone(), spans, sites });
             }
         }
         // A constant or a field shows in the functions that name it.
@@ -48,7 +55,7 @@ pub fn find(revisions: &[Revision], pieces: &[Vec<Piece>], changed: &[Changed]) 
             let Some(holder) = holders.filter(|it| it.extent.contains(&piece.span.start)).last() else { continue };
             if !targets.iter().any(|it: &Target| it.revision == number && it.name == holder.qualified()) {
                 let spans = [&revision.old, &revision.new].map(|side| users(side, &holder.name));
-                targets.push(Target { revision: number, name: holder.qualified(), spans });
+                targets.push(Target { revision: number, name: holder.qualified(), spans, sites: Vec::new() });
             }
         }
         // Where all that changes in a function is dead, there is nothing to compare.

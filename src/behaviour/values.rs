@@ -50,7 +50,7 @@ impl Maker<'_> {
         }
         let recipes: Vec<_> = kinds.iter().filter_map(|kind| self.catalogue.recipes.get(*kind)).collect();
         let recipes = *pick(self.rng, &recipes)?;
-        let recipe = pick(self.rng, &recipes.items)?;
+        let recipe = (0..2).filter_map(|_| pick(self.rng, &recipes.items)).min_by_key(|it| it.steps.len())?;
         let last = self.borrow(recipe)?;
         let value = Value::Result(last.id);
         self.before.steps.push(last);
@@ -161,7 +161,7 @@ impl Maker<'_> {
             },
             Value::Float(number) => *number = self.literals.vary_float(self.rng, *number),
             Value::Text(text) => self.vary_text(text),
-            Value::File { text, suffix, .. } => match (self.rng.u8(..20), &mut *text) {
+            Value::File { text, suffix, .. } => match (self.rng.u8(..12), &mut *text) {
                 (0, _) => *value = Value::text(""),
                 (1, _) => *text = None,
                 (2, _) => *suffix = ["", "/", "/inner", "/../other"][self.rng.usize(..4)].to_owned(),
