@@ -23,7 +23,7 @@ function findCompiler(from) {
       const tsconfigRaw = { compilerOptions: { experimentalDecorators: true, useDefineForClassFields: false } };
       return (source, file) => {
         const loader = /\.[cm]?ts$/.test(file) ? "ts" : file.endsWith(".tsx") ? "tsx" : "jsx";
-        return esbuild.transformSync(source, { loader, format: "cjs", jsx: "automatic", target: "node18", tsconfigRaw }).code;
+        return esbuild.transformSync(source, { loader, format: "cjs", jsx: "automatic", target: "node18", keepNames: true, tsconfigRaw }).code;
       };
     } catch {
       continue;

@@ -65,6 +65,8 @@ pub struct Catalogue {
     pub examples: HashMap<String, Sample<Program>>,
     /// By the name of a parameter or a key, the values that the tests give it.
     pub named_values: BTreeMap<String, Sample<Value>>,
+    /// The texts of the files that the tests pass.
+    pub files: Sample<String>,
     /// By type, the members that have given an object, each with that object's type.
     pub yields: HashMap<String, BTreeMap<String, String>>,
 }
@@ -187,6 +189,9 @@ impl Catalogue {
             let declared = member.as_ref().and_then(|member| member.parameter_for(step, index)).map(|it| &it.name);
             named.extend(argument.name.as_ref().or(declared).map(|name| (name, &argument.value)));
             argument.value.walk(&mut |value| {
+                if let Value::File { text: Some(text), .. } = value {
+                    self.files.offer(rng, || Some(text.clone()));
+                }
                 let Value::Map(pairs) = value else { return };
                 for (key, value) in pairs {
                     if let Value::Text(key) = key {

@@ -102,7 +102,11 @@ impl<'e> Editor<'e> {
     }
 
     fn vary_argument(&mut self) -> Option<()> {
-        let place = self.choose_step(|step| !step.arguments.is_empty())?;
+        // Another object is a far leap, and another value inside the same one a small step.
+        let takes_objects = chance(self.rng, 30);
+        let place = self.choose_step(|step| {
+            step.arguments.iter().any(|it| takes_objects || !matches!(it.value, Value::Result(_)))
+        })?;
         let step = self.program.steps[place].clone();
         let index = self.rng.usize(..step.arguments.len());
         let member = self.catalogue.member_of(&self.program, &step);

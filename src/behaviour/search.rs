@@ -54,6 +54,8 @@ pub struct Search {
     pub catalogue: Catalogue,
     pub literals: Literals,
     pub wanted: HashSet<String>,
+    /// The names of the changed functions themselves.
+    pub changed_names: HashSet<String>,
     pub zone: Zone,
     /// The probes of the old code that the change touches.
     pub changed_probes: BTreeSet<usize>,
@@ -93,6 +95,7 @@ impl Search {
             catalogue,
             literals,
             wanted,
+            changed_names: HashSet::new(),
             zone,
             changed_probes: BTreeSet::new(),
             compared: Default::default(),
@@ -128,7 +131,9 @@ impl Search {
     /// Runs programs as they are, those that name what may lead to the change first.
     pub fn replay(&mut self, mut programs: Vec<Program>, time: Duration) -> Progress {
         self.rng.shuffle(&mut programs);
-        programs.sort_by_key(|program| !program.steps.iter().any(|step| self.wanted.contains(&step.name)));
+        let has =
+            |program: &Program, names: &HashSet<String>| program.steps.iter().any(|step| names.contains(&step.name));
+        programs.sort_by_key(|program| (!has(program, &self.changed_names), !has(program, &self.wanted)));
         let began = Instant::now();
         for program in programs {
             if began.elapsed() < time && !self.is_shunned(&program) {
@@ -194,11 +199,11 @@ impl Search {
                 editor
             }
             None => {
-                let only_wanted = self.rng.bool();
+                let names = [None, None, Some(&self.wanted), Some(&self.changed_names)][self.rng.usize(..4)];
                 let mut choices = Vec::new();
                 for (kind, members) in &self.catalogue.members {
                     let fit: Vec<_> =
-                        members.iter().filter(|it| !only_wanted || self.wanted.contains(&it.name)).collect();
+                        members.iter().filter(|it| names.is_none_or(|names| names.contains(&it.name))).collect();
                     choices.extend(pick(&mut self.rng, &fit).map(|member| (kind, *member)));
                 }
                 let (kind, member) =

@@ -199,6 +199,9 @@ impl<'a> Session<'a> {
                 .changed_probes
                 .extend(sites.map(|site| first + site).filter(|probe| search.zone[0].contains_key(probe)));
         }
+        search
+            .changed_names
+            .extend(targets.iter().flat_map(|target| target.name.rsplit('.').next()).map(str::to_owned));
         let outcome = self.search(&mut search, &bench, &setup, confinement);
         interrupt::check()?;
         log::debug!("{} programs were compared", search.programs);

@@ -126,7 +126,8 @@ impl Maker<'_> {
 
     fn anything(&mut self) -> Option<Value> {
         let int = Type::Int { least: -1000, most: 1000 };
-        let of = match self.rng.u8(..13) {
+        let of = match self.rng.u8(..14) {
+            13 => Type::Exactly(Value::Absent),
             12 => Type::Exactly(Value::Null),
             0..5 => Type::Text,
             5..8 => int,
@@ -165,6 +166,7 @@ impl Maker<'_> {
                 (0, _) => *value = Value::text(""),
                 (1, _) => *text = None,
                 (2, _) => *suffix = ["", "/", "/inner", "/../other"][self.rng.usize(..4)].to_owned(),
+                (3..7, Some(text)) => self.add_line(text),
                 (_, Some(text)) => self.vary_text(text),
                 (_, None) => *text = Some(self.relative()),
             },
@@ -192,6 +194,16 @@ impl Maker<'_> {
     fn vary_text(&mut self, text: &mut String) {
         let relative = self.relative();
         *text = self.literals.vary_text(self.rng, text, &relative);
+    }
+
+    /// Puts a line of another of the tests' files into a file.
+    fn add_line(&mut self, text: &mut String) {
+        let other = pick(self.rng, &self.catalogue.files.items).map_or(text.as_str(), String::as_str);
+        let line =
+            pick(self.rng, &other.lines().collect::<Vec<_>>()).map(|line| (*line).to_owned()).unwrap_or_default();
+        let mut lines: Vec<_> = text.lines().collect();
+        lines.insert(self.rng.usize(..=lines.len()), &line);
+        *text = lines.join("\n") + "\n";
     }
 
     fn vary_list(&mut self, items: &mut Vec<Value>, of: &Type) {

@@ -125,7 +125,7 @@ impl Settings {
             setup: all_of(&own.setup.map_or_else(|| overnight.setup.clone(), OneOrMore::list)),
             overnight,
             simpler: own.simpler,
-            search_time: Duration::from_millis(own.search_ms.map_or(DEFAULT_SEARCH_MS, |it| it.get().into())),
+            search_time: Duration::from_millis(own.search_ms.map_or_else(default_search_ms, |it| it.get().into())),
             jobs: own.jobs.map_or(1, |jobs| jobs.get().into()),
             in_place: own.in_place.unwrap_or(false),
             workspace_bytes: u64::from(own.workspace_limit_mb.unwrap_or(DEFAULT_WORKSPACE_MB)) << 20,
@@ -156,6 +156,12 @@ impl Settings {
         };
         commands.into_iter().filter(|command| !command.trim().is_empty()).map(|command| (command, name)).collect()
     }
+}
+
+fn default_search_ms() -> u64 {
+    // The tests of other features have no time for a whole search.
+    let shortened = std::env::var("BRIDGE_SEARCH_MS").ok().filter(|_| cfg!(debug_assertions));
+    shortened.and_then(|it| it.parse().ok()).unwrap_or(DEFAULT_SEARCH_MS)
 }
 
 fn parse_toml(text: &str) -> Result<BridgeToml, String> {

@@ -18,14 +18,13 @@ fn check(files: &[(&str, &str)], cases: &[&str], raising: Option<[&str; 2]>) {
         ))
     };
     let wrong = go("s/> 9/>= 9/");
-    assert!(wrong.starts_with(&format!("rejected: characterisation: `{}` gave", cases[0])), "{wrong}");
+    assert!(wrong.starts_with("rejected: characterisation: ") && wrong.contains("(9)"), "{wrong}");
     let right = go("s/> 9/>= 10/");
-    assert!(right.starts_with("accepted") && right.contains("characterisation cases"), "{right}");
+    assert!(right.starts_with("accepted") && right.contains("same results before and after"), "{right}");
     if let Some([old, new]) = raising {
-        assert!(
-            go(&format!("s/{old}/{new}/"))
-                .contains(&format!("gave the exception {old}, and now gives the exception {new}"))
-        );
+        let raised = go(&format!("s/{old}/{new}/"));
+        let (before, after) = raised.split_once("; after: fails with ").unwrap_or_default();
+        assert!(before.contains(old) && after.contains(new), "{raised}");
     }
 }
 

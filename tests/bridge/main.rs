@@ -1,6 +1,7 @@
 //! Drives the real executable, on real git repositories, with real test runners.
 
 mod agents;
+mod behaviour;
 mod cache;
 mod cases;
 mod check;

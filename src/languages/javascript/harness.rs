@@ -1,6 +1,6 @@
 //! JavaScript's inputs are read from the tests' source. TypeScript's declarations say what else a function takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use serde_json::json;
@@ -29,12 +29,28 @@ impl Harness for JavaScript {
     }
 
     fn prepare<'a>(&self, bench: &'a Bench<'a>, _: RunTests) -> Result<Setup<'a>> {
+        let mut imports: BTreeMap<&str, BTreeMap<&str, String>> = BTreeMap::new();
+        for Source { file, .. } in bench.sources {
+            let modules = file.survey.uses.iter().filter(|it| it.how == How::Module).map(|it| it.name.as_str());
+            imports.insert(
+                &file.path,
+                modules.filter_map(|module| Some((module, resolve(bench, &file.path, module)?))).collect(),
+            );
+        }
+        let importers = importers(bench, &imports);
         let names = |test: &Source, name: &str| {
             let import =
                 test.file.survey.definitions.iter().find(|it| it.name == name).and_then(|it| it.import.as_ref());
             let is_path = test.file.uses_of(name).iter().any(|it| it.how == How::Module) && import.is_none();
             let module = import.map(|it| it.module.as_str()).or(is_path.then_some(name))?;
             let root = resolve(bench, &test.file.path, module).filter(|path| !is_test_path(path))?;
+            // A test that does not load the changed files only costs time.
+            let loads_change =
+                |module: &str| resolve(bench, &test.file.path, module).is_some_and(|it| importers.contains(&*it));
+            let is_related = || test.file.survey.uses.iter().any(|it| it.how == How::Module && loads_change(&it.name));
+            if !importers.contains(&*root) && !is_related() {
+                return None;
+            }
             Some(match import.and_then(|it| it.name.clone()) {
                 Some(member) => Meaning::Member(root, member),
                 None => Meaning::Root(root),
@@ -50,15 +66,8 @@ impl Harness for JavaScript {
                 tested.extend(if let Value::Root(root) = value { Some(root.clone()) } else { None })
             });
         }
+        roots.retain(|entry| importers.contains(entry.as_str()));
         roots.extend(tested);
-        let mut imports: BTreeMap<&str, BTreeMap<&str, String>> = BTreeMap::new();
-        for Source { file, .. } in bench.sources {
-            let modules = file.survey.uses.iter().filter(|it| it.how == How::Module).map(|it| it.name.as_str());
-            imports.insert(
-                &file.path,
-                modules.filter_map(|module| Some((module, resolve(bench, &file.path, module)?))).collect(),
-            );
-        }
         let members =
             bench.sources.iter().flat_map(|it| &it.file.survey.definitions).filter(|it| it.level == Level::Member);
         let hidden: Vec<_> =
@@ -71,13 +80,29 @@ impl Harness for JavaScript {
         };
         Ok(Setup {
             roots,
-            spare_roots: bench.callers.iter().map(|path| (*path).to_owned()).collect(),
+            spare_roots: bench.sources[..bench.changed].iter().map(|it| it.file.path.clone()).collect(),
             call_roots: bench.calls.iter().map(|call| call.path.to_owned()).collect(),
             declarations: declarations(bench.sources),
             steps,
             edits: Vec::new(),
             build: Box::new(build),
         })
+    }
+}
+
+/// The changed files, and those that load one of them. `imports` has what each specifier means in each file.
+fn importers<'a>(bench: &'a Bench, imports: &BTreeMap<&'a str, BTreeMap<&str, String>>) -> HashSet<&'a str> {
+    let mut found: HashSet<_> = bench.sources[..bench.changed].iter().map(|it| it.file.path.as_str()).collect();
+    loop {
+        let known = found.len();
+        for (path, imported) in imports {
+            if imported.values().any(|it| found.contains(it.as_str())) {
+                found.insert(path);
+            }
+        }
+        if found.len() == known {
+            return found;
+        }
     }
 }
 
