@@ -367,7 +367,9 @@ impl<'t> Carver<'t> {
                 return;
             }
             Kind::Name => Some(target),
-            _ if target.text().starts_with(['{', '[', '(']) => return self.destructure(target, value),
+            Kind::Other | Kind::List if target.text().starts_with(['{', '[', '(']) => {
+                return self.destructure(target, value);
+            }
             // As `mut cart`, or `const row` in a loop.
             _ => return target.children().take(1).for_each(|inner| self.bind(inner, value.clone(), true)),
         };

@@ -36,7 +36,7 @@ impl Shop {
     #[track_caller]
     fn refuses(&self, old: &str, new: &str) -> Value {
         let before = self.project.read(self.path);
-        let run = self.apply(old, new, 60_000).ends(1, DIFFERS);
+        let run = self.apply(old, new, 20_000).ends(1, DIFFERS);
         assert_eq!(self.project.read(self.path), before);
         run.json["counterexample"].clone()
     }
@@ -64,7 +64,8 @@ const TAGS: &str = "class Tags:
         return names
 ";
 const TAGS_TEST: &str = "import tags\n\nall = tags.Tags()\nall.add('a')\nassert all.listed() == ['a']\n";
-const COPY_LOOP: &str = "names = []\n        for name in self._names:\n            names.append(name)\n        return names";
+const COPY_LOOP: &str =
+    "names = []\n        for name in self._names:\n            names.append(name)\n        return names";
 const GUARD: [&str; 2] = ["if name not in self._names:\n            self", "self"];
 
 fn tags() -> Shop {
@@ -106,7 +107,7 @@ require('assert').equal(pad('a'), '...a');
 
 #[test]
 fn in_go() {
-    let code = r#"package shop
+    let code = r##"package shop
 
 import "strings"
 
@@ -120,11 +121,17 @@ func Fields(line string) []string {
 	}
 	return fields
 }
-"#;
+"##;
     let test = "package shop\n\nimport \"testing\"\n\nfunc TestFields(t *testing.T) {\n\tif len(Fields(\"a,b\")) != 2 {\n\t\tt.Fail()\n\t}\n}\n";
-    let shop = Shop::new(&[("shop.go", code), ("shop_test.go", test), ("go.mod", "module shop\n\ngo 1.12\n")], "go test ./...");
+    let shop = Shop::new(
+        &[("shop.go", code), ("shop_test.go", test), ("go.mod", "module shop\n\ngo 1.12\n")],
+        "go test ./...",
+    );
     let found = shop.refuses("\tif strings.HasPrefix(line, \"#!\") {\n\t\treturn nil\n\t}\n", "");
-    assert_eq!((&found["old"], found["input"].as_str().unwrap().starts_with("shop.Fields(\"#!")), (&json!("nil"), true));
+    assert_eq!(
+        (&found["old"], found["input"].as_str().unwrap().starts_with("shop.Fields(\"#!")),
+        (&json!("nil"), true)
+    );
     shop.keeps(&code[code.find("fields :=").unwrap()..code.len() - 3], "return strings.Split(line, \",\")");
 }
 
@@ -146,7 +153,8 @@ fn in_rust() {
 pub use inner::Stock;
 ";
     let manifest = "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2018\"\n";
-    let shop = Shop::new(&[("src/lib.rs", code), ("Cargo.toml", manifest), (".gitignore", "target\n")], "cargo check -q");
+    let shop =
+        Shop::new(&[("src/lib.rs", code), ("Cargo.toml", manifest), (".gitignore", "target\n")], "cargo check -q");
     assert_eq!(shop.refuses("            self.0.sort();\n", "")["function"], "Stock.add");
     shop.keeps("if self.0.is_empty() { None } else { Some(self.0[0]) }", "self.0.first().copied()");
 }
@@ -185,7 +193,10 @@ fn a_proof_needs_no_test_and_runs_nothing() {
     let run = Shop::new(&[("m.py", code)], "true").apply("else:\n        return", "return", 1).ends(0, "");
     assert_eq!(run.column("evidence", "class"), json!(["equivalent"]));
     assert_eq!((&run.json["behaviour"][0]["proven"], &run.json["probeRuns"]), (&json!(true), &Value::Null));
-    assert_eq!(run.json["delta"], json!({"sloc": -1, "cyclomatic": 0, "exports": 0, "branches": 0, "tokens": -1, "cognitive": -1}));
+    assert_eq!(
+        run.json["delta"],
+        json!({"sloc": -1, "cyclomatic": 0, "exports": 0, "branches": 0, "tokens": -1, "cognitive": -1})
+    );
 }
 
 #[test]
@@ -193,7 +204,10 @@ fn what_cannot_be_compared_may_lose_nothing_until_the_proposal_brings_cases() {
     let code = "def total(order):\n    if not order.prices:\n        return 0\n    return sum(order.prices)\n";
     let shop = Shop::new(&[("m.py", code)], "true");
     let mut proposal = json!({"changeSet": [replace("m.py", "    if not order.prices:\n        return 0\n", "")]});
-    shop.send(proposal.clone(), 100).ends(1, "SIMPLIFY_NO_EVIDENCE").says("error", "loses a condition").says("hint", "\"cases\"");
+    shop.send(proposal.clone(), 100)
+        .ends(1, "SIMPLIFY_NO_EVIDENCE")
+        .says("error", "loses a condition")
+        .says("hint", "\"cases\"");
     let cases = |calls: &[&str]| json!([{"path": "m.py", "setup": "from types import SimpleNamespace as Order", "calls": calls}]);
     proposal["cases"] = cases(&["total(Order(prices=None))"]);
     shop.send(proposal.clone(), 100).ends(1, DIFFERS).says("error", "before: 0; after: fails with TypeError");
@@ -232,12 +246,18 @@ fn a_made_up_input_reaches_no_file_socket_or_process_outside() {
         format!("subprocess.run(['rm', {sentinel:?}])"),
         format!("open({:?}, 'w')", shop.project.path("made")),
         format!("socket.create_connection(('127.0.0.1', {}))", tcp.local_addr().unwrap().port()),
-        format!("socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {}))", udp.local_addr().unwrap().port()),
+        format!(
+            "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {}))",
+            udp.local_addr().unwrap().port()
+        ),
         format!("socket.socket(socket.AF_UNIX).connect({socket:?})"),
         format!("os.kill({}, 9)", sleeper.id()),
     ];
     let body = attempts.map(|attempt| format!("    with contextlib.suppress(OSError):\n        {attempt}\n")).concat();
-    shop.project.write("m.py", format!("import contextlib, os, socket, subprocess\n\ndef f(a: bool):\n{body}    return bool(a)\n"));
+    shop.project.write(
+        "m.py",
+        format!("import contextlib, os, socket, subprocess\n\ndef f(a: bool):\n{body}    return bool(a)\n"),
+    );
     shop.keeps("bool(a)", "a");
     assert_eq!((shop.project.read("../sentinel"), mode()), ("mine".to_owned(), mode_before));
     assert!(!shop.project.path("made").exists() && sleeper.try_wait().unwrap().is_none());
@@ -257,7 +277,7 @@ fn without_a_sandbox_nothing_is_made_up() {
 #[test]
 fn check_compares_a_diff() {
     let Shop { project, validate, .. } = tags();
-    project.write("bridge.toml", "search_ms = 60000\n");
+    project.write("bridge.toml", "search_ms = 20000\n");
     project.write("tags.py", TAGS.replace(GUARD[0], GUARD[1]));
     assert_eq!(project.run(&["check"]).status, 0);
     let run = project.run(&["check", "--behaviour", "--validate", validate]);
@@ -271,9 +291,10 @@ fn check_compares_a_diff() {
 #[test]
 fn simplify_compares_an_agents_change_unless_told_not_to() {
     let Shop { project, validate, .. } = tags();
-    project.write("bridge.toml", "search_ms = 60000\n");
+    project.write("bridge.toml", "search_ms = 20000\n");
     project.write("../proposal", json!({"changeSet": [replace("tags.py", GUARD[0], GUARD[1])]}).to_string());
-    let simplify = ["simplify", "--yes", "--rounds", "1", "--validate", validate, "--proposer", "cat $OUTSIDE/proposal"];
+    let simplify =
+        ["simplify", "--yes", "--rounds", "1", "--validate", validate, "--proposer", "cat $OUTSIDE/proposal"];
     assert!(project.run(&simplify).stderr.contains("`Tags.add` behaves differently"));
     assert_eq!(project.run(&[&simplify[..], &["--no-compare"]].concat()).json["kept"], 1);
 }
