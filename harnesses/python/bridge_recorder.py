@@ -1,7 +1,7 @@
 """Writes down what a project's tests do with its code, as steps of bridge's programs.
 
 bridge rewrites the tests in a workspace: `f(x)` becomes `function(f)(x)`, `a.f(x)` becomes `method(a).f(x)`, and `a.b`
-and `a[b]` become `target(a).b` and `target(a)[b]`. Each process appends to a file of its own, beside this one.
+becomes `target(a).b`, as do `a[b]` and `a + b`. Each process appends to a file of its own, beside this one.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ import itertools
 import json
 import marshal
 import math
+import operator
 import os
 import pathlib
 import pickle
@@ -168,11 +169,11 @@ def capture_function(function: types.FunctionType, depth: int) -> Any:
 
 
 def capture_object(value: Any, depth: int) -> Any:
-    kind = type(value)
+    kind: Any = type(value)
     if isinstance(value, enum.Enum):
         return code(f"kind.{value.name}", kind=capture(kind, depth))
     if isinstance(value, tuple) or (dataclasses.is_dataclass(value) and is_own(value)):
-        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(value) if field.init]
+        names = getattr(value, "_fields", None) or [field.name for field in dataclasses.fields(kind) if field.init]
         fields = {name: capture(getattr(value, name), depth - 1) for name in names}
         return code(f"kind_({', '.join(f'{name}={name}' for name in names)})", "", kind_=capture(kind, depth), **fields)
     name = global_name(value)
@@ -240,7 +241,8 @@ def owner_of(value: Any) -> Any:
 
 
 def mentions_project(value: Any) -> bool:
-    return is_known(value) or is_project_global(value) or (type(value) in (list, tuple) and any(is_known(item) for item in value[:ITEMS]))
+    items = value[:ITEMS] if type(value) in (list, tuple) else ()
+    return is_known(value) or is_project_global(value) or any(map(is_known, items))
 
 
 def note(action: str, on: Any, name: str, arguments: tuple[Any, ...], named: dict[str, Any]) -> int | None:
@@ -310,7 +312,9 @@ class method:
 
     def __getattribute__(self, name: str) -> Any:
         on = object.__getattribute__(self, "on")
-        return recorded(getattr(on, name), on, name)
+        callee = getattr(on, name)
+        # A test case may keep the class under test in an attribute.
+        return recorded(callee, callee, "") if is_known(callee) and not is_known(on) else recorded(callee, on, name)
 
 
 def target(on: Any) -> Any:
@@ -342,3 +346,17 @@ class Spy:
 
     def __delitem__(self, key: Any) -> None:
         record(lambda: watched(self).__delitem__(key), "call", watched(self), "__delitem__", key)
+
+    def __contains__(self, item: Any) -> Any:
+        return record(lambda: item in watched(self), "call", watched(self), "__contains__", item)
+
+
+def spy_on_operator(name: str) -> None:
+    def operate(spy: Spy, *other: Any) -> Any:
+        return record(lambda: getattr(operator, name)(watched(spy), *other), "call", watched(spy), name, *other)
+
+    setattr(Spy, name, operate)
+
+
+for operator_name in "eq ne lt le gt ge add sub mul truediv and or invert neg".split():
+    spy_on_operator(f"__{operator_name}__")

@@ -203,7 +203,7 @@ def show_error(error: BaseException) -> tuple[str, str]:
 
 def show(value: Any, depth: int = DEPTH) -> str:
     """What a caller can see of a value. It runs none of the project's code but `__repr__` and `__str__`."""
-    kind = type(value)
+    kind: Any = type(value)
     if value is None or kind in (bool, int, float, str, bytes) or isinstance(value, enum.Enum):
         return repr(value)
     if depth == 0:
@@ -311,8 +311,8 @@ class Run:
             return pickle.loads(base64.b64decode(encoded))
         code = marshal.loads(base64.b64decode(encoded))
         cells = tuple(types.CellType(scope[name]) if name in scope else types.CellType() for name in code.co_freevars)
-        defaults = scope.get("__defaults__")
-        return types.FunctionType(code, {"__builtins__": builtins, "_bridge": Unrecorded(), **scope}, None, defaults, cells)
+        names = {"__builtins__": builtins, "_bridge": Unrecorded(), **scope}
+        return types.FunctionType(code, names, None, scope.get("__defaults__"), cells)
 
     def take(self, action: str, on: Any, name: str, values: list[Any], named: dict[str, Any]) -> Any:
         if action == "make":
@@ -355,21 +355,24 @@ class Run:
         finally:
             values.extend(named.values())
         kind = kind_of(result)
-        is_shared = kind and not isinstance(result, (tuple, enum.Enum)) and type(result).__hash__ in (None, object.__hash__)
+        # An object with a hash of its own is a value, which it does no harm to share.
+        own_hash: Any = type(result).__hash__
+        is_shared = kind and own_hash in (None, object.__hash__)
         same = [place for place, earlier in enumerate(self.results) if is_shared and earlier is result]
         self.results[-1] = result
         text = show_safely(result) if action != "make" else ""
         return "value", text + (f", the same object as v{same[0] + 1}" if same else ""), kind
 
     def afterwards(self, place: int, action: str) -> str:
-        changeable = [it for it in self.arguments[place] if type(it) not in (str, int, float, bool, type(None))]
         result = self.results[place]
-        is_shown = action != "make" and result is not NOTHING and type(result) not in (str, int, float, bool, type(None))
-        return "; ".join(show_safely(it) for it in ([result] if is_shown else []) + changeable)
+        values = [result] if action != "make" and result is not NOTHING else []
+        changeable = [it for it in values + self.arguments[place] if not isinstance(it, (str, int, float, type(None)))]
+        return "; ".join(map(show_safely, changeable))
 
 
 def run(program: Any) -> Any:
-    state, outcomes = Run(), []
+    state = Run()
+    outcomes: list[Any] = []
     random.seed(0)
     for action, receiver, name, arguments in program:
         status, text, kind = state.step(action, receiver, name, arguments)

@@ -328,8 +328,11 @@ pub fn serve(members: Vec<(&'static str, Member)>, take_hits: fn() -> Vec<usize>
             outcomes.push(format!("[{status:?},{},{kind:?},{:?}]", quoted(&text), take_hits()));
         }
         let show = |shower: &Shower| panic::catch_unwind(AssertUnwindSafe(shower)).unwrap_or_default();
-        let afterwards: Vec<_> =
-            run.showers.iter().map(|showers| quoted(&showers.iter().map(show).collect::<Vec<_>>().join("; "))).collect();
+        let afterwards: Vec<_> = run
+            .showers
+            .iter()
+            .map(|showers| quoted(&showers.iter().map(show).collect::<Vec<_>>().join("; ")))
+            .collect();
         drop(run);
         take_hits();
         std::io::stdout().flush()?;

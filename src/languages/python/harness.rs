@@ -21,6 +21,8 @@ const EXECUTOR: &str = include_str!("../../../harnesses/python/executor.py");
 const RECORDER: &str = include_str!("../../../harnesses/python/bridge_recorder.py");
 /// These look at the frame of their caller.
 const UNWRAPPED: [&str; 7] = ["super", "locals", "globals", "vars", "eval", "exec", "dir"];
+/// Those that the recorder passes on to an object of the project's.
+const OPERATORS: [&str; 13] = ["==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "&", "|", "~"];
 /// The most steps that one process records.
 const STEPS: u32 = 1 << 17;
 const PROCESSES: usize = 100;
@@ -138,6 +140,8 @@ fn wrapper(node: Node) -> Option<&'static str> {
     let parent = node.parent()?;
     let is_decorator =
         parent.kind() == Kind::Other && parent.words().next() == Some("@") && parent.children().count() == 1;
+    let is_operand =
+        matches!(parent.kind(), Kind::Binary | Kind::Unary) && !matches!(node.kind(), Kind::Number | Kind::String);
     match node.role() {
         // A pattern takes no call, and an annotation may never be evaluated.
         _ if node.ancestors().any(|it| {
@@ -150,6 +154,8 @@ fn wrapper(node: Node) -> Option<&'static str> {
         Role::Callee if node.kind() != Kind::Member && !UNWRAPPED.contains(&node.text()) => Some("function"),
         Role::Object if parent.kind() == Kind::Member && parent.role() == Role::Callee => Some("method"),
         Role::Object if node.text() != "self" => Some("target"),
+        Role::Left | Role::Value if is_operand && OPERATORS.contains(&&*parent.operator()) => Some("target"),
+        Role::Right if is_operand && matches!(&*parent.operator(), "in" | "not in") => Some("target"),
         _ if is_decorator && node.kind() == Kind::Call => Some("function"),
         _ => None,
     }
