@@ -94,6 +94,10 @@ func bridgeTypeText(kind bridgeType, depth int) string {
 		}
 		return "Callable"
 	}
+	if !isOwn && base.Kind() == bridgereflect.Struct {
+		// Only its zero value can be made.
+		return "undefined"
+	}
 	bridgeWanted[base.Name()] = kind
 	fields := ""
 	for index := 0; base.Kind() == bridgereflect.Struct && index < base.NumField(); index++ {
@@ -283,7 +287,7 @@ func bridgeNatural(wire bridgeWire) bridgeType {
 func (run *bridgeRun) value(wire bridgeWire, kind bridgeType) bridgeValue {
 	tag, value := wire[0].(string), bridgereflect.New(kind).Elem()
 	switch {
-	case tag == "null" || (tag == "absent" && (kind.Kind() != bridgereflect.Ptr || kind.Elem().Kind() == bridgereflect.Struct)):
+	case tag == "null" || (tag == "absent" && (kind.Kind() != bridgereflect.Ptr || kind.Elem().PkgPath() == bridgePackage)):
 	case tag == "result":
 		object := run.object(wire)
 		for !object.Type().AssignableTo(kind) && object.Kind() == bridgereflect.Ptr {
