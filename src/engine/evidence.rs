@@ -7,6 +7,7 @@ use super::job::Job;
 use super::probing;
 use super::references::References;
 use super::report::Report;
+use crate::behaviour::targets;
 use crate::change::Plan;
 use crate::checks::runners::Test;
 use crate::error::{Code, Refusal, Result};
@@ -14,6 +15,7 @@ use crate::gate::behaviour::cases_hint;
 use crate::gate::evidence::{self, Class, Evidence, Ran};
 use crate::gate::pieces::Piece;
 use crate::gate::revision::Revision;
+use crate::proof;
 use crate::reach::{self, Cache, Hits, Lcov};
 use crate::scan::Listed;
 use crate::workspace::Fingerprint;
@@ -75,7 +77,9 @@ pub fn check(
         report.evidence_pending = true;
         (job.notify)("a dry run plants no probes, so it cannot tell whether the tests run the code that is not dead");
     }
-    if job.options.scrutiny != Scrutiny::None {
+    if job.options.scrutiny == Scrutiny::None && inquiry.lacks_evidence() {
+        inquiry.mark_regrouped(references);
+    } else if job.options.scrutiny != Scrutiny::None {
         let path = revisions.first().map_or("", |it| &it.old.file.path);
         trouble = Some(format!("{} {}", cases_hint(path), trouble.unwrap_or_default()).trim_end().to_owned());
     }
@@ -140,6 +144,15 @@ impl Inquiry<'_> {
     fn classify(&self) -> Vec<Evidence> {
         let ran: Vec<_> = (0..self.revisions.len()).map(|index| self.ran(index)).collect();
         evidence::classify(self.revisions, &self.pieces, &ran)
+    }
+
+    fn mark_regrouped(&mut self, references: &References) {
+        let changed = proof::changed_functions(self.revisions, &references.before());
+        for function in changed.iter().filter(|it| it.is_equivalent && it.is_regrouped) {
+            for piece in &mut self.pieces[function.revision] {
+                piece.is_regrouped |= targets::is_part_of(piece, function);
+            }
+        }
     }
 
     pub fn lacks_evidence(&self) -> bool {

@@ -62,7 +62,7 @@ pub fn classify(revisions: &[Revision], pieces: &[Vec<Piece>], ran: &[Option<Ran
                 _ if piece.sites.is_empty() => Class::Dead,
                 _ if piece.is_equivalent => Class::Equivalent,
                 _ if is_compared => Class::Compared,
-                Some(site) if !(piece.is_removal && has_moved(site)) => Class::Unreached,
+                Some(site) if !(piece.is_regrouped || piece.is_removal && has_moved(site)) => Class::Unreached,
                 _ => Class::Reached,
             };
             let sites = &old.survey().sites;

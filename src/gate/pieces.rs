@@ -17,11 +17,13 @@ pub struct Piece {
     pub inserted: Option<Span>,
     /// It lies in a function that is proven to do what it did.
     pub is_equivalent: bool,
+    /// Its code stays, merged with its twin or under other labels.
+    pub is_regrouped: bool,
 }
 
 impl Piece {
     fn new(span: Span, sites: Vec<usize>) -> Piece {
-        Piece { span, sites, is_removal: false, inserted: None, is_equivalent: false }
+        Piece { span, sites, is_removal: false, inserted: None, is_equivalent: false, is_regrouped: false }
     }
 
     /// Dead code needs no run, and neither does a proven rewrite.

@@ -30,6 +30,11 @@ use variables::Variables;
 /// How many private functions may lie between a helper and the callers that vouch for it.
 const CALLER_HOPS: usize = 4;
 
+const STEERING: [&str; 20] = [
+    "if", "elif", "else", "case", "break", "or", "and", "||", "&&", "|", "=>", "->", ":", ",", ";", "(", ")", "{", "}",
+    "\\",
+];
+
 /// A function that a change rewrites, adds or removes.
 pub struct Changed {
     /// The number of its revision.
@@ -40,6 +45,8 @@ pub struct Changed {
     pub new: Option<Span>,
     /// It does what it did, or else each of its callers does.
     pub is_equivalent: bool,
+    /// Both versions have the same words, but for those that only steer. So it is if twin branches are merged.
+    pub is_regrouped: bool,
     pub loss: Option<Loss>,
 }
 
@@ -93,6 +100,7 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
             old,
             new,
             is_equivalent,
+            is_regrouped: pair.is_regrouped(),
             loss,
         });
     }
@@ -102,6 +110,12 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
 impl<'t> Pair<'t> {
     fn function(&self) -> &'t Function<'t> {
         self.old.as_ref().or(self.new.as_ref()).expect("a pair has at least one version").function
+    }
+
+    fn is_regrouped(&self) -> bool {
+        let words =
+            |it: &Routine<'t>| it.function.body.words().filter(|word| !STEERING.contains(word)).collect::<HashSet<_>>();
+        self.old.as_ref().zip(self.new.as_ref()).is_some_and(|(old, new)| words(old) == words(new))
     }
 
     fn is_changed(&self) -> bool {
