@@ -27,7 +27,7 @@ use serde::Serialize;
 
 use crate::change::{Case, Plan};
 use crate::config::{Root, Settings};
-use crate::error::Result;
+use crate::error::{Code, Refusal, Result, excerpt};
 use crate::gate::revision::{Revision, Side};
 use crate::languages;
 use crate::project::Project;
@@ -121,6 +121,17 @@ impl Compared {
 }
 
 pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
+    if let Some(case) = request.cases.iter().find(|case| !request.project.exists(&case.path)) {
+        let message = format!(
+            "not a valid proposal: a case has the path {:?}, which is no file of the project",
+            excerpt(&case.path, 200)
+        );
+        return Err(Refusal::new(
+            Code::ProposalInvalid,
+            message,
+            "Name a source file that is there before the change, from the root.",
+        ));
+    }
     let untried = |target: &Target| {
         Compared::new(
             &target.name,

@@ -24,6 +24,8 @@ use crate::workspace::{Lab, Site};
 use crate::{platform, reach};
 
 const SHOWN_LENGTH: usize = 1000;
+const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or replayed";
+const NO_WORKSPACE: &str = "it can be run only in a workspace, and trials run in the checkout";
 const VERSIONS: [&str; 2] = ["old", "new"];
 
 pub struct Session<'a> {
@@ -130,6 +132,9 @@ impl<'a> Session<'a> {
         if confinement == Confinement::None && calls.is_empty() {
             return Ok(Err(NO_SANDBOX.to_owned()));
         }
+        if !lab.is_open() {
+            return Ok(Err(NO_WORKSPACE.to_owned()));
+        }
         let tools = tempfile::Builder::new()
             .prefix("bridge-compare-")
             .tempdir()
@@ -170,7 +175,8 @@ impl<'a> Session<'a> {
             let work = |_, site: &Site| {
                 site.run_script(&checks::script(&site.translate(command), &site.folder, Extent::TestsOnly), limit, &env)
             };
-            if !command.is_empty() {
+            // An install from a workspace would change the environment that the checkout uses.
+            if !command.is_empty() && !checks::installs_project(command, &root.path) {
                 (self.request.notify)(&format!("running {} to see how it calls the old code", exec::mask(command)));
                 lab.run(&[&plan], &work)?;
                 comparison.test_runs += 1;
@@ -228,7 +234,7 @@ impl<'a> Session<'a> {
         let folder = |version: usize| bench.tools.join(VERSIONS[version]);
         let build = &setup.build;
         let Some(built) = lab.run(&[&plans[0], &plans[1]], &|version, site| Ok(build(site, &folder(version))))? else {
-            return Ok(Err("it can be run only in a workspace, and trials run in the checkout".to_owned()));
+            return Ok(Err(NO_WORKSPACE.to_owned()));
         };
         interrupt::check()?;
         let (mut executors, mut folders) = (Vec::new(), Vec::new());
@@ -342,5 +348,3 @@ impl<'a> Session<'a> {
         }
     }
 }
-
-const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or replayed";

@@ -1,5 +1,6 @@
 //! What a parameter accepts, read from its type as any of the languages writes it.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
@@ -9,6 +10,8 @@ use super::program::Value;
 
 /// How deep types are read. An alias may hold itself.
 const DEPTH: usize = 5;
+/// How many parts of one type are read.
+const PARTS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
@@ -51,12 +54,13 @@ struct Reader<'a> {
     next: usize,
     aliases: &'a Aliases,
     depth: usize,
+    fuel: &'a Cell<usize>,
 }
 
 impl Type {
     /// A name that it does not know is that of an object.
     pub fn parse(text: &str, aliases: &Aliases) -> Type {
-        Reader::new(text, aliases, 0).union()
+        Reader::new(text, aliases, 0, &Cell::new(PARTS)).union()
     }
 
     fn list_of(item: Type) -> Type {
@@ -100,7 +104,7 @@ impl Type {
 }
 
 impl<'a> Reader<'a> {
-    fn new(text: &'a str, aliases: &'a Aliases, depth: usize) -> Self {
+    fn new(text: &'a str, aliases: &'a Aliases, depth: usize, fuel: &'a Cell<usize>) -> Self {
         static WORD: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"//.*|(?s:/\*.*?\*/)|"[^"]*"|'[^' ]*'|'\w+|-?[\w$]+(?:(?:\.|::)\w+)*|=>|\.\.\.|\S"#)
                 .expect("it is valid")
@@ -113,7 +117,7 @@ impl<'a> Reader<'a> {
                 || matches!(*word, "mut" | "readonly" | "dyn")
         };
         let words = WORD.find_iter(text).map(|word| word.as_str()).filter(|word| !is_noise(word)).collect();
-        Reader { words, next: 0, aliases, depth }
+        Reader { words, next: 0, aliases, depth, fuel }
     }
 
     fn peek(&self) -> &'a str {
@@ -148,7 +152,8 @@ impl<'a> Reader<'a> {
     }
 
     fn union(&mut self) -> Type {
-        if self.depth >= DEPTH {
+        self.fuel.set(self.fuel.get().saturating_sub(1));
+        if self.depth >= DEPTH || self.fuel.get() == 0 {
             self.skip_rest();
             return Type::Unknown;
         }
@@ -283,7 +288,9 @@ impl<'a> Reader<'a> {
             "dict" | "Dict" | "Mapping" | "MutableMapping" | "Record" | "HashMap" | "BTreeMap" => {
                 Type::Map(argument(0), argument(1))
             }
-            _ if let Some(text) = self.aliases.get(name) => Reader::new(text, self.aliases, self.depth).union(),
+            _ if let Some(text) = self.aliases.get(name) => {
+                Reader::new(text, self.aliases, self.depth, self.fuel).union()
+            }
             _ => Type::Object(name.to_owned()),
         }
     }

@@ -209,6 +209,8 @@ fn what_cannot_be_compared_may_lose_nothing_until_the_proposal_brings_cases() {
         .says("error", "loses a condition")
         .says("hint", "\"cases\"");
     let cases = |calls: &[&str]| json!([{"path": "m.py", "setup": "from types import SimpleNamespace as Order", "calls": calls}]);
+    proposal["cases"] = json!([{"path": "../m.py", "calls": ["1"]}]);
+    shop.send(proposal.clone(), 100).ends(1, "PROPOSAL_INVALID").says("error", "no file of the project");
     proposal["cases"] = cases(&["total(Order(prices=None))"]);
     shop.send(proposal.clone(), 100).ends(1, DIFFERS).says("error", "before: 0; after: fails with TypeError");
     proposal["cases"] = cases(&["total(Order(prices=[]))", "total(Order(prices=[2]))"]);
