@@ -9,12 +9,14 @@ const TEST: &str = "import unittest\nimport m\n\n\nclass T(unittest.TestCase):\n
 const VALIDATE: &str = "python3 -m unittest -q";
 const GOOD: &str =
     "sed -i '/else:/d; s/^        return 1/    return 1/' m.py; echo 'SUMMARY: drop an else'; echo '- return early'";
-const UNTESTED: &str = "sed -i '/y = x/d; s|return y|return x // 2|' m.py";
+/// No proof shows this one, so it needs the tests.
+const TESTED: &str = "sed -i 's/x < 0/0 > x/; /else:/d; s/^        return 1/    return +1/' m.py";
+const UNTESTED: &str = "sed -i '/y = x/d; s|return y|return int(x // 2)|' m.py";
 const CASES: &str = r#"echo '{"cases": ["half(7)", "half(None)", "__import__(\"os\").getpid()"]}'"#;
 
 /// With staged, unstaged and untracked work in it.
 fn dirty() -> Project {
-    let project = Project::new(&[("m.py", CODE), ("test_m.py", TEST)]).with_identity();
+    let project = Project::new(&[("m.py", CODE), ("test_m.py", TEST)]).with_identity().without_sandbox();
     project.shell("echo '# staged' >>m.py; git add m.py; echo '# mine' >>m.py; echo x >notes.txt");
     project
 }
@@ -61,7 +63,7 @@ fn a_good_cleaning_is_one_commit_on_its_own_branch() {
         [&commits, "cat >$OUTSIDE/review; ls >>$OUTSIDE/review; echo '**ACCEPT**'", "false"],
         &["--validate", VALIDATE],
     );
-    assert_eq!(result(&run), "accepted: drop an else | covering tests reach every changed line, and pass");
+    assert_eq!(result(&run), "accepted: drop an else | the new code is proven to do what the old did; the tests pass");
     assert_eq!((subjects(&project, &run).as_str(), run.text("stopped")), ("refactor(m.py): drop an else\n", "dry"));
     assert_eq!(run.json["accepted"][0]["tidyings"], json!(["return early"]));
     assert!(project.read("../prompt").contains("guard clauses") && project.read("../prompt").contains("enumerate"));
@@ -143,8 +145,9 @@ fn what_cannot_be_shown_is_skipped() {
             VALIDATE,
             "skipped: unexercisable | no test or case reaches lines 6 of the cleaned",
         ),
-        (GOOD, "false", &flaky, "skipped: unexercisable"),
-        (GOOD, "false", "cd $OUTSIDE/root && python3 -B -m unittest -q", "skipped: unexercisable"),
+        (TESTED, "false", &flaky, "skipped: unexercisable"),
+        (TESTED, "false", "cd $OUTSIDE/root && python3 -B -m unittest -q", "skipped: unexercisable"),
+        (TESTED, "false", VALIDATE, "accepted: tidy for readability | covering tests reach every changed line"),
         (UNTESTED, CASES, VALIDATE, "accepted: tidy for readability | 2 characterisation cases"),
     ];
     for (cleaner, tester, validate, expected) in cases {
@@ -214,7 +217,7 @@ fn a_kill_in_any_phase_is_resumed() {
         let validate = format!(
             "{}; {}; {}; {VALIDATE}",
             at("baseline", ":"),
-            during("tests", "return x // 2"),
+            during("tests", "return int"),
             during("probes", "__bridge")
         );
         ["pre-commit", "post-commit"].iter().for_each(|hook| project.hook(hook, &at(hook, ":")));

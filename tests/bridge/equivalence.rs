@@ -7,7 +7,7 @@ use crate::project::Project;
 
 /// The first file has `> 9` in a function that no test runs, and `cases` call that with 9 and 10.
 fn check(files: &[(&str, &str)], cases: &[&str], raising: Option<[&str; 2]>) {
-    let project = Project::new(files).with_identity();
+    let project = Project::new(files).with_identity().without_sandbox();
     project.write("../cases", format!("All tests PASS.\n```json\n{}\n```", json!({"cases": cases})));
     let go = |edit: &str| {
         let cleaner = format!("sed -i '{edit}' $BRIDGE_TARGET");

@@ -20,8 +20,8 @@ fn skipped(run: &Run) -> Vec<String> {
 fn the_report_has_the_documented_shape() {
     let run = Project::sample("python").run(&["measure", "parcels.py", "--functions", "--exports"]);
     let functions = json!([
-        {"name": "_old_rate", "line": 6, "endLine": 7, "sloc": 2, "cyclomatic": 1, "nesting": 0},
-        {"name": "postage", "line": 10, "endLine": 15, "sloc": 6, "cyclomatic": 3, "nesting": 1},
+        {"name": "_old_rate", "line": 6, "endLine": 7, "sloc": 2, "cyclomatic": 1, "nesting": 0, "cognitive": 0},
+        {"name": "postage", "line": 10, "endLine": 15, "sloc": 6, "cyclomatic": 3, "nesting": 1, "cognitive": 2},
     ]);
     let file = json!({"language": "python", "sloc": 9, "cyclomatic": 4, "exports": 2, "nesting": 1, "longestFunction": 6,
         "parseErrors": 0, "functions": functions, "exportNames": ["RATE", "postage"]});

@@ -158,6 +158,12 @@ impl Project {
         self
     }
 
+    /// As on a system on which bridge makes up no inputs, so that only a tester's cases are compared.
+    pub fn without_sandbox(mut self) -> Project {
+        self.env.push(("BRIDGE_NO_SANDBOX", "1".into()));
+        self
+    }
+
     pub fn with_identity(self) -> Project {
         self.shell("git config user.name t && git config user.email t@example.invalid");
         self

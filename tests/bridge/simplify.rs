@@ -141,7 +141,7 @@ fn the_proposer_is_briefed_and_learns_from_refusals() {
     let run = scripted(
         &project,
         &[&outside, &fenced, &proposal("    if x > 9:\n        return 9\n", ""), DONE],
-        &["--yes", "--surface", "m.py"],
+        &["--yes", "--surface", "m.py", "--no-compare"],
     );
     assert_eq!(
         (outcomes(&project).as_str(), run.text("stopped")),
@@ -181,7 +181,7 @@ fn each_stop_rule_stops_it() {
     ];
     for (replies, stopped, wanted) in cases {
         let project = project();
-        scripted(&project, replies, &["--yes", "--surface", "m.py", "--rounds", "4"])
+        scripted(&project, replies, &["--yes", "--surface", "m.py", "--rounds", "4", "--no-compare"])
             .ends(0, "")
             .says("stopped", stopped);
         assert_eq!((outcomes(&project).as_str(), project.read("../calls").len()), (wanted, replies.len()));
@@ -209,7 +209,9 @@ fn evidence_can_be_waived_and_an_agent_previewed() {
             .contains("-    if x > 9:")
     );
     project.assert_clean();
-    assert_eq!(scripted(&project, &[&untested], &["--yes", "--no-evidence", "--rounds", "1"]).json["kept"], 1);
+    let waived = ["--yes", "--no-evidence", "--rounds", "1"];
+    assert_eq!(scripted(&project, &[&untested], &waived).json["kept"], 0, "the comparison still sees the difference");
+    assert_eq!(scripted(&project, &[&untested], &[&waived[..], &["--no-compare"]].concat()).json["kept"], 1);
 }
 
 #[test]
