@@ -32,6 +32,7 @@ pub enum Code {
     SimplifyChangesBehaviour,
     SimplifyMetricRegressed,
     SimplifyMetricNeutral,
+    LockNotUpdated,
     ValidationFailed,
     ValidationTimeout,
     Interrupted,

@@ -10,7 +10,9 @@ use crate::checks::{self, Check, Extent};
 use crate::config::{Root, SETTINGS_FILES, Settings};
 use crate::engine::Notify;
 use crate::error::{Refusal, Result};
-use crate::scan::Workers;
+use crate::languages::{self, Audience};
+use crate::project::paths;
+use crate::scan::{self, Workers};
 use crate::verify::Project;
 use crate::workspace::Site;
 use crate::{exec, platform};
@@ -59,6 +61,27 @@ fn passing_checks(project: &Project, notify: Notify) -> Result<Vec<Check>> {
     Ok(passing)
 }
 
+/// Whether manifests say of most source files that they are not published. With no manifest, it may be anything.
+fn is_application(root: &Root, settings: &Settings, workers: &Workers) -> bool {
+    let project = crate::project::Project::new(scan::list(root, workers.count()));
+    let (mut all, mut unpublished) = (0, 0);
+    for file in project.listed.iter().filter(|file| !settings.is_test(&file.path)) {
+        let Some(language) = file.language else { continue };
+        let is_described = paths::folders_around(&file.path).any(|folder| {
+            project.has_manifest(folder)
+                || ["requirements.txt", "manage.py"].iter().any(|it| project.exists(&paths::join(folder, it)))
+        });
+        let audience = languages::packaging(language).audience(
+            &project,
+            &file.path,
+            &project.read(&file.path).unwrap_or_default(),
+        );
+        all += 1;
+        unpublished += usize::from(is_described && audience == Audience::Nobody);
+    }
+    2 * unpublished > all
+}
+
 pub fn init(root: &Root, with_skill: bool, workers: &Workers, notify: Notify) -> Result<Initialised> {
     let settings = &Settings::load(root)?;
     let checks = passing_checks(&Project { root, settings, workers, scope: None }, notify)?;
@@ -73,7 +96,10 @@ pub fn init(root: &Root, with_skill: bool, workers: &Workers, notify: Notify) ->
         _ => format!("# {}", line("validate", "make test")),
     };
     let setup = SET_UPS.iter().find(|(file, _)| root.path.join(file).exists()).map_or("make deps", |it| it.1);
-    let content = fill(TEMPLATE, &[("validate", &validate_line), ("setup", &line("setup", setup))]);
+    let whole_program =
+        if is_application(root, settings, workers) { "whole_program = true" } else { "# whole_program = true" };
+    let values = [("validate", &*validate_line), ("setup", &line("setup", setup)), ("whole_program", whole_program)];
+    let content = fill(TEMPLATE, &values);
     let mut result = Initialised {
         written: Vec::new(),
         left_alone: Vec::new(),

@@ -29,7 +29,6 @@ pub struct Table {
     pub reads_code: bool,
     pub list_makers: Vec<String>,
     pub passing_methods: Vec<String>,
-    pub standard_modules: Vec<String>,
     pub style: Style,
 }
 

@@ -24,10 +24,10 @@ pub fn is_test(settings: &Settings, path: &str) -> bool {
     is_test_path(path) || settings.test_paths.contains(path)
 }
 
-fn parse(path: &str, text: &str, settings: &Settings) -> Option<Source> {
+fn parse(path: &str, text: &str) -> Option<Source> {
     let language = Language::of(path.as_ref(), text.as_bytes())?;
     Some(Source {
-        file: File::new(path, Some(language), text.as_bytes(), settings)?,
+        file: File::new(path, Some(language), text.as_bytes())?,
         tree: analysis::tree(path, language, text)?,
     })
 }
@@ -67,15 +67,14 @@ pub fn read(request: &Request, language: &Language, harness: &dyn Harness, folde
             .and_then(|_| std::fs::read(&file.location).ok())?;
         Some(text::with_lf(&text::decode(&bytes, language.table.coding_line)?.text).into_owned())
     };
-    let mut sources: Vec<_> =
-        changed.iter().filter_map(|file| parse(&file.path, &file.survey.text, settings)).collect();
+    let mut sources: Vec<_> = changed.iter().filter_map(|file| parse(&file.path, &file.survey.text)).collect();
     let changed = sources.len();
-    sources.extend(workers.map(&others, |file| parse(&file.path, &text_of(file)?, settings)).into_iter().flatten());
+    sources.extend(workers.map(&others, |file| parse(&file.path, &text_of(file)?)).into_iter().flatten());
     let test = |file: &&Listed| {
         let text = text_of(file)?;
-        parse(&file.path, &harness.test_text(&text).unwrap_or(text), settings)
+        parse(&file.path, &harness.test_text(&text).unwrap_or(text))
     };
     let mut tests: Vec<_> = workers.map(&tests, test).into_iter().flatten().collect();
-    tests.extend(sources.iter().filter_map(|it| parse(&it.file.path, &harness.test_text(&it.tree.text)?, settings)));
+    tests.extend(sources.iter().filter_map(|it| parse(&it.file.path, &harness.test_text(&it.tree.text)?)));
     Sources { sources, changed, tests }
 }

@@ -8,7 +8,8 @@ use crate::change::{FileChange, Ignores, Plan};
 use crate::config::Root;
 use crate::error::{Refusal, Result, excerpt};
 use crate::git::{Call, Changed, Entry, Flag, Git, Scratch};
-use crate::language::{COMMON, Language};
+use crate::language::{COMMON, Language, is_component};
+use crate::project::manifest::Format;
 use crate::syntax::limits::FILE_BYTES;
 use crate::{scan, text};
 
@@ -69,9 +70,8 @@ impl Side {
 
 fn is_checked(root: &Root, ignores: &mut Ignores, path: &Path) -> bool {
     let is_vendored = path.iter().any(|part| COMMON.vendored_folders.iter().any(|it| part == it.as_str()));
-    let may_be_source = path.extension().is_none() || Language::by_extension(path).is_some();
     let place = root.top.join(path);
-    place.starts_with(&root.path) && may_be_source && !is_vendored && ignores.rule_for(&place).is_none()
+    place.starts_with(&root.path) && !is_vendored && ignores.rule_for(&place).is_none()
 }
 
 fn unreadable(refusal: Refusal) -> Refusal {
@@ -91,12 +91,18 @@ fn copy_of_index(git: &Git, side: &Side, checkout: &Root, scratch: &Scratch) -> 
     entries.retain(Entry::is_file);
     git.export(&entries, &top, &["GIT_LFS_SKIP_SMUDGE"]).map_err(unreadable)?;
     let path: PathBuf = top.join(checkout.in_git("")).components().collect();
-    Ok(Some(Root { current_dir: path.clone(), path, top, git_dir: None }))
+    Ok(Some(Root { current_dir: path.clone(), path, top, git_dir: None, flags: checkout.flags }))
 }
 
 impl<'a> Diff<'a> {
     /// From `revision`, or HEAD, to the index if `staged` and else to the work tree.
-    pub fn new(git: &'a Git, checkout: &Root, revision: Option<&str>, staged: bool) -> Result<Diff<'a>> {
+    pub fn new(
+        git: &'a Git,
+        checkout: &Root,
+        revision: Option<&str>,
+        staged: bool,
+        is_whole_program: bool,
+    ) -> Result<Diff<'a>> {
         let scratch = git.scratch()?;
         let mut merge = None;
         let (base, side) = if let Some((from, to)) = pre_commit_range().filter(|_| staged) {
@@ -120,12 +126,17 @@ impl<'a> Diff<'a> {
             root = copy_of_index(git, &side, checkout, &scratch)?.unwrap_or(root);
         }
         let mut ignores = Ignores::new(&root);
-        changes.retain(|change| is_checked(&root, &mut ignores, &change.path));
+        // Components and manifests can make code dead, or be so themselves.
+        let is_also_read =
+            |path: &Path| is_whole_program && (is_component(path) || Format::of(&path.to_string_lossy()).is_some());
+        let may_be_source =
+            |path: &Path| path.extension().is_none() || Language::by_extension(path).is_some() || is_also_read(path);
+        changes.retain(|change| may_be_source(&change.path) && is_checked(&root, &mut ignores, &change.path));
         let mut files = read_sides(git, &root, &side, &changes)?;
         if let Some(merge) = merge {
             merge.take_for_granted(git, &changes, &mut files).map_err(unreadable)?;
         }
-        files.retain(is_source_change);
+        files.retain(|file| is_source_change(file) || is_also_read(&file.real));
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Diff { base, root, plan: Plan::of(files), _scratch: scratch })
     }

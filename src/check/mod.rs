@@ -89,10 +89,11 @@ fn finding(code: &str, level: Level, path: &str, line: u32, message: String) -> 
 
 pub fn check(checkout: &Root, options: &Options, workers: &Workers, notify: Notify) -> Result<Checked> {
     let (settings, git) = (Settings::load(checkout)?, Git::of(checkout)?);
-    let diff = Diff::new(&git, checkout, options.base.as_deref(), options.staged)?;
+    let diff = Diff::new(&git, checkout, options.base.as_deref(), options.staged, settings.whole_program)?;
     let (subjects, objections) = engine::objections(&diff.root, &settings, &diff.plan, workers)?;
     let error = |it: gate::Objection| {
-        finding(&json_name(&it.refusal.code), Level::Error, &it.path, it.line, it.refusal.message)
+        let level = if it.ground == gate::Ground::Possible { Level::Warning } else { Level::Error };
+        finding(&json_name(&it.refusal.code), level, &it.path, it.line, it.refusal.message)
     };
     let (mut findings, measurement) = (
         objections.into_iter().map(error).collect::<Vec<_>>(),
@@ -110,7 +111,7 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers, notify: Noti
         metric::check(&measurement).err().filter(|_| options.no_regress && measurement.verdict == Verdict::Regressed);
     let grown = subjects.iter().max_by_key(|it| i64::from(it.after.metrics.sloc) - i64::from(it.before.metrics.sloc));
     findings.extend(regress.zip(grown).map(|(refusal, it)| {
-        error(gate::Objection { path: it.file.path.clone(), line: 1, refusal, is_presumed: false })
+        error(gate::Objection { path: it.file.path.clone(), line: 1, refusal, ground: gate::Ground::Seen })
     }));
     findings.extend(edited_tests(&diff, &settings));
     findings.extend(newly_dead(&diff, &settings, workers));
@@ -164,13 +165,22 @@ fn function_deltas(subject: &Subject) -> Vec<FunctionDelta> {
 
 /// A change may well edit tests, but whoever reads the result should know.
 fn edited_tests(diff: &Diff, settings: &Settings) -> Vec<Finding> {
-    let context =
-        gate::tests::Context { configured: &settings.test_paths, scripts: Vec::new(), test_modules: Vec::new() };
+    let context = gate::tests::Context {
+        configured: &settings.test_paths,
+        scripts: Vec::new(),
+        test_modules: Vec::new(),
+        own_tests_only: Vec::new(),
+    };
     let warning = |file| {
         let refusal = gate::tests::check(&[Subject::new(file, &[])], &context).err()?;
         Some(finding(&json_name(&refusal.code), Level::Warning, &file.path, 1, refusal.message))
     };
-    diff.plan.files.iter().filter(|file| file.before.is_some()).filter_map(warning).collect()
+    diff.plan
+        .files
+        .iter()
+        .filter(|file| file.before.is_some() && file.language().is_some())
+        .filter_map(warning)
+        .collect()
 }
 
 fn newly_dead(diff: &Diff, settings: &Settings, workers: &Workers) -> Vec<Finding> {
@@ -178,9 +188,7 @@ fn newly_dead(diff: &Diff, settings: &Settings, workers: &Workers) -> Vec<Findin
         let found = Suggester::new(&diff.root, settings, workers, index, None).findings();
         let report = |it: &suggest::Finding| {
             let (path, line) = it.start();
-            let what =
-                it.summary.strip_prefix(path).and_then(|rest| rest.split_once(": ")).map_or(&*it.summary, |it| it.1);
-            finding("DEAD_CODE", Level::Warning, path, line, what.to_owned())
+            finding("DEAD_CODE", Level::Warning, path, line, it.what().to_owned())
         };
         found.iter().filter(|it| it.is_dead()).map(report).collect::<Vec<_>>()
     };
@@ -193,7 +201,7 @@ fn newly_dead(diff: &Diff, settings: &Settings, workers: &Workers) -> Vec<Findin
         for file in &diff.plan.files {
             index.replace(
                 &file.path,
-                file.before.as_ref().and_then(|bytes| File::new(&file.path, file.language(), bytes, settings)),
+                file.before.as_ref().and_then(|bytes| File::new(&file.path, file.language(), bytes)),
             );
         }
         let mut before = HashMap::new();

@@ -103,6 +103,21 @@ impl Checkout {
         }
     }
 
+    /// Makes a branch at HEAD, and switches to it. No file changes.
+    pub fn start_branch(&self, name: &str) -> Result<()> {
+        let (git, branch) = (self.git()?, format!("refs/heads/{name}"));
+        let hint = "Give --branch a valid name that no branch has yet.";
+        if git.branch().as_ref() != Some(&branch) {
+            self.check(None)?;
+            git.run(&["check-ref-format", "--branch", name])
+                .and_then(|_| git.run(&["update-ref", "-m", "bridge", &branch, &git.head()?, ""]))
+                .and_then(|_| git.run(&["symbolic-ref", "-m", "bridge", "HEAD", &branch]))
+                .map_err(|cause| Refusal::usage(format!("cannot start the branch {name}: {cause}"), hint))?;
+            self.watch();
+        }
+        Ok(())
+    }
+
     /// The tree of HEAD with exactly the plan's new contents. Its old contents must be HEAD's: anything else in them is
     /// the user's, and must not be committed.
     pub fn tree_for(&self, plan: &Plan) -> Result<String> {

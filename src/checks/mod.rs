@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Root, SETTINGS_FILES, Settings, all_of};
 pub use cause::{cause, describe};
 pub use counts::{found_no_tests, tests_run};
+pub use detect::is_installed;
 pub use kind::Kind;
 
 /// Of each stream of a check, this much is searched for a count of tests and for the cause of a failure.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Global, command, output, trials};
 use crate::change::PROPOSAL_BYTES;
 use crate::checks::Check;
-use crate::config::{PathSet, Simpler};
+use crate::config::{Flags, PathSet, Simpler};
 use crate::engine::{self, Options, Report, Scrutiny, Validation};
 use crate::error::{Code, Refusal, Result};
 
@@ -78,10 +78,12 @@ pub struct Args {
     /// Transactions that share this name stay in the undo history together
     #[arg(long, value_name = "NAME")]
     run_id: Option<String>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let root = global.root()?;
+    let root = global.root()?.with(args.flags);
     let require_evidence = args.require_evidence || args.require_equivalence || args.coverage.is_some();
     let scrutiny = match (args.require_equivalence, args.compare) {
         (true, _) => Scrutiny::Require,

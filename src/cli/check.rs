@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Global, command, output, progress};
 use crate::check::{self, Checked, Options};
-use crate::config::Simpler;
+use crate::config::{Flags, Simpler};
 use crate::error::{Result, json_name};
 use crate::report::check::{headline, markdown, sarif, steps};
 
@@ -37,6 +37,8 @@ pub struct Args {
     /// How to print the result [default: text on a terminal, else json]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -48,10 +50,10 @@ enum Format {
 }
 
 pub fn run(
-    Args { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate, format }: Args,
+    Args { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate, format, flags }: Args,
     global: &Global,
 ) -> Result<u8> {
-    let root = global.root()?;
+    let root = global.root()?.with(flags);
     let options = Options { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate };
     let checked = progress::during("checking", || check::check(&root, &options, &global.workers(), &output::notify))?;
     match format.unwrap_or(if output::wants_json(global) { Format::Json } else { Format::Text }) {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::{Global, command, output, roles};
-use crate::config::PathSet;
+use crate::config::{Flags, PathSet};
 use crate::error::{Result, excerpt};
 use crate::loops::clean::{self, Options, ROLES, Report, Stop};
 
@@ -39,10 +39,12 @@ pub struct Args {
     /// The time limit for each call of an agent [default: 1800000]
     #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..))]
     agent_timeout_ms: Option<u64>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, mut arguments) = (global.root()?, args.agents.arguments(&ROLES)?);
+    let (root, mut arguments) = (global.root()?.with(args.flags), args.agents.arguments(&ROLES)?);
     arguments.set("scope", PathSet::existing(&root, &args.paths)?.map(|it| it.entries().join("\n")));
     arguments.set("n", args.n);
     arguments.set("validate", args.validate);

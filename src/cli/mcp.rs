@@ -2,7 +2,7 @@
 
 use super::{Global, command, judging, trials};
 use crate::checks::Check;
-use crate::config::{PathSet, Settings, Simpler};
+use crate::config::{Flags, PathSet, Settings, Simpler};
 use crate::engine::Scrutiny;
 use crate::error::Result;
 use crate::mcp::{self, Policy};
@@ -29,10 +29,12 @@ pub struct Args {
     judging: judging::Args,
     #[command(flatten)]
     trials: trials::Args,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let root = global.root()?;
+    let root = global.root()?.with(args.flags);
     let settings = Settings::load(&root)?;
     let allowed =
         (!args.allowed_paths.is_empty()).then(|| PathSet::from_arguments(&root, &args.allowed_paths)).transpose()?;
@@ -64,5 +66,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             Project { root: &root, settings: &settings, workers: &global.workers(), scope: None }.selected_checks()?
         }
     };
-    mcp::serve(Policy { root, checks, gates, common }).map(|()| 0)
+    let flags = [(settings.whole_program, "--whole-program"), (settings.remove_own_tests, "--remove-own-tests")];
+    let program = flags.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()).collect();
+    mcp::serve(Policy { root, checks, gates, program, common }).map(|()| 0)
 }

@@ -21,6 +21,7 @@ mod suggest;
 mod trace;
 mod trials;
 mod verify;
+mod why;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -100,6 +101,8 @@ enum Command {
     Suggest(suggest::Args),
     /// List the users of a name or a file
     Refs(refs::Args),
+    /// Show the chain of uses that keeps a name or a file alive
+    Why(why::Args),
     /// Find the project's checks, and say what they show
     #[command(subcommand, after_help = "Examples:\n  bridge verify discover\n  bridge verify run")]
     Verify(verify::Command),
@@ -155,6 +158,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Command::Distill(args) => distill::run(args, &global),
         Command::Session(command) => session::run(command, &global),
         Command::Refs(args) => refs::run(args, &global),
+        Command::Why(args) => why::run(args, &global),
         Command::Verify(command) => verify::run(command, &global),
         Command::Recover(args) => settle::recover(args, &global),
         Command::Undo(args) => settle::undo(args, &global),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use super::{Global, output, progress};
-use crate::config::Settings;
+use crate::config::{Flags, Settings};
 use crate::error::{Result, counted};
 use crate::index::Index;
 use crate::index::query::{self, Answer};
@@ -15,18 +15,19 @@ pub struct Args {
     /// A name, or the path of a source file
     #[arg(value_name = "NAME|FILE")]
     target: String,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?, global.workers());
+    let (root, workers) = (global.root()?.with(args.flags), global.workers());
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let settings = Settings::load(&root)?;
     let mut index = Index::new(&root, &settings, &workers);
     index.add_absent_files(&root);
-    let base = if root.current_dir.starts_with(&root.path) { &root.current_dir } else { &root.path };
-    let answer = progress::during("searching", || match base.join(&args.target).canonicalize() {
-        Ok(path) if path.is_file() => query::by_file(&mut index, &root.relative(&path)),
-        _ => query::by_name(&mut index, &args.target),
+    let answer = progress::during("searching", || match root.file_named(&args.target) {
+        Some(path) => query::by_file(&mut index, &path),
+        None => query::by_name(&mut index, &args.target),
     })?;
     output::result(global, &answer, |out| text(&answer, out)).map(|()| 0)
 }

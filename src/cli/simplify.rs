@@ -1,13 +1,15 @@
 //! `bridge simplify`, and `bridge run`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use super::{Global, command, judging, output, progress, trials};
 use crate::agent::{Agent, Spec};
-use crate::config::PathSet;
-use crate::error::{Code, Refusal, Result};
-use crate::loops::simplify::{self, Options, Stop, Summary};
+use crate::config::{Flags, PathSet};
+use crate::error::{Code, Refusal, Result, counted};
+use crate::loops::simplify::{self, Answer, CommitBy, Options, Selector, Stop, Summary};
+use crate::report::markdown::{escaped, table};
+use crate::suggest::{Share, WholeProgram};
 
 const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 
@@ -52,6 +54,21 @@ pub struct Args {
     /// Make one commit for each kept round, and leave files with uncommitted work alone
     #[arg(long)]
     commit: bool,
+    /// What each commit holds. Implies --commit
+    #[arg(long, value_enum, value_name = "PART", conflicts_with_all = ["agent", "proposer"])]
+    commit_by: Option<CommitBy>,
+    /// Make the commits on a new branch, and stay on it. Implies --commit
+    #[arg(long, value_name = "NAME")]
+    branch: Option<String>,
+    /// Take only the findings with these ids or reasons, as `bridge suggest` gives them
+    #[arg(long, value_name = "ID|REASON", value_delimiter = ',', conflicts_with_all = ["agent", "proposer"])]
+    only: Vec<Selector>,
+    /// Ask about each finding on the terminal, and remember a no. Implies --yes
+    #[arg(long, short, conflicts_with_all = ["agent", "proposer"])]
+    interactive: bool,
+    /// Print a summary for a pull request, in place of the report
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
     /// Start although no suite exercises this surface; `all` for any
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     accept_gap: Vec<String>,
@@ -59,12 +76,15 @@ pub struct Args {
     judging: judging::Args,
     #[command(flatten)]
     trials: trials::Args,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 /// With nobody watching: no preview, and Anthropic's API if its key is set and no other proposer is named.
 pub fn headless(mut args: Args, global: &Global) -> Result<u8> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-    if args.agent.is_none() && args.proposer.is_none() && variable("ANTHROPIC_API_KEY").is_some() {
+    let chooses_findings = args.interactive || args.commit_by.is_some() || !args.only.is_empty();
+    if args.agent.is_none() && args.proposer.is_none() && !chooses_findings && variable("ANTHROPIC_API_KEY").is_some() {
         let spec = format!("anthropic/{}", variable("ANTHROPIC_MODEL").as_deref().unwrap_or(DEFAULT_MODEL));
         output::notify(&format!("ANTHROPIC_API_KEY is set, so code is sent to {spec}"));
         args.agent = Some(spec.parse().map_err(|cause| Refusal::new(Code::Usage, cause, "Correct ANTHROPIC_MODEL."))?);
@@ -80,7 +100,10 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             "An agent CLI takes its server from its own settings.",
         ));
     }
-    let root = global.root()?;
+    if args.interactive && !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
+        return Err(Refusal::usage("--interactive needs a terminal", "In a script, choose findings with --only."));
+    }
+    let root = global.root()?.with(args.flags);
     let options = Options {
         surface: PathSet::existing(&root, &args.surface)?,
         objective: args.objective,
@@ -92,16 +115,25 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             .map(|spec| Agent::Named { spec, base_url: args.base_url })
             .or(args.proposer.map(Agent::Command)),
         agent_limit: Duration::from_millis(args.agent_timeout_ms),
-        yes: args.yes,
+        yes: args.yes || args.interactive,
         evidence: !args.no_evidence,
         scrutiny: args.judging.scrutiny(),
         simpler: args.judging.simpler(),
-        commit: args.commit,
+        commit: args.commit || args.commit_by.is_some() || args.branch.is_some(),
+        commit_by: args.commit_by.unwrap_or(CommitBy::Round),
+        branch: args.branch,
+        only: args.only,
+        ask: args.interactive.then_some(ask),
         accept_gaps: args.accept_gap,
         lab: args.trials.options(),
     };
     let summary = progress::during("working", || simplify::run(&root, &options, &global.workers(), &output::notify));
-    output::result(global, &summary, |out| text(&summary, out))?;
+    if args.markdown {
+        output::print(|out| out.write_all(markdown(&summary).as_bytes()))?;
+    } else {
+        output::result(global, &summary, |out| text(&summary, out))?;
+    }
+    summary.whole_program.iter().filter_map(WholeProgram::advice).for_each(|advice| output::notify(&advice));
     if let Some(refusal) = summary.failure.refusal() {
         output::complain(&refusal.message, &refusal.hint);
     } else if summary.stopped == Stop::Preview {
@@ -118,9 +150,52 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     Ok(summary.exit_status())
 }
 
+/// The end of the input is as good as `q`.
+fn ask(summary: &str, diff: &str) -> Answer {
+    progress::hidden(|| {
+        let out = &mut io::stderr();
+        let _ = output::line(out, summary).and_then(|()| output::diff(out, diff));
+        loop {
+            let _ = write!(out, "Remove it? [y]es, [n]o and never ask again, [a]ll the rest, [q]uit: ");
+            let mut line = String::new();
+            match io::stdin().read_line(&mut line).map(|length| (length, line.trim().to_lowercase())) {
+                _ if crate::exec::interrupt::requested() => return Answer::Quit,
+                Err(_) | Ok((0, _)) => return Answer::Quit,
+                Ok((_, word)) => match word.as_str() {
+                    "y" | "yes" => return Answer::Yes,
+                    "n" | "no" => return Answer::No,
+                    "a" | "all" => return Answer::All,
+                    "q" | "quit" => return Answer::Quit,
+                    _ => {}
+                },
+            }
+        }
+    })
+}
+
+fn markdown(summary: &Summary) -> String {
+    let mut text = match (&summary.validation_command, summary.stopped) {
+        (_, Stop::Preview) => {
+            format!("**bridge simplify** would remove about {} lines of code.\n", summary.overview.totals().1)
+        }
+        (command, _) => format!(
+            "**bridge simplify** removed {} lines of code from {}. The result passes: {}\n",
+            -summary.delta.sloc,
+            counted(summary.files_touched.len(), "file"),
+            escaped(command.as_deref().unwrap_or("no command"))
+        ),
+    };
+    let row = |it: &Share| vec![escaped(&it.name), it.proposals.to_string(), it.lines.to_string()];
+    text += &table(&["reason", "findings", "lines"], &summary.overview.by_reason.iter().map(row).collect::<Vec<_>>());
+    text += &table(&["file", "findings", "lines"], &summary.overview.by_file.iter().map(row).collect::<Vec<_>>());
+    text + &table(&["finding"], &summary.removed.iter().map(|it| vec![escaped(&it.summary)]).collect::<Vec<_>>())
+}
+
 fn text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
+    super::suggest::overview(&summary.overview, out)?;
     for preview in &summary.preview {
-        output::line(out, &preview.summary)?;
+        let id = preview.id.as_ref().map_or(String::new(), |id| format!("  [{id}]"));
+        output::line(out, &format!("{}{id}", preview.summary))?;
         output::diff(out, &preview.diff)?;
         writeln!(out)?;
     }

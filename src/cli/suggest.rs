@@ -1,11 +1,14 @@
 //! `bridge suggest`.
 
+use std::io::{self, Write};
+
 use serde_json::json;
 
 use super::{Global, output, progress};
-use crate::config::{PathSet, Settings};
+use crate::config::{Flags, PathSet, Settings};
 use crate::error::{Result, counted};
-use crate::suggest::{self, Suggester};
+use crate::ledger::session::Session;
+use crate::suggest::{self, Overview, Removed, Suggester, WholeProgram};
 use crate::{checks, txn};
 
 #[derive(clap::Args)]
@@ -16,24 +19,41 @@ pub struct Args {
     /// Files, folders and globs to look at; their users may be anywhere [default: the root]
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?, global.workers());
+    let (root, workers) = (global.root()?.with(args.flags), global.workers());
     let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
     txn::pending_warning(&root).into_iter().for_each(output::notify);
     let index = progress::during("reading the code", || suggest::load(&root, &settings, &workers));
     index.check_complete()?;
     let command = checks::joined(&checks::for_paths(&root, &settings, &[String::new()]));
     let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref());
-    let (found, listing) =
+    let (mut found, listing) =
         progress::during("looking for dead code", || (suggester.screened(command.as_deref()), suggester.listing()));
+    let known = Overview::of(&Removed::all(&found));
+    if let Ok(session) = Session::open(&root) {
+        suggester.drop_declined(&mut found, &session.declined());
+    }
+    let (overview, spared) = (Overview::of(&Removed::all(&found)), suggester.spared());
+    let lines: Vec<_> = found.iter().map(|finding| format!("{}  {}", finding.id(), finding.summary)).collect();
     let mut result = json!(listing);
-    result["spared"] = json!(suggester.spared());
-    result["proposals"] = found.iter().map(|finding| suggester.proposal(&[finding])).collect();
+    (result["spared"], result["overview"]) = (json!(spared), json!(overview));
+    result["proposals"] = suggester.proposals(&found).into();
+    drop(suggester);
+    let whole_program = WholeProgram::of(&root, index, &workers, scope.as_ref(), &known);
+    if let Some(whole_program) = &whole_program {
+        result["wholeProgram"] = json!(whole_program);
+    }
     output::result(global, &result, |out| {
-        found.iter().try_for_each(|finding| output::line(out, &finding.summary))?;
-        writeln!(out, "{}; `bridge simplify` shows the diffs and applies them.", counted(found.len(), "proposal"))?;
+        self::overview(&overview, out)?;
+        lines.iter().try_for_each(|line| output::line(out, line))?;
+        writeln!(out, "{}; `bridge simplify` shows the diffs and applies them.", counted(lines.len(), "proposal"))?;
+        if !spared.is_empty() {
+            writeln!(out, "{} more that may look dead stay; --json gives the reasons.", spared.len())?;
+        }
         for (title, list) in
             [("Public, and unused in this project", &listing.unused_public), ("Used only by tests", &listing.test_only)]
         {
@@ -45,7 +65,28 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
                 output::line(out, &format!("{}:{}: `{}`{}", it.path, it.line, it.name, note(it.note)))
             })?;
         }
-        listing.hint.iter().try_for_each(|hint| writeln!(out, "\n{hint}"))
+        match whole_program.as_ref().and_then(WholeProgram::advice) {
+            Some(advice) => writeln!(out).and_then(|()| output::line(out, &advice)),
+            None => listing.hint.iter().try_for_each(|hint| writeln!(out, "\n{hint}")),
+        }
     })?;
     Ok(0)
+}
+
+/// The lines by reason, and in the files that lose most.
+pub fn overview(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
+    const FILES: usize = 10;
+    for (title, shares) in [("reason", &overview.by_reason), ("file", &overview.by_file)] {
+        if !shares.is_empty() {
+            writeln!(out, "  lines  findings  {title}")?;
+            for share in shares.iter().take(FILES) {
+                output::line(out, &format!("{:7}  {:8}  {}", share.lines, share.proposals, share.name))?;
+            }
+            if shares.len() > FILES {
+                writeln!(out, "{:19}and {} more", "", shares.len() - FILES)?;
+            }
+            writeln!(out)?;
+        }
+    }
+    Ok(())
 }

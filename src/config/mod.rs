@@ -6,5 +6,5 @@ mod root;
 mod settings;
 
 pub use path_set::{PathSet, split_list};
-pub use root::{IGNORE_FILES, Root, common_dir, git_dir, is_linked_worktree, normalise};
+pub use root::{Flags, IGNORE_FILES, Root, common_dir, git_dir, is_linked_worktree, normalise};
 pub use settings::{BridgeToml, SETTINGS_FILES, Settings, Simpler, all_of};

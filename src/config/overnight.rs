@@ -9,7 +9,7 @@ use super::PathSet;
 const NODES: usize = 100_000;
 const DEPTH: usize = 100;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Overnight {
     pub setup: Vec<String>,
     /// `baseline_validation`, then `final_validation`.
@@ -17,6 +17,7 @@ pub struct Overnight {
     surfaces: Vec<Surface>,
 }
 
+#[derive(Clone)]
 struct Surface {
     paths: PathSet,
     test_paths: Vec<String>,

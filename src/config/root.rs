@@ -17,6 +17,19 @@ pub struct Root {
     pub top: PathBuf,
     pub git_dir: Option<PathBuf>,
     pub current_dir: PathBuf,
+    pub flags: Flags,
+}
+
+/// The settings that the command line has switched on. They hold wherever the root's settings are loaded.
+#[derive(Clone, Copy, Debug, Default, clap::Args)]
+#[group(id = "program")]
+pub struct Flags {
+    /// Infer entry points and public API from the manifests, and take all else for internal
+    #[arg(long)]
+    pub whole_program: bool,
+    /// Let code that only tests use go, with the tests that exist only for it
+    #[arg(long)]
+    pub remove_own_tests: bool,
 }
 
 impl Root {
@@ -37,7 +50,11 @@ impl Root {
             Some((top, git_dir)) => (top.to_owned(), Some(git_dir)),
             None => (start.clone(), None),
         };
-        Ok(Root { path: named.unwrap_or_else(|| top.clone()), top, git_dir, current_dir })
+        Ok(Root { path: named.unwrap_or_else(|| top.clone()), top, git_dir, current_dir, flags: Flags::default() })
+    }
+
+    pub fn with(self, flags: Flags) -> Root {
+        Root { flags, ..self }
     }
 
     /// An absolute path as reports show it: relative to the root, with `/`.
@@ -53,6 +70,12 @@ impl Root {
             above.find_map(|(ups, folder)| Some((ups, path.strip_prefix(folder).ok()?))).unwrap_or((0, path));
         let parts: Vec<_> = std::iter::repeat_n("..".to_owned(), ups).chain(rest.iter().map(text::from_os)).collect();
         if parts.is_empty() { ".".to_owned() } else { parts.join("/") }
+    }
+
+    /// The path from the root of the file that a command line names, if it names one.
+    pub fn file_named(&self, argument: &str) -> Option<String> {
+        let base = if self.current_dir.starts_with(&self.path) { &self.current_dir } else { &self.path };
+        base.join(argument).canonicalize().ok().filter(|path| path.is_file()).map(|path| self.relative(&path))
     }
 
     /// A path that git printed, as reports show it.

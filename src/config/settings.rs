@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::overnight::Overnight;
 use super::{PathSet, Root};
 use crate::error::{Code, Refusal, Result, did_you_mean};
+use crate::language::frameworks::Framework;
 use crate::{language, text};
 
 pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
@@ -56,6 +57,12 @@ pub struct BridgeToml {
     test_paths: Option<OneOrMore>,
     /// Surfaces that may go without a suite, or "all".
     accept_gaps: Option<OneOrMore>,
+    /// Infer entry points and public API from the manifests, and take all else for internal.
+    whole_program: bool,
+    /// Let code that only tests use go, with the tests that exist only for it.
+    remove_own_tests: bool,
+    /// What frameworks load and call, besides those that bridge knows.
+    frameworks: Vec<Framework>,
     /// Paths whose exports are no public API.
     internal: Option<OneOrMore>,
     /// Paths among those whose exports are.
@@ -84,6 +91,7 @@ impl OneOrMore {
     }
 }
 
+#[derive(Clone)]
 pub struct Settings {
     validate: Vec<String>,
     /// What makes a fresh checkout ready for its tests.
@@ -96,8 +104,11 @@ pub struct Settings {
     pub in_place: bool,
     pub workspace_bytes: u64,
     pub accept_gaps: Vec<String>,
-    internal: PathSet,
-    entry_points: PathSet,
+    pub whole_program: bool,
+    pub remove_own_tests: bool,
+    pub frameworks: Vec<Framework>,
+    pub internal: PathSet,
+    pub entry_points: PathSet,
     /// What is never proposed. Names and decorators are globs, like paths.
     pub keep_names: PathSet,
     pub keep_decorators: PathSet,
@@ -115,7 +126,13 @@ impl Settings {
         let mut test_paths = own.test_paths.map(OneOrMore::list).unwrap_or_default();
         test_paths.extend(overnight.test_paths());
         let set = |entries: Option<OneOrMore>| PathSet::new(&entries.map(OneOrMore::list).unwrap_or_default());
+        for framework in &own.frameworks {
+            framework.check().map_err(|cause| invalid(toml_name, &cause))?;
+        }
         Ok(Settings {
+            whole_program: own.whole_program || root.flags.whole_program,
+            remove_own_tests: own.remove_own_tests || root.flags.remove_own_tests,
+            frameworks: own.frameworks,
             internal: set(own.internal),
             entry_points: set(own.entry_points),
             keep_names: set(own.keep_names),
@@ -136,9 +153,13 @@ impl Settings {
         })
     }
 
-    /// Whether the exports of `path` serve only the project itself.
-    pub fn is_internal(&self, path: &str) -> bool {
-        self.internal.contains(path) && !self.entry_points.contains(path) && !language::is_conventional_path(path)
+    /// Whether any export can be dead.
+    pub fn has_internal_code(&self) -> bool {
+        self.whole_program || !self.internal.entries().is_empty()
+    }
+
+    pub fn is_test(&self, path: &str) -> bool {
+        language::is_test_path(path) || self.test_paths.contains(path)
     }
 
     /// The time limit for a command, unless a flag gives one.

@@ -10,7 +10,8 @@ use crate::checkout::Checkout;
 use crate::checks::{self, Check};
 use crate::config::{PathSet, Root, Settings, Simpler};
 use crate::error::{Code, Refusal, Result};
-use crate::gate::{Subject, metric};
+use crate::gate::metric;
+use crate::index::View;
 use crate::reach::Lcov;
 use crate::scan::Workers;
 use crate::{exec, txn, workspace};
@@ -104,12 +105,20 @@ fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, repo
     result
 }
 
-/// The plan of a proposal that passes the gates which look only at its own files. It runs nothing.
-pub fn screen(root: &Root, settings: &Settings, command: Option<&str>, proposal: &[u8]) -> Result<Plan> {
-    let proposal = Proposal::parse(proposal)?;
+/// The plan of a proposal that passes the gates which look only at its own files. It runs nothing. The caller vouches for what
+/// it does to the tests in `own_tests_only`.
+pub fn screen(
+    root: &Root,
+    view: &View,
+    command: Option<&str>,
+    proposal: &[u8],
+    own_tests_only: Vec<&str>,
+) -> Result<Plan> {
+    let (proposal, settings) = (Proposal::parse(proposal)?, view.settings);
     let plan = Plan::new(&proposal, &Scope::check(root, &proposal, settings.allowed_paths.as_ref())?)?;
-    let mut subjects: Vec<_> = plan.files.iter().map(|file| Subject::new(file, &[])).collect();
-    static_gates::check_files(root, settings, command, &mut subjects)?;
+    let subjects: Vec<_> =
+        plan.files.iter().map(|file| static_gates::subject(view.project, settings, file, &[])).collect();
+    static_gates::check_files(root, settings, command, &subjects, own_tests_only)?;
     metric::check(&metric::measure(&subjects, settings.simpler))?;
     Ok(plan)
 }

@@ -8,7 +8,7 @@ use super::references::References;
 use super::report::{MetricFields, Report};
 use super::runs::Runs;
 use super::tester::{Tester, Trial};
-use super::{Notify, Options, evidence, static_gates};
+use super::{Notify, Options, evidence, locks, static_gates};
 use crate::change::{Plan, Proposal, Scope};
 use crate::checkout::Checkout;
 use crate::checks::runners::Test;
@@ -18,6 +18,7 @@ use crate::exec::interrupt;
 use crate::gate::pieces;
 use crate::gate::{Subject, behaviour, metric};
 use crate::platform;
+use crate::project::locks::is_lock;
 use crate::reach::Lcov;
 use crate::scan::{self, Workers};
 use crate::txn::{self, Transaction};
@@ -73,7 +74,7 @@ impl<'a> Job<'a> {
     pub fn gate(&mut self, proposal: &Proposal, scope: &Scope, report: &mut Report) -> Result<Gated<'a>> {
         let read_at = platform::now();
         self.tester.lab.refresh();
-        let plan = Plan::new(proposal, scope)?;
+        let mut plan = Plan::new(proposal, scope)?;
         if self.checkout.is_none() {
             report.diff = Some(plan.diff());
         }
@@ -91,6 +92,12 @@ impl<'a> Job<'a> {
             if self.options.require_evidence {
                 tests = evidence::check(self, &plan, references, shown, report)?;
             }
+        }
+        if let Some(references) = references.as_ref().filter(|_| self.checkout.is_some()) {
+            let allowed = self.options.allowed_paths.as_ref().or(self.settings.allowed_paths.as_ref());
+            locks::update(self.root, &references.index.project, allowed, &mut plan, self.tester.limit)?;
+            let locks = plan.files.iter().filter(|file| is_lock(&file.path));
+            report.files_touched.extend(locks.map(|file| file.path.clone()));
         }
         txn::check_writable(&plan)?;
         Ok(Gated { plan, verdict, references, tests, read_at })
@@ -245,9 +252,9 @@ impl<'a> Job<'a> {
         if !scan::list(self.root, self.workers.count()).iter().any(is_new) {
             return Ok(());
         }
-        let new = References::load(self.root, self.settings, &gated.plan, self.workers);
-        let checked =
-            static_gates::check(self.root, self.settings, None, &gated.plan, &new, self.options.scrutiny).map(drop);
+        let plan = Plan::of(gated.plan.files.iter().filter(|file| !is_lock(&file.path)).cloned().collect());
+        let new = References::load(self.root, self.settings, &plan, self.workers);
+        let checked = static_gates::check(self.root, self.settings, None, &plan, &new, self.options.scrutiny).map(drop);
         let cause = match checked {
             Err(refusal) => refusal.message,
             Ok(()) if self.options.require_evidence && new.live_pieces() > old.live_pieces() => {

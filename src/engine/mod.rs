@@ -5,6 +5,7 @@ mod comparing;
 mod edit;
 mod evidence;
 mod job;
+pub mod locks;
 mod probing;
 mod references;
 mod report;

@@ -1,10 +1,13 @@
 //! Loads what the reference gates need to know about a plan.
 
-use crate::change::Plan;
+use crate::change::{FileChange, Plan};
 use crate::config::{Root, Settings};
 use crate::gate::pieces;
 use crate::gate::revision::Revision;
-use crate::index::{Index, Item, View, Want, module_name};
+use crate::index::{Exposure, Index, Item, View, Want, module_name};
+use crate::language::{self, Language};
+use crate::languages::Audience;
+use crate::project::Project;
 use crate::scan::Workers;
 use crate::syntax::survey::{How, Kind, Level, Visibility};
 
@@ -14,10 +17,25 @@ pub struct References<'a> {
     pub index: Index<'a>,
 }
 
+/// Where exports can be dead, components count as source files too.
+pub fn language_of(file: &FileChange, settings: &Settings) -> Option<&'static Language> {
+    file.language().or_else(|| language::of_component(&file.path).filter(|_| settings.has_internal_code()))
+}
+
+pub fn exposure(project: &Project, settings: &Settings, file: &FileChange) -> Exposure {
+    if !settings.has_internal_code() {
+        return Exposure::default();
+    }
+    let text = file.text_of(if file.before.is_some() { &file.before } else { &file.after }).unwrap_or_default();
+    Exposure::of(project, settings, &file.path, language_of(file, settings), &text)
+}
+
 impl<'a> References<'a> {
     pub fn load(root: &Root, settings: &'a Settings, plan: &Plan, workers: &'a Workers) -> Self {
-        let known: Vec<_> = plan.files.iter().filter(|file| file.language().is_some()).collect();
-        let mut revisions = workers.each(&known, |file, _| Revision::new(file, settings));
+        let mut index = Index::new(root, settings, workers);
+        let known: Vec<_> = plan.files.iter().filter(|file| language_of(file, settings).is_some()).collect();
+        let mut revisions =
+            workers.each(&known, |file, _| Revision::new(file, &exposure(&index.project, settings, file)));
         revisions.sort_by(|a, b| a.old.file.path.cmp(&b.old.file.path));
         let items: Vec<_> = revisions.iter().flat_map(pieces::touched).collect();
         // What stays public is judged by other gates, and is never dead.
@@ -26,7 +44,13 @@ impl<'a> References<'a> {
                 || revisions.iter().any(|it| std::ptr::eq(&it.old.file, item.file) && it.old.lone[item.index])
         };
         let items: Vec<_> = items.into_iter().filter(is_open).collect();
-        let mut index = Index::new(root, settings, workers);
+        // Patterns, templates and reflection can reach internal code without naming it, from anywhere.
+        let is_internal = |it: &Revision| it.old.file.exposure.audience != Audience::Everyone;
+        if revisions.iter().any(is_internal) || (settings.whole_program && revisions.len() < plan.files.len()) {
+            index.add_absent_files(root);
+            index.load_paths(|_| true);
+            return References { revisions, index };
+        }
         let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(&index.project, *item)).collect();
         for deleted in revisions.iter().filter(|it| !it.new.exists) {
             wants.extend(Want::importers(&index.project, &deleted.old.file));

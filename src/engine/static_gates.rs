@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-use super::Scrutiny;
-use super::references::References;
+use super::references::{self, References};
+use super::{Scrutiny, locks};
 use crate::change::{FileChange, Plan};
 use crate::config::{Root, Settings};
 use crate::error::Result;
-use crate::gate::{self, Objection, Subject};
+use crate::gate::revision::Revision;
+use crate::gate::{self, Objection, Subject, leftovers};
+use crate::index::View;
+use crate::project::Project;
 use crate::scan::Workers;
 use crate::{analysis, exec, scan};
 
@@ -20,16 +23,48 @@ pub fn check<'a>(
     scrutiny: Scrutiny,
 ) -> Result<Vec<Subject<'a>>> {
     let before = references.before();
-    let mut subjects: Vec<_> =
-        plan.files.iter().map(|file| Subject::new(file, &references.reexported(&before, &file.path))).collect();
+    let project = &references.index.project;
+    let mut subjects: Vec<_> = plan
+        .files
+        .iter()
+        .map(|file| subject(project, settings, file, &references.reexported(&before, &file.path)))
+        .collect();
     if scrutiny != Scrutiny::None {
         subjects.iter_mut().for_each(Subject::hide_respellings);
     }
-    check_files(root, settings, command, &mut subjects)?;
-    gate::joined::check(&references.revisions)?;
+    let revisions = &references.revisions;
+    check_files(root, settings, command, &subjects, losing_own_tests(revisions, &before))?;
+    gate::joined::check(revisions)?;
     references.index.check_complete()?;
-    gate::dangling::check(&references.revisions, &before, &references.after())?;
-    Ok(subjects)
+    let after = references.after();
+    gate::dangling::check(revisions, &before, &after)?;
+    gate::language::check_components(revisions, &before)?;
+    gate::dependencies::check(&subjects, &after)?;
+    let mut manifests = subjects.iter().filter(|it| !it.removed_dependencies.is_empty());
+    match manifests.find_map(|it| locks::obstacle(project, &it.file.path)) {
+        Some(refusal) => Err(refusal),
+        None => Ok(subjects),
+    }
+}
+
+/// A touched file, with only the API that can be used from outside.
+pub fn subject<'a>(project: &Project, settings: &Settings, file: &'a FileChange, reexported: &[String]) -> Subject<'a> {
+    let mut subject = Subject::in_language(file, references::language_of(file, settings), reexported);
+    subject.hide_internal_api(&references::exposure(project, settings, file));
+    if settings.whole_program {
+        subject.removed_dependencies = gate::dependencies::removed(file);
+    }
+    subject
+}
+
+/// The files whose tests change only by going with the code that they were about.
+fn losing_own_tests<'r>(revisions: &'r [Revision], before: &View) -> Vec<&'r str> {
+    if !before.settings.remove_own_tests {
+        return Vec::new();
+    }
+    let all = revisions.iter().zip(leftovers::of(revisions, before));
+    let spared = all.filter(|(revision, leftovers)| leftovers::spares_other_tests(revision, &leftovers.own_tests));
+    spared.map(|(revision, _)| revision.old.file.path.as_str()).collect()
 }
 
 /// All that the gates on syntax, API and references object to in a change that may do more than simplify. The subjects
@@ -43,9 +78,9 @@ pub fn objections<'a>(
     let references = References::load(root, settings, plan, workers);
     references.index.check_complete()?;
     let (before, mut found, mut subjects) = (references.before(), Vec::new(), Vec::new());
-    let is_test = |path: &str| crate::language::is_test_path(path) || settings.test_paths.contains(path);
+    let is_test = |path: &str| settings.is_test(path);
     for file in plan.files.iter().filter(|file| file.language().is_some()) {
-        let mut subject = Subject::new(file, &references.reexported(&before, &file.path));
+        let subject = subject(&references.index.project, settings, file, &references.reexported(&before, &file.path));
         // Fixtures may be broken on purpose.
         if is_test(&file.path) || is_test_module(root, file) {
             continue;
@@ -54,11 +89,9 @@ pub fn objections<'a>(
                 path: file.path.clone(),
                 line: subject.after.outline.errors.first().map_or(1, |it| it.line),
                 refusal,
-                is_presumed: false,
+                ground: gate::Ground::Seen,
             });
             continue;
-        } else if settings.is_internal(&file.path) {
-            subject.before.outline.api.clear();
         }
         subjects.push(subject);
     }
@@ -66,7 +99,7 @@ pub fn objections<'a>(
     // What a runner calls may go from a test file; what other code calls may not.
     let dangling = dangling
         .into_iter()
-        .filter(|it| !it.is_presumed || subjects.iter().any(|subject| subject.file.path == it.path));
+        .filter(|it| it.ground == gate::Ground::Seen || subjects.iter().any(|subject| subject.file.path == it.path));
     let broken: Vec<_> = found.iter().map(|it| it.path.clone()).collect();
     found.extend(gate::joined::objections(&references.revisions).into_iter().filter(|it| !is_test(&it.path)));
     found.extend(gate::exports::objections(&subjects).into_iter().chain(gate::signature::objections(&subjects)));
@@ -75,18 +108,22 @@ pub fn objections<'a>(
 }
 
 /// The gates that need to know nothing of other files' code.
-pub fn check_files(root: &Root, settings: &Settings, command: Option<&str>, subjects: &mut [Subject]) -> Result<()> {
-    for subject in subjects.iter_mut().filter(|it| settings.is_internal(&it.file.path)) {
-        subject.before.outline.api.clear();
-    }
+pub fn check_files(
+    root: &Root,
+    settings: &Settings,
+    command: Option<&str>,
+    subjects: &[Subject],
+    own_tests_only: Vec<&str>,
+) -> Result<()> {
     let files = subjects.iter().map(|it| it.file);
     let context = gate::tests::Context {
         configured: &settings.test_paths,
+        own_tests_only,
         scripts: command.iter().flat_map(|command| exec::scripts_run_by(command, &root.path)).collect(),
         test_modules: files.filter(|file| is_test_module(root, file)).map(|file| file.path.as_str()).collect(),
     };
     gate::tests::check(subjects, &context)?;
-    gate::language::check(subjects)?;
+    gate::language::check(subjects, settings.has_internal_code())?;
     gate::syntax::check(subjects)?;
     gate::exports::check(subjects)?;
     gate::signature::check(subjects)

@@ -38,7 +38,7 @@ impl<'a> Pair<'a> {
             path: self.path.to_owned(),
             line: self.after.first().unwrap_or(&self.before[0]).line,
             refusal,
-            is_presumed: false,
+            ground: super::Ground::Seen,
         }
     }
 
@@ -55,7 +55,7 @@ fn module<'a>(subject: &Subject<'a>) -> &'a str {
 }
 
 /// `Cart` for `Cart.total` and `Cart: Base`.
-fn head(name: &str) -> &str {
+pub fn head(name: &str) -> &str {
     name.split(['.', ':']).next().unwrap_or(name)
 }
 

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::Objection;
 use super::revision::Revision;
+use super::{Ground, Objection, leftovers};
 use crate::error::{Code, Refusal, Result, excerpt, listing};
 use crate::index::{Item, User, View, folder};
-use crate::syntax::survey::{How, Kind, Level};
+use crate::syntax::survey::{How, Kind, Level, Visibility};
 
 pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> {
     super::first(objections(revisions, before, after))
@@ -14,13 +14,26 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
 
 pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Objection> {
     let mut found = Vec::new();
-    for revision in revisions {
+    for (revision, leftovers) in revisions.iter().zip(leftovers::of(revisions, before)) {
         let Revision { old, new } = revision;
         if !new.exists {
             found.extend(refuse(&old.file.path, after.dependants(&old.file)));
         }
+        if leftovers.is_orphan {
+            continue;
+        }
+        for item in leftovers::unexported(revision) {
+            let what = format!("the export `{}` ({})", item.name, old.file.place(item.at));
+            let importers = after.users(item).filter(|user| user.is_certain() && user.file.path != old.file.path);
+            found.extend(refuse(&what, importers).or_else(|| Some(presume(&what, item, before.outside_use(item)?))));
+        }
         let names: HashSet<_> = new.file.items().filter(|it| it.kind != Kind::Extension).map(Item::qualified).collect();
-        let is_gone = |item: Item| !names.contains(&item.qualified()) && !has_moved(item, revisions);
+        let is_exported =
+            |name: &str| new.file.items().any(|it| it.name == name && it.visibility >= Visibility::Internal);
+        let is_gone = |item: Item| match item.kind {
+            Kind::Export => !is_exported(&item.name),
+            _ => !names.contains(&item.qualified()) && !has_moved(item, revisions),
+        };
         for item in old.lone_items().filter(|it| it.kind != Kind::Extension) {
             // What goes with its owner is judged with it. A method outside its type stays with the type.
             let goes_too = |owner: Item| match owner.kind {
@@ -29,7 +42,7 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
                 }
                 _ => old.lone[owner.index],
             };
-            if item.owner().is_some_and(goes_too) {
+            if item.owner().is_some_and(goes_too) || leftovers.own_tests.iter().any(|span| span.contains(&item.at)) {
                 continue;
             }
             let what = format!("`{}` ({}:{})", item.qualified(), old.file.path, item.line());
@@ -49,15 +62,18 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
                     item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none())
                 })
             };
-            if let Some(caller) = before.unseen_caller(item).or_else(inherited) {
-                let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
-                let refusal =
-                    Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);
-                found.push(Objection { path: old.file.path.clone(), line: item.line(), refusal, is_presumed: true });
-            }
+            found.extend(before.unseen_caller(item).or_else(inherited).map(|caller| presume(&what, item, caller)));
         }
     }
     found
+}
+
+fn presume(what: &str, item: Item, caller: String) -> Objection {
+    let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
+    let refusal = Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);
+    let is_guess = item.visibility == Visibility::Internal && item.level == Level::Member && item.marks.is_empty();
+    let ground = if is_guess { Ground::Possible } else { Ground::Presumed };
+    Objection { path: item.file.path.clone(), line: item.line(), refusal, ground }
 }
 
 /// Whether it is now in another file, from which the same places can use it.
@@ -112,7 +128,7 @@ fn refuse<'a>(what: &str, users: impl Iterator<Item = User<'a>>) -> Option<Objec
     Some(Objection {
         path: first.file.path.clone(),
         line: first.line(),
-        is_presumed: false,
+        ground: Ground::Seen,
         refusal: Refusal::new(Code::SimplifyDanglingReference, message, hint),
     })
 }

@@ -26,7 +26,7 @@ pub fn objections(revisions: &[Revision]) -> Vec<Objection> {
         let line = file.line(file.survey.tokens[token].start);
         let message = format!("{}:{line}: after the change, this statement continues the one before it", file.path);
         let refusal = Refusal::new(Code::SimplifySyntaxError, message, "Put a `;` between the two.");
-        found.push(Objection { path: file.path.clone(), line, refusal, is_presumed: false });
+        found.push(Objection { path: file.path.clone(), line, refusal, ground: super::Ground::Seen });
     }
     found
 }

@@ -1,11 +1,17 @@
 //! `SIMPLIFY_UNKNOWN_LANGUAGE`: what cannot be measured cannot be shown to be simpler.
 
-use super::Subject;
+use super::revision::Revision;
+use super::{Subject, pieces};
 use crate::error::{Code, Refusal, Result};
+use crate::index::View;
 use crate::language::{self, Language};
 
-pub fn check(subjects: &[Subject]) -> Result<()> {
-    for Subject { file, .. } in subjects {
+/// Where exports can be dead, a component may lose dead code, or go.
+pub fn check(subjects: &[Subject], allows_components: bool) -> Result<()> {
+    for Subject { file, removed_dependencies, .. } in subjects {
+        if !removed_dependencies.is_empty() || (allows_components && language::is_component(&file.real)) {
+            continue;
+        }
         // Each version on its own: a script can lose its shebang.
         let known = |bytes: &Vec<u8>| Language::of(&file.real, bytes).is_some_and(|it| Some(it) == file.language());
         if !file.before.iter().chain(&file.after).all(known) {
@@ -19,6 +25,22 @@ pub fn check(subjects: &[Subject]) -> Result<()> {
                 format!("{} is in no supported language", file.path),
                 hint,
             ));
+        }
+    }
+    Ok(())
+}
+
+/// No probe or harness can go into a component, so only its dead code may change.
+pub fn check_components(revisions: &[Revision], before: &View) -> Result<()> {
+    let is_component = |revision: &Revision| language::is_component(revision.old.file.path.as_ref());
+    if !revisions.iter().any(is_component) {
+        return Ok(());
+    }
+    for (revision, pieces) in revisions.iter().zip(pieces::of(revisions, before)) {
+        if is_component(revision) && (!revision.old.exists || pieces.iter().any(|piece| !piece.sites.is_empty())) {
+            let message = format!("{} is a component, of which only dead code can go", revision.old.file.path);
+            let hint = "Leave its markup and its live code as they are, or send the change without --require-simplify.";
+            return Err(Refusal::new(Code::SimplifyUnknownLanguage, message, hint));
         }
     }
     Ok(())

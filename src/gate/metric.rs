@@ -124,7 +124,7 @@ pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
     };
     let verdict = if !delta.risen().is_empty() {
         Verdict::Regressed
-    } else if has_gained || totals.exports < 0 {
+    } else if has_gained || totals.exports < 0 || subjects.iter().any(|it| !it.removed_dependencies.is_empty()) {
         Verdict::Improved
     } else {
         Verdict::Neutral

@@ -3,10 +3,12 @@
 mod api;
 pub mod behaviour;
 pub mod dangling;
+pub mod dependencies;
 pub mod evidence;
 pub mod exports;
 pub mod joined;
 pub mod language;
+pub mod leftovers;
 pub mod metric;
 mod moves;
 pub mod pieces;
@@ -15,9 +17,14 @@ pub mod signature;
 pub mod syntax;
 pub mod tests;
 
+use std::collections::HashSet;
+
 use crate::analysis;
 use crate::change::FileChange;
 use crate::error::{Refusal, Result};
+use crate::index::Exposure;
+use crate::language::Language;
+use crate::languages::Audience;
 use crate::syntax::{Facts, Shape, Unmeasurable};
 
 /// One thing that a gate objects to, and where.
@@ -25,8 +32,17 @@ pub struct Objection {
     pub path: String,
     pub line: u32,
     pub refusal: Refusal,
-    /// It rests on a use that is presumed, and not seen.
-    pub is_presumed: bool,
+    pub ground: Ground,
+}
+
+/// What an objection rests on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ground {
+    Seen,
+    /// A use that is not seen, such as that by a decorator.
+    Presumed,
+    /// Internal code that a library, a pattern or reflection could reach.
+    Possible,
 }
 
 fn first(objections: Vec<Objection>) -> Result<()> {
@@ -40,19 +56,34 @@ pub struct Subject<'a> {
     pub after: Facts,
     /// Why a version could not be analysed.
     pub failure: Option<Unmeasurable>,
+    /// For a manifest, if that is all that the change does to it.
+    pub removed_dependencies: Vec<String>,
 }
 
 impl<'a> Subject<'a> {
     pub fn new(file: &'a FileChange, reexported: &[String]) -> Self {
+        Subject::in_language(file, file.language(), reexported)
+    }
+
+    pub fn in_language(file: &'a FileChange, language: Option<&'static Language>, reexported: &[String]) -> Self {
         let mut failure = None;
         let [before, after] = [&file.before, &file.after].map(|version| {
-            let inspected = file
-                .language()
+            let inspected = language
                 .zip(version.as_ref())
                 .map(|(language, bytes)| analysis::inspect(&file.path, language, bytes, reexported));
             inspected.and_then(|result| result.map_err(|limit| failure = Some(limit)).ok()).unwrap_or_default()
         });
-        Subject { file, before, after, failure }
+        Subject { file, before, after, failure, removed_dependencies: Vec::new() }
+    }
+
+    /// Leaves only the API that can be used from outside. The references protect the rest.
+    pub fn hide_internal_api(&mut self, exposure: &Exposure) {
+        let left: HashSet<_> = self.after.outline.api.iter().map(|symbol| api::head(&symbol.name)).collect();
+        self.before.outline.api.retain(|symbol| {
+            let name = api::head(&symbol.name);
+            // An entry point may hand on what a library's inner module exports.
+            exposure.offers(name) || (exposure.audience == Audience::Library && left.contains(name))
+        });
     }
 
     /// Hides the changes to the API that no caller can see, such as another spelling of a type.

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::leftovers::{self, Leftovers};
 use super::revision::{Revision, Side};
-use crate::index::{Item, View, module_name};
+use crate::index::{Item, User, View};
 use crate::syntax::survey::{How, Kind, Part, Span, Use, covers};
 
 /// Old code that is removed or rewritten, or the place of an insertion.
@@ -58,6 +59,11 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
     // An import that is marked to keep is there for what loading it does.
     candidates.retain(|item| item.kind != Kind::Import || !item.is_marked());
     let side = |path: &str| revisions.iter().map(|it| &it.old).find(|it| it.file.path == path);
+    let leftovers = leftovers::of(revisions, before);
+    let is_in_leftovers = |user: &User| {
+        let mut all = revisions.iter().zip(&leftovers).filter(|(it, _)| it.old.file.path == user.file.path);
+        all.any(|(_, leftovers)| leftovers.dead.iter().any(|span| span.contains(&user.mention.at)))
+    };
     // An import or a constant does nothing by itself. It may go with its last use, which is judged where it stands.
     let dead = before.dead(&candidates, |item, user| {
         let holds_code = || {
@@ -73,29 +79,21 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
             old.partners.get(token).is_some_and(Option::is_none)
         };
         user.file.survey.is_unreachable(user.mention.at)
+            || is_in_leftovers(user)
             || side(&item.file.path).is_some_and(|old| old.lone[item.index])
                 && side(&user.file.path).is_some_and(is_removed)
                 && (item.kind == Kind::Import || (matches!(item.kind, Kind::Variable | Kind::Type) && !holds_code()))
     });
-    let pieces = |revision: &Revision| {
-        // A `mod` line goes with its file, which is judged by itself.
-        let loses_file = |it: &Item| {
-            it.kind == Kind::Module
-                && revisions.iter().any(|other| !other.new.exists && module_name(&other.old.file) == it.name)
-        };
-        let dead: Vec<_> = dead
-            .iter()
-            .map(|it| it.item)
-            .chain(revision.old.lone_items().filter(loses_file))
-            .filter(|it| std::ptr::eq(it.file, &revision.old.file))
-            .collect();
-        let judge = Judge::new(revision, &dead);
+    let pieces = |(revision, leftovers): (&Revision, &Leftovers)| {
+        let dead: Vec<_> =
+            dead.iter().map(|it| it.item).filter(|it| std::ptr::eq(it.file, &revision.old.file)).collect();
+        let judge = Judge::new(revision, &dead, &leftovers.dead);
         let mut pieces = judge.removals();
         pieces.extend(judge.insertions().chain(judge.reshaped()).chain(judge.captured()));
         pieces.sort_by_key(|piece| piece.span.start);
         pieces
     };
-    revisions.iter().map(pieces).collect()
+    revisions.iter().zip(&leftovers).map(pieces).collect()
 }
 
 struct Judge<'a> {
@@ -110,7 +108,7 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn new(Revision { old, new }: &'a Revision, dead: &'a [Item<'a>]) -> Self {
+    fn new(Revision { old, new }: &'a Revision, dead: &'a [Item<'a>], leftovers: &[Span]) -> Self {
         let survey = old.survey();
         let mut is_dead = vec![false; survey.tokens.len()];
         for it in &survey.unreachable {
@@ -132,8 +130,8 @@ impl<'a> Judge<'a> {
             .items()
             .filter(|it| matches!(it.kind, Kind::Extension | Kind::Module) && it.bases.is_empty())
             .filter(is_emptied);
-        for item in dead.iter().copied().chain(emptied) {
-            is_dead[survey.tokens_in(&item.extent)].fill(true);
+        for span in dead.iter().copied().chain(emptied).map(|item| &item.get().extent).chain(leftovers) {
+            is_dead[survey.tokens_in(span)].fill(true);
         }
         Judge { old, new, dead, old_sites: survey.token_sites(), new_sites: new.survey().token_sites(), is_dead }
     }

@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crate::change::FileChange;
-use crate::config::Settings;
 use crate::diff::{self, Algorithm, DiffTag};
-use crate::index::{File, Item};
+use crate::index::{Exposure, File, Item};
 use crate::syntax::survey::{Kind, Level, Survey};
 
 /// After this the pairing is coarser, so more code counts as changed.
@@ -92,10 +91,12 @@ impl Side {
 
 impl Revision {
     /// `None` if a version is not text.
-    pub fn new(change: &FileChange, settings: &Settings) -> Option<Revision> {
+    pub fn new(change: &FileChange, exposure: &Exposure) -> Option<Revision> {
         let [old, new] = [&change.before, &change.after]
-            .map(|bytes| File::new(&change.path, change.language(), bytes.as_deref().unwrap_or_default(), settings));
-        let (old, new) = (old?, new?);
+            .map(|bytes| File::new(&change.path, change.language(), bytes.as_deref().unwrap_or_default()));
+        let (mut old, mut new) = (old?, new?);
+        old.set_exposure(exposure.clone());
+        new.set_exposure(exposure.clone());
         let [old_keys, new_keys] = [&old, &new].map(|file| file.items().map(Item::key).collect::<Vec<_>>());
         let side = |file: File, exists: bool, own: &[String], others: &[String]| {
             let others: HashSet<_> = others.iter().collect();
@@ -155,8 +156,6 @@ impl Revision {
     pub fn of(path: &str, old: &str, new: &str) -> Revision {
         let change =
             FileChange { path: path.into(), real: path.into(), before: Some(old.into()), after: Some(new.into()) };
-        let folder = tempfile::tempdir().unwrap();
-        let settings = Settings::load(&crate::config::Root::find(Some(folder.path())).unwrap()).unwrap();
-        Revision::new(&change, &settings).unwrap()
+        Revision::new(&change, &Exposure::default()).unwrap()
     }
 }

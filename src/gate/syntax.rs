@@ -5,7 +5,7 @@ use crate::error::{Code, Refusal, Result, excerpt};
 use crate::syntax::FileScope;
 
 pub fn check(subjects: &[Subject]) -> Result<()> {
-    for Subject { file, before, after, failure } in subjects {
+    for Subject { file, before, after, failure, .. } in subjects {
         let path = &file.path;
         if let Some(limit) = failure {
             let hint = format!("Drop the operations on {path}, or send them separately without --require-simplify.");

@@ -17,11 +17,16 @@ pub struct Context<'a> {
     pub scripts: Vec<PathBuf>,
     /// Files that another declares as a test-only module.
     pub test_modules: Vec<&'a str>,
+    /// Files that lose no other tests than those of the code that goes.
+    pub own_tests_only: Vec<&'a str>,
 }
 
 pub fn check(subjects: &[Subject], context: &Context) -> Result<()> {
-    for Subject { file, before, after, failure } in subjects {
+    for Subject { file, before, after, failure, .. } in subjects {
         let path = file.path.as_str();
+        if context.own_tests_only.contains(&path) && !context.scripts.contains(&file.real) {
+            continue;
+        }
         let whole = [
             (language::is_test_path(path), "is a test, a fixture or a test runner's configuration"),
             (context.configured.contains(path), "is under the settings' test_paths"),

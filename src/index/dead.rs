@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Item, User, View};
-use crate::syntax::survey::{Kind, Visibility};
+use crate::syntax::survey::{Kind, Level, Visibility};
 
 pub struct Dead<'a> {
     pub item: Item<'a>,
@@ -43,10 +43,34 @@ impl<'a> Nests<'a> {
 impl<'a> View<'a> {
     /// Whether it could go if nothing named it.
     pub fn is_inert(&self, item: Item) -> bool {
-        !item.effect
-            && item.visibility < Visibility::Public
-            && item.called_by.is_none()
-            && self.outside_use(item).is_none()
+        !self.has_effect(item) && item.visibility < Visibility::Public && self.implicit_use(item).is_none()
+    }
+
+    pub fn has_effect(&self, item: Item) -> bool {
+        item.effect && !(item.is_loose && self.settings.whole_program && !self.is_laid_out(item))
+    }
+
+    /// Whether code may rely on the order or the size of the fields around `field`.
+    fn is_laid_out(&self, field: Item) -> bool {
+        let Some(owner) = field.owner().filter(|_| field.is_instance_field) else { return false };
+        let is_raw = ["unsafe", "C", "binary", "syscall", "unix", "windows", "reflect"]
+            .iter()
+            .any(|package| !field.file.uses_of(package).is_empty());
+        let is_positional = |user: User| {
+            let rest = &user.file.survey.text[user.mention.at + owner.name.len()..];
+            let first = rest.strip_prefix('{').and_then(|it| it.split([',', '}']).next()).unwrap_or_default();
+            !first.trim().is_empty() && !first.contains(':')
+        };
+        // An unused field of such a type is a message to a tool.
+        let is_marker = field.declared_type.as_ref().is_none_or(|it| it.to_lowercase().contains("nocopy"));
+        is_raw || is_marker || owner.kind != Kind::Type || self.users(owner).any(is_positional)
+    }
+
+    /// What may use it without naming it.
+    pub fn implicit_use(&self, item: Item) -> Option<String> {
+        let caller =
+            if item.visibility == Visibility::Internal { self.unseen_caller(item) } else { item.called_by.clone() };
+        caller.or_else(|| self.outside_use(item))
     }
 
     /// The `candidates` that have no use outside each other, but for those that `excused` accepts.
@@ -54,7 +78,14 @@ impl<'a> View<'a> {
         // What extends a type lives and dies with it.
         let judged_as = |item: Item<'c>| match item.kind {
             Kind::Extension if item.visibility == Visibility::Public => None,
-            Kind::Extension => item.file.items().find(|it| it.kind == Kind::Type && it.name == item.name),
+            Kind::Extension => {
+                let is_extended = |it: &Item| match it.kind {
+                    Kind::Type => true,
+                    Kind::Function | Kind::Variable => it.level == Level::Module && !it.file.table().has_static_types,
+                    Kind::Parameter | Kind::Import | Kind::Module | Kind::Extension | Kind::Export => false,
+                };
+                item.file.items().find(|it| it.name == item.name && is_extended(it))
+            }
             _ => Some(item),
         };
         let with_judged = |&item: &Item<'c>| Some((item, judged_as(item).filter(|it| self.is_inert(*it))?));

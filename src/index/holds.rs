@@ -9,7 +9,7 @@ use super::modules::module_name;
 use super::{File, Item, User, View};
 use crate::language::COMMON;
 use crate::project::paths::{folder, last_segment};
-use crate::syntax::survey::{Access, How, Kind, Survey, Use, Visibility};
+use crate::syntax::survey::{Access, How, Kind, Level, Survey, Use, Visibility};
 
 const BASE_HOPS: usize = 16;
 const KEEP: &str = "bridge: keep";
@@ -51,7 +51,7 @@ impl File {
     }
 
     /// Whether a comment or an attribute says to keep all of it.
-    fn is_kept(&self) -> bool {
+    pub fn is_kept(&self) -> bool {
         *self.is_kept.get_or_init(|| {
             let Survey { text, comments, header, .. } = &self.survey;
             let mut texts = comments.iter().map(|it| &text[it.clone()]).chain(text[..*header].lines());
@@ -74,7 +74,38 @@ impl Item<'_> {
 impl<'a> View<'a> {
     /// What may use it from outside the project, although it is not public itself.
     pub fn outside_use(&self, item: Item) -> Option<String> {
-        self.outside_base(item).or_else(|| self.exposure(item)).or_else(|| self.serialiser(item))
+        let hold = self.outside_base(item).or_else(|| self.serialiser(item)).or_else(|| self.registering_owner(item));
+        if hold.is_some() || item.visibility != Visibility::Internal {
+            return hold;
+        }
+        match item.level {
+            Level::Member if item.kind == Kind::Type => self.started_type(item),
+            Level::Member if item.is_loose => None,
+            Level::Member => self.unnamed_caller(item),
+            Level::Module | Level::Local => self.exposure(item.file).or_else(|| self.started_type(item)),
+        }
+    }
+
+    /// An attribute on an `impl`, such as `#[pymethods]`, may export all that is in it.
+    fn registering_owner(&self, item: Item) -> Option<String> {
+        item.owner().filter(|owner| owner.kind == Kind::Extension)?.called_by.clone()
+    }
+
+    /// A class that the runtime, a framework or a scan can start from, with no import.
+    fn started_type(&self, class: Item) -> Option<String> {
+        if class.kind != Kind::Type {
+            return None;
+        }
+        let is_started = |member: &Item| {
+            let is_marked = member.called_by.is_some() && member.marks.iter().any(|mark| mark != "@Override");
+            class.file.table().members_in_scope
+                && (member.name == "main" || (is_marked && member.kind == Kind::Function))
+        };
+        let members = class.file.items().skip(class.index + 1).take_while(|it| class.extent.contains(&it.at));
+        let started = members.into_iter().find(is_started).and_then(|member| member.called_by.clone());
+        started
+            .map(|cause| format!("it has a method of which this holds: {cause}"))
+            .or_else(|| self.may_be_scanned(class))
     }
 
     /// Which objects reach a serialiser takes data flow to know, so any may.
@@ -84,25 +115,43 @@ impl<'a> View<'a> {
         Some(format!("`{reader}` may read it by reflection"))
     }
 
-    /// A place that hands on the whole of an internal module.
-    fn exposure(&self, item: Item) -> Option<String> {
-        if item.visibility != Visibility::Internal {
-            return None;
-        }
+    /// What may use any export of an internal module.
+    pub fn exposure(&self, module: &File) -> Option<String> {
         let known = || self.exposures.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(exposure) = known().get(&item.file.path) {
+        if let Some(exposure) = known().get(&module.path) {
             return exposure.clone();
         }
-        let exposure = self.find_exposure(item.file);
-        known().insert(item.file.path.clone(), exposure.clone());
+        let exposure = self.find_exposure(module, BASE_HOPS).or_else(|| {
+            let (file, at) = self.pattern_loader(module)?;
+            Some(format!("{} may load it by a pattern", file.place(at)))
+        });
+        known().insert(module.path.clone(), exposure.clone());
         exposure
     }
 
-    fn find_exposure(&self, module: &File) -> Option<String> {
+    /// Whether a string names the module as a whole, as the settings of a tool that loads it do.
+    fn is_named_whole(&self, user: &User, module: &File) -> bool {
+        let text = &user.mention.name;
+        let names_member = module.table().imports_are_dotted
+            && !text.contains('/')
+            && !text.ends_with(".py")
+            && !self.leads_to(user.file, text, module);
+        user.mention.how == How::Path && !names_member && !self.settings.is_test(&user.file.path)
+    }
+
+    fn find_exposure(&self, module: &File, hops: usize) -> Option<String> {
         let is_glob = |file: &File, at: usize| match file.items().find(|it| it.name == "*" && it.at == at) {
+            // A module of the project's own that hands all on is as safe as its own users are.
+            Some(export) if export.kind == Kind::Export && export.visibility == Visibility::Internal => {
+                let is_loaded = self.pattern_loader(file).is_some();
+                hops == 0 || is_loaded || self.find_exposure(file, hops / 2).is_some()
+            }
             Some(import) => {
+                let is_entry = file.table().imports_are_handed_on && file.exposure.entry.is_some();
                 let is_package = file.unit().module_path == folder(&file.path);
-                import.visibility == Visibility::Public || (file.table().imports_are_handed_on && is_package)
+                is_entry
+                    || import.visibility == Visibility::Public
+                    || (file.table().imports_are_handed_on && is_package)
             }
             // A re-export binds nothing.
             None => true,
@@ -123,9 +172,10 @@ impl<'a> View<'a> {
             let mut bound =
                 file.items().filter(|it| it.kind == Kind::Import && it.group.contains(&user.mention.at)).peekable();
             let is_whole = |it: &Item| {
-                it.import
-                    .as_ref()
-                    .is_some_and(|import| import.name.as_ref().is_none_or(|name| name == module_name(module)))
+                it.import.as_ref().is_some_and(|import| {
+                    let is_commonjs_default = |name: &str| name == "default" && !module.uses_of("exports").is_empty();
+                    import.name.as_ref().is_none_or(|name| name == module_name(module) || is_commonjs_default(name))
+                })
             };
             let is_value = |it: &Use| {
                 module.table().modules_are_values && matches!(it.how, How::Name(_)) && it.access != Access::Qualifier
@@ -137,6 +187,19 @@ impl<'a> View<'a> {
                 None => user.mention.how == How::Module && user.mention.access == Access::Load,
             }
         };
+        // `exports[name]` may mean any of them.
+        let is_used_whole = |it: &&Use| {
+            it.access != Access::Qualifier
+                && it.access != Access::Write
+                && !module.survey.text[it.at + it.name.len()..].starts_with('.')
+        };
+        let own = module.uses_of("exports").iter().filter(|_| module.table().imports_are_paths).find(is_used_whole);
+        if let Some(mention) = own.or(module.uses_of("").iter().find(|it| it.how == How::Prefix(Level::Module))) {
+            return Some(format!("{} uses all its exports at once", module.place(mention.at)));
+        }
+        if let Some(user) = importers.iter().find(|user| self.is_named_whole(user, module)) {
+            return Some(format!("{} names its file", user.file.place(user.mention.at)));
+        }
         let (file, at) = glob.or_else(|| importers.into_iter().find(escapes).map(|it| (it.file, it.mention.at)))?;
         Some(format!("{}:{} hands its whole module on", file.path, file.line(at)))
     }
@@ -147,21 +210,51 @@ impl<'a> View<'a> {
             item.owner().filter(|_| item.may_override() && item.name != "constructor" && item.name != "__init__")?;
         // A mixin meets the bases of its subclasses.
         let subclasses = self.derived.get(owner.name.as_str()).into_iter().flatten().copied();
-        let base = std::iter::once(owner).chain(subclasses).find_map(|class| self.first_outside(class, BASE_HOPS))?;
+        let mut classes = std::iter::once(owner).chain(subclasses);
+        let base = classes.find_map(|class| self.first_outside(class, item, BASE_HOPS))?;
         Some(format!("the base class `{base}`, from outside the project, may call it"))
     }
 
-    fn first_outside(&self, class: Item, hops: usize) -> Option<String> {
-        let mut bases = class.get().bases.iter().filter(|base| !class.file.table().is_inert_base(base));
-        bases.find_map(|base| match self.base_class(class, base).filter(|_| hops > 0) {
-            Some(found) => self.first_outside(found, hops - 1),
-            None => Some(base.clone()),
-        })
+    /// The first base of `class` that may call `member` unseen.
+    fn first_outside(&self, class: Item, member: Item, hops: usize) -> Option<String> {
+        let is_internal = member.visibility == Visibility::Internal;
+        // `dict` calls no private method, but its users call the public ones.
+        let is_harmless = |base: &str| {
+            let is_bare = matches!(last_segment(base), "object" | "Object" | "ABC" | "Generic" | "Enum" | "NamedTuple");
+            class.file.table().is_inert_base(base) && (is_bare || !is_internal)
+        };
+        for base in class.get().bases.iter().filter(|base| !is_harmless(base)) {
+            let plain = base.split('<').next().unwrap_or(base);
+            let outside = match self.base_class(class, plain).filter(|found| hops > 0 && !found.is_alias) {
+                // Where an interface's members are no definitions, its text says which it demands.
+                Some(found)
+                    if found.is_interface && found.file.survey.text[found.extent.clone()].contains(&member.name) =>
+                {
+                    Some(base.clone())
+                }
+                Some(found) => self.first_outside(found, member, hops - 1),
+                None if is_internal && self.is_unknown_to_base(class.file, plain, &member.name) => None,
+                None => Some(base.clone()),
+            };
+            if outside.is_some() {
+                return outside;
+            }
+        }
+        None
     }
 
     fn base_class<'s>(&'s self, class: Item<'s>, base: &str) -> Option<Item<'s>> {
         let head = base.split('.').next().unwrap_or(base);
-        let own = class.file.items().filter(|it| it.name == head && it.index != class.index).last()?;
+        let is_named = |it: &Item| it.name == head && it.index != class.index && it.kind != Kind::Export;
+        let Some(own) = class.file.items().filter(is_named).last() else {
+            let is_beside = |it: &Item| it.ambient && it.kind == Kind::Type && self.sees_private(it.file, class.file);
+            return self
+                .definitions(base)
+                .iter()
+                .copied()
+                .find(is_beside)
+                .filter(|_| class.file.table().members_in_scope);
+        };
         let Some(import) = &own.get().import else {
             return Some(own).filter(|it| it.kind == Kind::Type && head == base);
         };

@@ -23,7 +23,7 @@ impl View<'_> {
             is_named(name) || self.definitions(name).iter().any(is_sibling)
         };
         let fits = interfaces.iter().any(|methods| methods.iter().any(is_named) && methods.iter().all(has_method));
-        (fits || self.is_handed_out(owner)).then_some(caller)
+        (fits || (item.visibility != Visibility::Internal && self.is_handed_out(owner))).then_some(caller)
     }
 
     /// Whether a type that is not exported stands in a public definition, as what a constructor returns.

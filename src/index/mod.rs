@@ -1,14 +1,22 @@
 //! Who uses what, across the project. Files are searched for a name first, and parsed only if they mention it.
 
 mod dead;
+pub mod dependencies;
+mod exposure;
 mod holds;
 mod interfaces;
+mod loading;
 mod matching;
+mod members;
 mod modules;
+mod orphans;
+pub mod own_tests;
 pub mod query;
 mod receivers;
 mod search;
+pub mod stores;
 mod usage;
+pub mod why;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
@@ -16,18 +24,21 @@ use std::sync::{Mutex, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::config::Settings;
-use crate::language::Language;
 use crate::language::references::References;
+use crate::language::reflection::Reflection;
+use crate::language::{self, Language};
 use crate::languages::Resolution;
 use crate::project::{Project, paths};
 use crate::scan::Workers;
 use crate::syntax::Detail;
-use crate::syntax::survey::{Definition, How, Level, Survey, Use, Visibility};
+use crate::syntax::survey::{Definition, How, Kind, Level, Survey, Use, Visibility};
 use crate::text;
 
 pub use crate::project::paths::folder;
 pub use dead::Dead;
+pub use exposure::Exposure;
 pub use modules::module_name;
+pub use orphans::Orphan;
 pub use search::{Index, Want};
 pub use usage::User;
 
@@ -36,6 +47,7 @@ pub struct File {
     pub language: Option<&'static Language>,
     /// Its uses are sorted by name.
     pub survey: Survey,
+    pub exposure: Exposure,
     /// For a brief survey, the full one once it is needed.
     full: Option<OnceLock<Box<Survey>>>,
     /// These two are asked for in every comparison of a use with a definition.
@@ -60,8 +72,14 @@ pub struct View<'a> {
     /// The same files, by number.
     ordered: Vec<&'a File>,
     pub project: &'a Project,
+    pub settings: &'a Settings,
     workers: &'a Workers,
     file_uses: OnceLock<modules::FileUses>,
+    loaders: OnceLock<Vec<loading::Loader>>,
+    /// The places that look members up by a name that they compute: the number of a file, and an offset.
+    lookups: OnceLock<Vec<(usize, usize)>>,
+    /// The names in upper case that some file uses and does not bind.
+    tags: OnceLock<Vec<String>>,
     /// By path, the place that hands on the whole of that module.
     exposures: Mutex<HashMap<String, Option<String>>>,
     /// By name, the uses that may reach out of their file.
@@ -73,28 +91,29 @@ pub struct View<'a> {
 }
 
 impl File {
-    /// `None` if it is not text.
-    pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8], settings: &Settings) -> Option<File> {
+    /// With all its exports public. `None` if it is not text.
+    pub fn new(path: &str, language: Option<&'static Language>, bytes: &[u8]) -> Option<File> {
         let decoded = text::decode(bytes, language.is_some_and(|it| it.table.coding_line))?;
-        Some(File::of_text(path, language, &decoded.text, Detail::Full, settings))
+        Some(File::of_text(path, language, &decoded.text, Detail::Full))
     }
 
-    fn of_text(
-        path: &str,
-        language: Option<&'static Language>,
-        text: &str,
-        detail: Detail,
-        settings: &Settings,
-    ) -> File {
+    /// Finds out what of it the world outside can use, and makes the rest internal.
+    pub fn expose(&mut self, project: &Project, settings: &Settings) {
+        self.set_exposure(Exposure::of(project, settings, &self.path, self.language, &self.survey.text));
+    }
+
+    pub fn set_exposure(&mut self, exposure: Exposure) {
+        if let Some(language) = self.language {
+            exposure.narrow(&self.path, language, &mut self.survey);
+        }
+        self.exposure = exposure;
+    }
+
+    fn of_text(path: &str, language: Option<&'static Language>, text: &str, detail: Detail) -> File {
+        let language = language.or_else(|| language::of_component(path));
         let mut survey = crate::cache::surveys::survey(path, language, &text::with_lf(text), detail);
         survey.uses.sort_unstable_by(|a, b| (&a.name, a.at).cmp(&(&b.name, b.at)));
         survey.shrink();
-        let is_export = |it: &&mut Definition| {
-            it.level == Level::Module && it.visibility == Visibility::Public && !it.name.starts_with("__")
-        };
-        if settings.is_internal(path) {
-            survey.definitions.iter_mut().filter(is_export).for_each(|it| it.visibility = Visibility::Internal);
-        }
         let has_glob = survey.definitions.iter().any(|it| it.name == "*");
         let family = language.map(Language::family);
         let module_path_length = modules::module_path(path, family).len();
@@ -105,6 +124,7 @@ impl File {
             path: path.to_owned(),
             language,
             survey,
+            exposure: Exposure::default(),
             has_glob,
             is_kept: OnceLock::new(),
             resolutions: OnceLock::new(),
@@ -122,6 +142,21 @@ impl File {
     pub fn table(&self) -> &'static References {
         static NONE: std::sync::LazyLock<References> = std::sync::LazyLock::new(References::default);
         self.family.map_or(&NONE, |family| &family.table.references)
+    }
+
+    pub fn reflection(&self) -> &'static Reflection {
+        static NONE: std::sync::LazyLock<Reflection> = std::sync::LazyLock::new(Reflection::default);
+        self.family.map_or(&NONE, Language::reflection)
+    }
+
+    /// Whether it is in no language, but may hold components or scripts.
+    fn is_page(&self) -> bool {
+        matches!(paths::extension(&self.path), "md" | "mdx" | "html" | "htm")
+    }
+
+    /// `src/cart.py:12`.
+    pub fn place(&self, at: usize) -> String {
+        format!("{}:{}", self.path, self.line(at))
     }
 
     pub fn family(&self) -> Option<&'static Language> {
@@ -178,14 +213,20 @@ impl<'a> Item<'a> {
 
     /// Whether it could override a base class's member with nothing to show it.
     fn may_override(self) -> bool {
-        self.level == Level::Member && self.file.table().unmarked_overrides && self.visibility > Visibility::Package
+        let table = self.file.table();
+        // Where an override is usually marked, only the public members of an application need this protection.
+        let may_be_unmarked =
+            table.members_in_scope && self.visibility == Visibility::Internal && self.kind == Kind::Function;
+        self.level == Level::Member
+            && self.visibility > Visibility::Package
+            && (table.unmarked_overrides || may_be_unmarked)
     }
 
     /// What makes it the same definition in another version of its file.
     pub fn key(self) -> String {
         let it = self.get();
         let source = it.import.as_ref().map(|import| (&import.module, &import.name));
-        let implemented = it.bases.first().filter(|_| it.kind == crate::syntax::survey::Kind::Extension);
+        let implemented = it.bases.first().filter(|_| it.kind == Kind::Extension);
         format!("{} {:?} {source:?} {implemented:?}", self.qualified(), it.kind)
     }
 }
@@ -200,7 +241,12 @@ impl std::ops::Deref for Item<'_> {
 
 impl<'a> View<'a> {
     /// Of two files with one path, the later counts.
-    fn new(project: &'a Project, workers: &'a Workers, files: impl Iterator<Item = &'a File>) -> Self {
+    fn new(
+        project: &'a Project,
+        settings: &'a Settings,
+        workers: &'a Workers,
+        files: impl Iterator<Item = &'a File>,
+    ) -> Self {
         let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
         let (mut outward, mut defined, mut derived) =
             (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
@@ -224,7 +270,11 @@ impl<'a> View<'a> {
             files,
             ordered,
             project,
+            settings,
             workers,
+            loaders: OnceLock::new(),
+            lookups: OnceLock::new(),
+            tags: OnceLock::new(),
             file_uses: OnceLock::new(),
             exposures: Mutex::default(),
             outward,

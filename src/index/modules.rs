@@ -181,8 +181,22 @@ impl<'a> View<'a> {
         let text = it.name.trim_end_matches(['.', ':']);
         let (text, is_entry_point) = text.split_once(':').map_or((text, false), |(module, _)| (module, true));
         let loads = from.family() == target.family() && (!from.survey.parsed || it.access == Access::Load);
+        if from.uses_of(&it.name).iter().any(|it| it.how == How::Module) && self.settings.has_internal_code() {
+            // The import itself says what it means.
+            return false;
+        }
+        if target.exposure.is_removable() && target.imports().may_be_built_from(text, target.unit()) {
+            return true;
+        }
         if text.contains('/') || extension(text) == extension(&target.path) {
             let tail = paths::join("", text);
+            // Many folders have an `index.js`.
+            if target.unit().module_path == folder(&target.path)
+                && !tail.contains('/')
+                && target.exposure.is_removable()
+            {
+                return paths::join(folder(&from.path), text) == target.path;
+            }
             above(&target.path, &tail).or(above(&tail, &target.path)).is_some()
                 || (table.imports_are_paths && self.leads_to(from, text, target))
         } else if table.imports_are_dotted && (text.contains('.') || is_entry_point || loads) {

@@ -45,7 +45,13 @@ pub struct Answer {
 }
 
 fn is_declared(item: &Item) -> bool {
-    item.level != Level::Local && !matches!(item.kind, Kind::Import | Kind::Extension | Kind::Parameter)
+    item.level != Level::Local && !matches!(item.kind, Kind::Import | Kind::Export | Kind::Extension | Kind::Parameter)
+}
+
+/// Whether the dotted `name` is the end of its module's name and its own.
+pub(super) fn is_called(item: &Item, name: &str) -> bool {
+    is_declared(item)
+        && format!(".{}.{}", super::module_name(item.file), item.qualified()).ends_with(&format!(".{name}"))
 }
 
 /// `name` may have its owner before it, as in `Cart.total` or `Cart::total`.
@@ -53,11 +59,7 @@ pub fn by_name(index: &mut Index, name: &str) -> Result<Answer> {
     let name = name.replace("::", ".");
     let last = name.rsplit('.').next().unwrap_or(&name);
     index.load_mentions(&[Want::name(last)]);
-    let is_meant = |item: &Item| {
-        item.name == last
-            && is_declared(item)
-            && format!(".{}.{}", super::module_name(item.file), item.qualified()).ends_with(&format!(".{name}"))
-    };
+    let is_meant = |item: &Item| item.name == last && is_called(item, &name);
     let answer = answer(index, is_meant, None);
     if answer.definitions.is_empty() {
         let hint = "Give the name of a function, type, variable or member, or the path of a source file.";
@@ -136,7 +138,7 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
         path: item.file.path.clone(),
         line: item.line(),
         public: item.visibility == Visibility::Public,
-        implicit_use: item.called_by.clone().or_else(|| view.outside_use(*item)),
+        implicit_use: view.implicit_use(*item),
     };
     Answer {
         definitions: items.iter().map(defined).collect(),

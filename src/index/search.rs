@@ -13,6 +13,7 @@ use crate::error::{Refusal, Result};
 use crate::git::{Entry, Git};
 use crate::language::{self, COMMON, Language};
 use crate::project::Project;
+use crate::project::manifest::Format;
 use crate::project::paths::{self, extension};
 use crate::scan::{self, Listed, Workers};
 use crate::syntax::survey::{Kind, Level, Visibility};
@@ -38,7 +39,7 @@ pub struct Want {
 
 pub struct Index<'a> {
     pub project: Project,
-    settings: &'a Settings,
+    pub settings: &'a Settings,
     workers: &'a Workers,
     files: BTreeMap<String, File>,
     absent: Absent,
@@ -135,6 +136,21 @@ fn is_searched(file: &Listed) -> bool {
     file.language.is_some() || !COMMON.unsearched.iter().any(|ending| name.ends_with(ending))
 }
 
+/// Prose that is searched all the same where exports can be dead, if it looks like a template or a page with code.
+fn may_be_template(file: &Listed) -> bool {
+    COMMON.maybe_templates.iter().any(|ending| file.path.ends_with(ending))
+}
+
+fn is_template(path: &str, text: &str) -> bool {
+    let mut is_in_example = false;
+    Format::of(path).is_some()
+        || text.lines().any(|line| {
+            is_in_example ^= line.trim_start().starts_with("```");
+            let is_code = ["import ", "<script", "::", "<<< "].iter().any(|start| line.starts_with(start));
+            !is_in_example && (is_code || ["{{", "{%"].iter().any(|sign| line.contains(sign)))
+        })
+}
+
 /// Source files, and those in which some language's code is named.
 fn may_use_code(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
@@ -201,21 +217,23 @@ impl<'a> Index<'a> {
 
     /// Parses the files that `chosen` accepts, first by their entry and then by their text.
     fn load(&mut self, listed: impl Fn(&Listed) -> bool, chosen: impl Fn(&Listed, &str) -> bool + Sync) {
+        let is_read = |file: &Listed| is_searched(file) || (self.settings.has_internal_code() && may_be_template(file));
         let pending: Vec<_> = self
             .project
             .listed
             .iter()
-            .filter(|it| !self.files.contains_key(&it.path) && is_searched(it) && listed(it))
+            .filter(|it| !self.files.contains_key(&it.path) && is_read(it) && listed(it))
             .collect();
         let files = self.workers.each(&pending, |file, buffer| {
             let limit = if file.language.is_some() { SOURCE_BYTES } else { limits::FILE_BYTES };
             scan::read(&file.location, limit, buffer).ok()?;
             let coding_line = file.language.is_some_and(|it| it.table.coding_line);
             let text = text::decode(buffer, coding_line)?.text;
-            if !chosen(file, &text) {
+            if !chosen(file, &text) || !(is_searched(file) || is_template(&file.path, &text)) {
                 return None;
             }
-            let mut file = File::of_text(&file.path, file.language, &text, Detail::Brief, self.settings);
+            let mut file = File::of_text(&file.path, file.language, &text, Detail::Brief);
+            file.expose(&self.project, self.settings);
             if self.reduces_tests && language::is_test_path(&file.path) {
                 file.reduce_to_user();
             }
@@ -227,7 +245,7 @@ impl<'a> Index<'a> {
 
     /// Parses the whole project. Tests are often half of it, and are kept only as users of the rest.
     pub fn load_all(&mut self) {
-        self.reduces_tests = true;
+        self.reduces_tests = !self.settings.remove_own_tests;
         self.load_paths(|_| true);
     }
 
@@ -287,10 +305,26 @@ impl<'a> Index<'a> {
         }
     }
 
+    /// The same files under other settings, which may only make more code internal.
+    pub fn widened<'w>(self, settings: &'w Settings) -> Index<'w>
+    where
+        'a: 'w,
+    {
+        let mut index: Index<'w> = Index { settings, ..self };
+        for file in index.files.values_mut() {
+            file.expose(&index.project, settings);
+        }
+        index.load_all();
+        index
+    }
+
     /// Puts another version of a file in its place, or none.
     pub fn replace(&mut self, path: &str, file: Option<File>) {
         self.files.remove(path);
-        self.files.extend(file.map(|file| (path.to_owned(), file)));
+        if let Some(mut file) = file {
+            file.expose(&self.project, self.settings);
+            self.files.insert(path.to_owned(), file);
+        }
     }
 
     pub fn files(&self) -> impl Iterator<Item = &File> {
@@ -298,13 +332,14 @@ impl<'a> Index<'a> {
     }
 
     pub fn view(&self) -> View<'_> {
-        View::new(&self.project, self.workers, self.files.values())
+        View::new(&self.project, self.settings, self.workers, self.files.values())
     }
 
     /// With `files` in place of whatever is at `paths`.
     pub fn view_with<'v>(&'v self, paths: &[&str], files: impl Iterator<Item = &'v File>) -> View<'v> {
         View::new(
             &self.project,
+            self.settings,
             self.workers,
             self.files.values().filter(|file| !paths.contains(&file.path.as_str())).chain(files),
         )

@@ -1,6 +1,8 @@
 //! Which languages there are and how to tell them. All of it is data, from `grammars/` and `queries/`.
 
+pub mod frameworks;
 pub mod references;
+pub mod reflection;
 pub mod semantics;
 pub mod table;
 
@@ -69,6 +71,10 @@ impl Language {
         &self.family().table.references
     }
 
+    pub fn reflection(&self) -> &reflection::Reflection {
+        &self.family().table.reflection
+    }
+
     pub fn semantics(&self) -> &semantics::Semantics {
         &self.family().table.semantics
     }
@@ -109,6 +115,11 @@ impl PartialEq for Language {
 /// Whether `path` is markup with scripts in it. Those are measured as JavaScript; to the gates it is in no language.
 pub fn is_component(path: &Path) -> bool {
     path.extension().is_some_and(|extension| ["vue", "svelte", "astro"].iter().any(|known| extension == *known))
+}
+
+/// The language of a component's scripts, for the reference index.
+pub fn of_component(path: &str) -> Option<&'static Language> {
+    Language::named("javascript").filter(|_| is_component(path.as_ref()))
 }
 
 /// Whether any language's conventions make `path` a test, a fixture or a test runner's configuration.

@@ -93,6 +93,8 @@ pub struct References {
     pub imports: Vec<String>,
     /// An initialiser that holds one of these may have a side effect.
     pub effects: Vec<String>,
+    /// Calls that only make a value, if their arguments do.
+    pub pure_calls: Vec<String>,
     /// A comment in which one of these words stands names code.
     pub comment_tags: Vec<String>,
     /// The patterns that bind local variables.
@@ -142,6 +144,8 @@ pub struct Defining {
     pub receiver: Option<String>,
     /// It is never dead: it decides a layout or a numbering.
     pub fixed: bool,
+    /// It can be dead after all where the whole program is known, if it has only a private name and a type.
+    pub loose: bool,
     /// Its members are as visible as it is, and never dead.
     pub open: bool,
     pub is_interface: bool,

@@ -23,6 +23,8 @@ pub struct Common {
     pub maybe_own_folders: Vec<String>,
     pub migration_paths: Vec<String>,
     pub unsearched: Vec<String>,
+    pub maybe_templates: Vec<String>,
+    pub locks: Vec<crate::project::locks::Lock>,
     pub manifests: Vec<String>,
     pub cache_folders: Vec<String>,
     pub seeded_caches: Vec<String>,
@@ -68,6 +70,7 @@ pub struct Table {
     pub probes: Probes,
     pub tree: TreeShape,
     pub cutting: Cutting,
+    pub reflection: super::reflection::Reflection,
     pub semantics: super::semantics::Semantics,
 }
 
@@ -106,6 +109,20 @@ pub struct Cutting {
     pub has_nested_imports: bool,
     /// A file with one of these texts stays, even with no code left in it.
     pub standing_texts: Vec<String>,
+    /// The first that the project has set up is run on what is left.
+    pub formatters: Vec<Formatter>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Formatter {
+    /// The names of the files that set it up.
+    pub files: Vec<String>,
+    /// Such a file must hold this text.
+    #[serde(default)]
+    pub containing: String,
+    /// It reads the text of `{path}` from stdin, and prints the result. `{edition}` is that of the manifest.
+    pub run: String,
 }
 
 /// Compiled forms of `dir/name.ext`, at `dir/<folder>/name.*<suffix>`, that must go when it is written.

@@ -66,9 +66,48 @@ pub trait Imports: Sync {
         String::new()
     }
 
+    /// Whether a build starts at the file, so that nothing need import it.
+    fn is_root(&self, _project: &Project, _file: Unit) -> bool {
+        false
+    }
+
+    /// Whether `path`, as a script or a tool's settings may write it, can be `target` or what is built from it.
+    fn may_be_built_from(&self, _path: &str, _target: Unit) -> bool {
+        false
+    }
+
     /// Besides its own name, the texts of which an import of `target` holds at least one.
     fn aliases(&self, _project: &Project, _target: Unit) -> Vec<String> {
         Vec::new()
+    }
+}
+
+/// Who can use the exported names of a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Audience {
+    #[default]
+    Everyone,
+    /// Users of a library get only what its entry points hand on. They can call any method of that.
+    Library,
+    /// The settings call it internal, and nothing is known of its objects.
+    Listed,
+    /// It is part of an application.
+    Nobody,
+}
+
+/// What the manifests of a language say about a file. When in doubt, it is published.
+pub trait Packaging: Sync {
+    fn audience(&self, project: &Project, path: &str, text: &str) -> Audience;
+
+    /// Why it is loaded from outside the project's code.
+    fn entry_point(&self, _project: &Project, _path: &str, _text: &str) -> Option<String> {
+        None
+    }
+}
+
+impl Packaging for NoImports {
+    fn audience(&self, _: &Project, _: &str, _: &str) -> Audience {
+        Audience::Everyone
     }
 }
 
@@ -92,6 +131,17 @@ pub fn imports(language: Option<&Language>) -> &'static dyn Imports {
         Some("javascript" | "typescript") => &javascript::JavaScript,
         Some("python") => &python::Python,
         Some("rust") => &rust::Rust,
+        _ => &NoImports,
+    }
+}
+
+pub fn packaging(language: &Language) -> &'static dyn Packaging {
+    match language.family().name() {
+        "go" => &go::Go,
+        "java" => &java::Java,
+        "javascript" => &javascript::JavaScript,
+        "python" => &python::Python,
+        "rust" => &rust::Rust,
         _ => &NoImports,
     }
 }

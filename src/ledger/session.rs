@@ -1,5 +1,6 @@
 //! The ledger: a line of JSON for each round, and a page that is made from it.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,8 @@ use crate::error::{Code, Refusal, Result, excerpt, last_bytes};
 use crate::exec::mask;
 
 pub const PATH: &str = ".bridge/session.jsonl";
+/// The `errorCode` of a finding that the user has said no to.
+pub const DECLINED: &str = "DECLINED";
 const LINES: &str = "session.jsonl";
 const HEADER: &str = "session.json";
 const PAGE: &str = "session.md";
@@ -183,6 +186,12 @@ impl Session {
     /// The rounds that were not kept, or not in whole.
     pub fn tried(&self) -> impl Iterator<Item = &Entry> {
         self.rounds.iter().filter(|entry| !entry.is_kept() || entry.more.contains_key("rejected"))
+    }
+
+    /// The ids of the findings that the user has said no to.
+    pub fn declined(&self) -> HashSet<&str> {
+        let rejected = self.rounds.iter().filter_map(|entry| entry.more.get("rejected")?.as_array()).flatten();
+        rejected.filter(|it| it["errorCode"] == DECLINED).filter_map(|it| it["id"].as_str()).collect()
     }
 
     pub fn page(&self) -> String {

@@ -28,8 +28,9 @@ const INSTRUCTIONS: &str = "Makes this project smaller without breaking it. Find
 pub struct Policy {
     pub root: Root,
     pub checks: Vec<Check>,
-    /// Flags for `apply`, and for every command.
+    /// Flags for `apply`, for the commands that ask what is internal, and for every command.
     pub gates: Vec<String>,
+    pub program: Vec<String>,
     pub common: Vec<String>,
 }
 

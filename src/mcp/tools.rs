@@ -110,6 +110,12 @@ pub fn list() -> Vec<Tool> {
             reads(),
         ),
         tool::<Refs>("refs", "Who uses a name or a file.", output_schema::<index::query::Answer>(), reads()),
+        tool::<Refs>(
+            "why",
+            "The chain of uses that keeps a name or a file alive, or that it is dead.",
+            output_schema::<index::why::Why>(),
+            reads(),
+        ),
         tool::<Suggest>(
             "suggest",
             "Proposals that remove dead code, each ready for apply.",
@@ -145,6 +151,7 @@ pub fn command(policy: &Policy, name: &str, input: JsonObject) -> Option<Result<
             .map_err(|error| format!("The arguments do not fit the tool's schema: {error}."))
     }
     let words = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
+    let in_program = |command: &str| [words(&[command]), policy.program.clone()].concat();
     let with_paths = |words: Vec<String>, paths: Vec<String>| {
         let is_inside = |path: &&String| {
             real_path(&policy.root.path, path.as_ref()).is_some_and(|it| it.starts_with(&policy.root.path))
@@ -163,8 +170,9 @@ pub fn command(policy: &Policy, name: &str, input: JsonObject) -> Option<Result<
             let (top, since) = (format!("--top={}", it.top.unwrap_or(RANKED)), format!("--since={}", it.since.unwrap_or(rank::Since::default().text)));
             with_paths(words(&["rank", &top, &since]), it.paths)
         }),
-        "refs" => read(input).and_then(|it: Refs| with_paths(words(&["refs"]), vec![it.target])),
-        "suggest" => read(input).and_then(|it: Suggest| with_paths(words(&["suggest"]), it.paths)),
+        "refs" => read(input).and_then(|it: Refs| with_paths(in_program("refs"), vec![it.target])),
+        "why" => read(input).and_then(|it: Refs| with_paths(in_program("why"), vec![it.target])),
+        "suggest" => read(input).and_then(|it: Suggest| with_paths(in_program("suggest"), it.paths)),
         "apply" => read(input).and_then(|it: Apply| {
             let missing = "No test command was found when the server started. Ask the user to set `validate` in bridge.toml, and to restart it.";
             if policy.checks.is_empty() {
@@ -173,7 +181,7 @@ pub fn command(policy: &Policy, name: &str, input: JsonObject) -> Option<Result<
             let validate = format!("--checks={}", json!(policy.checks));
             let mode = if it.dry_run { "--dry-run" } else { "--fail-fast" };
             let proposal = it.proposal.as_str().map_or_else(|| it.proposal.to_string(), str::to_owned);
-            Ok(([words(&["apply", "--wait", mode, &validate]), policy.gates.clone()].concat(), proposal))
+            Ok(([words(&["apply", "--wait", mode, &validate]), policy.gates.clone(), policy.program.clone()].concat(), proposal))
         }),
         "undo" => read(input).map(|Nothing {}| (words(&["undo", "--wait"]), String::new())),
         "ledger" => read(input).map(|Nothing {}| (words(&["session", "show"]), String::new())),

@@ -13,6 +13,8 @@ pub struct Crates {
     /// The crate roots that a `Cargo.toml` names by their path.
     pub roots: HashSet<String>,
     pub mounts: Vec<Mount>,
+    /// What paths into the project's own crates start with.
+    pub names: HashSet<String>,
 }
 
 /// A `#[path = "…"] mod …;`, or an `include!("…")`.
@@ -23,7 +25,9 @@ pub struct Mount {
 
 impl Crates {
     pub(super) fn read(project: &Project) -> Crates {
-        Crates { roots: roots(project), mounts: mounts(project) }
+        let name = |path| Some(project.read_toml(path)?["package"]["name"].as_str()?.replace('-', "_"));
+        let names = project.named("Cargo.toml").filter_map(name).collect();
+        Crates { roots: roots(project), mounts: mounts(project), names }
     }
 }
 

@@ -3,13 +3,19 @@
 //! Each kind of manifest is read when it is first asked for. One that does not parse says nothing.
 
 pub mod cargo;
+pub mod frameworks;
 pub mod go;
+pub mod locks;
+pub mod manifest;
 pub mod node;
 pub mod paths;
 pub mod python;
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
+use crate::language::Language;
+use crate::language::frameworks::Framework;
 use crate::scan::Listed;
 use crate::text;
 
@@ -21,6 +27,8 @@ pub struct Project {
     go: OnceLock<Vec<go::Module>>,
     node: OnceLock<node::Packages>,
     python: OnceLock<python::Modules>,
+    frameworks: OnceLock<Vec<frameworks::Active>>,
+    answers: Mutex<HashMap<String, Option<bool>>>,
 }
 
 impl Project {
@@ -44,7 +52,23 @@ impl Project {
         self.python.get_or_init(|| python::Modules::read(self))
     }
 
-    fn get(&self, path: &str) -> Option<&Listed> {
+    /// Those of one language. `own` are those of the settings.
+    pub fn frameworks<'a>(
+        &'a self,
+        own: &[Framework],
+        language: &'a Language,
+    ) -> impl Iterator<Item = &'a frameworks::Active> + use<'a> {
+        let all = self.frameworks.get_or_init(|| frameworks::detect(self, own));
+        all.iter().filter(|active| active.framework.language == language.family().name())
+    }
+
+    /// The answer to a question about the manifests that is asked for many files.
+    pub fn remember(&self, question: &str, answer: impl FnOnce() -> Option<bool>) -> Option<bool> {
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        *answers.entry(question.to_owned()).or_insert_with(answer)
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Listed> {
         let index = self.listed.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
         Some(&self.listed[index])
     }
@@ -53,14 +77,28 @@ impl Project {
         self.get(path).is_some()
     }
 
+    /// Whether a package starts in this folder.
+    pub fn has_manifest(&self, folder: &str) -> bool {
+        crate::language::COMMON
+            .manifests
+            .iter()
+            .any(|name| name != "tsconfig.json" && self.exists(&paths::join(folder, name)))
+    }
+
     /// The paths that start with `prefix`.
     pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
         let first = self.listed.partition_point(|file| file.path.as_str() < prefix);
         self.listed[first..].iter().map(|file| file.path.as_str()).take_while(move |path| path.starts_with(prefix))
     }
 
-    fn read(&self, path: &str) -> Option<String> {
+    pub fn read(&self, path: &str) -> Option<String> {
         text::read_file(&self.get(path)?.location).ok()
+    }
+
+    /// The `package.json` of an installed dependency of the manifest at `path`.
+    pub fn installed(&self, path: &str, name: &str) -> Option<String> {
+        let mut folders = self.get(path)?.location.ancestors().skip(1).take(path.matches('/').count() + 1);
+        folders.find_map(|folder| text::read_file(&folder.join("node_modules").join(name).join("package.json")).ok())
     }
 
     /// The paths of the files of this name, in any folder.

@@ -1,13 +1,14 @@
 //! JavaScript packages, from `package.json`, and the compiler's settings, from `tsconfig.json` and its like.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use serde_json::Value;
 
 use super::{Project, paths, strings};
 
 const DEPENDENCY_KEYS: [&str; 4] = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
-const MAIN_KEYS: [&str; 6] = ["source", "main", "module", "browser", "types", "react-native"];
+const MAIN_KEYS: [&str; 8] = ["source", "main", "module", "browser", "types", "typings", "svelte", "react-native"];
 /// How far `extends` is followed.
 const BASE_CONFIGS: usize = 8;
 
@@ -30,6 +31,16 @@ pub struct Package {
     pub mains: Vec<String>,
     pub exports: Vec<Alias>,
     pub imports: Vec<Alias>,
+    /// What `bin` names, from the root.
+    pub programs: Vec<String>,
+    /// It is not for a registry, or only for a host such as an editor.
+    pub is_private: bool,
+    /// It has a `files` list and no program, so its files are meant to be imported.
+    pub lists_files: bool,
+    /// The sources of its `main`, `exports` and `bin`.
+    pub entry_points: OnceLock<HashSet<String>>,
+    /// Whether the source of any file that it offers is known.
+    pub is_understood: OnceLock<bool>,
 }
 
 /// A specifier, and the paths from the root that it stands for. Each may hold one `*`.
@@ -89,6 +100,12 @@ impl Package {
                 .collect(),
             exports: if has_subpaths { Alias::all(exports, folder) } else { vec![Alias::new(".", exports, folder)] },
             imports: Alias::all(&manifest["imports"], folder),
+            programs: strings(&manifest["bin"]).into_iter().map(|it| paths::join(folder, it)).collect(),
+            is_private: (manifest["private"] == true && manifest["publishConfig"].is_null())
+                || !manifest["engines"]["vscode"].is_null(),
+            lists_files: manifest["files"].is_array() && manifest["bin"].is_null(),
+            entry_points: OnceLock::new(),
+            is_understood: OnceLock::new(),
         }
     }
 }

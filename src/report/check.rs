@@ -1,15 +1,12 @@
 //! The result of `check` as Markdown and as SARIF.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 use serde_json::{Value, json};
 
+use super::markdown::{escaped, table};
 use crate::check::{Checked, Figures, FunctionDelta};
 use crate::error::{counted, json_name};
-
-/// A comment on a pull request cannot be of any length.
-const ROWS: usize = 200;
 
 pub fn headline(it: &Checked) -> String {
     let deltas = it.delta.totals.named().map(|(name, change)| format!("{name} {change:+}"));
@@ -29,18 +26,6 @@ pub fn steps(it: &FunctionDelta) -> [String; 3] {
     })
 }
 
-/// Text that stays text, also in a table.
-fn escaped(text: &str) -> String {
-    let one = |c: char| match c {
-        _ if c.is_control() => " ".to_owned(),
-        // Not even an escape keeps these from becoming a mention or a link.
-        '@' | '#' => format!("\\{c}\u{200B}"),
-        _ if "\\`*_[]<>|&!~$".contains(c) => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    text.chars().map(one).collect()
-}
-
 pub fn markdown(checked: &Checked) -> String {
     let mut text = format!("**bridge check** {}\n", headline(checked));
     let place = |path: &str, line: u32| escaped(&format!("{path}:{line}"));
@@ -48,16 +33,8 @@ pub fn markdown(checked: &Checked) -> String {
         checked.findings.iter().map(|it| vec![json_name(&it.level), place(&it.path, it.line), escaped(&it.message)]);
     let functions =
         checked.functions.iter().map(|it| [&[escaped(&it.name), place(&it.path, it.line)][..], &steps(it)].concat());
-    let tables: [(&[&str], Vec<_>); 2] = [
-        (&["level", "where", "finding"], findings.collect()),
-        (&["function", "where", "sloc", "cyclomatic", "nesting"], functions.collect()),
-    ];
-    for (head, rows) in tables.into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        let _ = writeln!(text, "\n| {} |\n|{}", head.join(" | "), "---|".repeat(head.len()));
-        text.extend(rows.iter().take(ROWS).map(|row| format!("| {} |\n", row.join(" | "))));
-        text.extend((rows.len() > ROWS).then(|| format!("\nAnd {} more.\n", rows.len() - ROWS)));
-    }
-    text
+    text += &table(&["level", "where", "finding"], &findings.collect::<Vec<_>>());
+    text + &table(&["function", "where", "sloc", "cyclomatic", "nesting"], &functions.collect::<Vec<_>>())
 }
 
 fn uri(path: &str) -> String {

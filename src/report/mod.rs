@@ -1,6 +1,7 @@
 //! Results in the forms that other programs read.
 
 pub mod check;
+pub mod markdown;
 pub mod measurement;
 pub mod page;
 

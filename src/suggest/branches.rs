@@ -51,7 +51,7 @@ fn finding(file: &File, Unreachable { span, live, cause }: Unreachable) -> Optio
         None => Cut::Statements(file, span),
         Some(live) => Cut::Rewrite(file, span.clone(), unwrapped(survey, &span, live)?),
     };
-    Some(Finding { reason, summary: format!("{}:{line}: {what}", file.path), cuts: vec![cut] })
+    Some(Finding::dead(reason, format!("{}:{line}: {what}", file.path), vec![cut]))
 }
 
 /// The text of `live` with its comments, at the indentation of `span`.

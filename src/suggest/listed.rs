@@ -26,7 +26,7 @@ pub struct Listing {
     pub hint: Option<&'static str>,
 }
 
-const INTERNAL_HINT: &str = "If nothing outside the project imports these, as in an application, list their folders under `internal` in bridge.toml, and the files that are run or imported from outside under `entry_points`.";
+const INTERNAL_HINT: &str = "If nothing outside the project imports these, as in an application, pass --whole-program. Or list their folders under `internal` in bridge.toml, and the files that are run or imported from outside under `entry_points`.";
 const PRIVATE_MODULE: &str = "its module's name is private; if the module is, list it under `internal` in bridge.toml";
 
 impl Suggester<'_> {
@@ -74,7 +74,7 @@ impl Suggester<'_> {
                 });
             }
         }
-        listing.hint = (!listing.unused_public.is_empty()).then_some(INTERNAL_HINT);
+        listing.hint = (!listing.unused_public.is_empty() && !self.settings.whole_program).then_some(INTERNAL_HINT);
         listing
     }
 }

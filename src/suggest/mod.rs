@@ -1,119 +1,60 @@
 //! The built-in proposer: what the reference index shows can go. Precision comes before recall.
 
 mod branches;
+mod dependencies;
+mod exports;
+mod files;
+mod finding;
+mod format;
+mod husks;
 mod layout;
 mod listed;
+mod overview;
+mod own_tests;
 mod render;
 mod sparing;
+mod unread;
 mod unused;
 mod wrappers;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, PoisonError};
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::change::{Ignores, Plan, Proposal, Scope};
 use crate::config::{PathSet, Root, Settings};
 use crate::error::Result;
+use crate::index::own_tests::is_test_code;
 use crate::index::{File, Index, Item, View, module_name};
+use crate::project::manifest::Format;
 use crate::scan::{self, Workers};
-use crate::syntax::survey::{Kind, Level, Span};
-use crate::{engine, language, text};
+use crate::syntax::survey::{Kind, Span};
+use crate::{engine, language};
+use finding::{Cut, Proof};
+pub use finding::{Finding, Reason};
+pub use overview::{Overview, Removed, Share, WholeProgram};
+pub use sparing::Spared;
 
 /// How many groups the findings of one file are screened in.
 const GROUPS: usize = 2;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reason {
-    UnusedImport,
-    UnusedDefinition,
-    UnusedFile,
-    Unreachable,
-    ConstantBranch,
-    Wrapper,
-}
-
-enum Cut<'a> {
-    Definition(Item<'a>),
-    Statements(&'a File, Span),
-    Rewrite(&'a File, Span, String),
-}
-
-/// Something that can go, with all that must go with it.
-pub struct Finding<'a> {
-    pub reason: Reason,
-    pub summary: String,
-    cuts: Vec<Cut<'a>>,
-}
 
 pub struct Suggester<'a> {
     root: &'a Root,
     settings: &'a Settings,
     workers: &'a Workers,
     view: View<'a>,
-    /// The files that may be changed.
+    scope: Option<PathSet>,
+    /// The source files that may be changed, and those of them that are in the scope.
+    changeable: Vec<&'a File>,
     files: Vec<&'a File>,
+    manifests: Vec<&'a File>,
+    /// `None` where no program may be run, as for `suggest` and a preview.
+    formatting: Option<format::Formatting>,
     /// By path and depth, whether importing a module does more than define names.
     working_modules: Mutex<HashMap<(String, usize), bool>>,
     /// Filled in while the findings are made.
-    spared: OnceLock<Vec<sparing::Spared>>,
-}
-
-impl<'a> Cut<'a> {
-    fn place(&self) -> (&'a File, &Span) {
-        match self {
-            Cut::Definition(item) => (item.file, &item.get().extent),
-            Cut::Statements(file, span) | Cut::Rewrite(file, span, _) => (file, span),
-        }
-    }
-}
-
-impl Finding<'_> {
-    /// The same for as long as its code is, wherever that moves in its file.
-    pub fn id(&self) -> String {
-        let code = self.cuts.iter().map(Cut::place).map(|(file, span)| {
-            let within =
-                file.items().filter(|it| it.extent.contains(&span.start)).map(Item::qualified).collect::<Vec<_>>();
-            format!("{} {within:?} {}", file.path, &file.survey.text[span.clone()])
-        });
-        text::sha256(code.collect::<String>().as_bytes())[..16].to_owned()
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        self.cuts.iter().map(|cut| cut.place().0.path.as_str())
-    }
-
-    /// The names by which other files could know what it removes.
-    pub fn names(&self) -> Vec<&str> {
-        let mut names = Vec::new();
-        for cut in &self.cuts {
-            if let Cut::Definition(item) = cut
-                && item.kind != Kind::Import
-            {
-                names.push(item.get().name.as_str());
-            }
-        }
-        names
-    }
-
-    pub fn start(&self) -> (&str, u32) {
-        let (file, span) = self.cuts[0].place();
-        (&file.path, file.line(span.start))
-    }
-
-    /// A function takes a branch with it. Other code in a block may only give way to a `pass`.
-    fn surely_gains(&self) -> bool {
-        let gains = |cut: &Cut| matches!(cut, Cut::Definition(item) if item.kind == Kind::Function || (item.level == Level::Module && item.kind != Kind::Variable));
-        self.cuts.iter().all(gains)
-    }
-
-    /// Dead code needs no test coverage; a rewrite does.
-    pub fn is_dead(&self) -> bool {
-        self.reason != Reason::Wrapper
-    }
+    spared: Mutex<Vec<Spared>>,
 }
 
 /// An index of the whole project.
@@ -124,18 +65,26 @@ pub fn load<'a>(root: &Root, settings: &'a Settings, workers: &'a Workers) -> In
     index
 }
 
-/// Whether a proposer may be pointed at `file`.
-pub fn is_open(file: &File, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
-    let path = file.path.as_str();
-    file.language.is_some_and(|it| !it.is_generated_path(path) && !scan::is_generated(it, &file.survey.text))
-        && file.survey.parsed
-        && !language::is_test_path(path)
-        && !scan::is_vendored_path(path)
-        && !settings.test_paths.contains(path)
+/// Whether the settings and the ignore files let it be changed.
+fn is_within_reach(path: &str, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    !scan::is_vendored_path(path)
         && !settings.keep_paths.contains(path)
         && settings.allowed_paths.as_ref().is_none_or(|allowed| allowed.contains(path))
         && ignores.rule_for(&root.path.join(path)).is_none()
         && ignores.is_own_file(&root.path.join(path))
+}
+
+fn is_changeable(file: &File, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    let path = file.path.as_str();
+    file.language.is_some_and(|it| !it.is_generated_path(path) && !scan::is_generated(it, &file.survey.text))
+        && file.survey.parsed
+        && !settings.is_test(path)
+        && is_within_reach(path, settings, ignores, root)
+}
+
+/// Whether an agent may be pointed at `file`.
+pub fn is_open(file: &File, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    !language::is_component(file.path.as_ref()) && is_changeable(file, settings, ignores, root)
 }
 
 impl<'a> Suggester<'a> {
@@ -147,23 +96,54 @@ impl<'a> Suggester<'a> {
         scope: Option<&PathSet>,
     ) -> Self {
         let mut ignores = Ignores::new(root);
-        let files = index.files().filter(|file| {
-            scope.is_none_or(|it| it.contains(&file.path)) && is_open(file, settings, &mut ignores, root)
-        });
+        let is_in_scope = |file: &&File| scope.is_none_or(|it| it.contains(&file.path));
+        let (mut changeable, mut manifests) = (Vec::new(), Vec::new());
+        // Whether a file is dead can depend on files outside the scope.
+        for file in index.files().filter(|file| is_in_scope(file) || file.exposure.is_removable()) {
+            let is_component = language::is_component(file.path.as_ref());
+            if (!is_component || settings.has_internal_code()) && is_changeable(file, settings, &mut ignores, root) {
+                changeable.push(file);
+            } else if settings.whole_program && Format::of(&file.path).is_some() && !settings.is_test(&file.path) {
+                manifests.extend(is_within_reach(&file.path, settings, &mut ignores, root).then_some(file));
+            }
+        }
         Suggester {
             root,
             settings,
             workers,
             view: index.view(),
-            files: files.collect(),
+            scope: scope.cloned(),
+            files: changeable.iter().copied().filter(is_in_scope).collect(),
+            changeable,
+            manifests,
+            formatting: None,
             working_modules: Mutex::default(),
-            spared: OnceLock::new(),
+            spared: Mutex::default(),
         }
+    }
+
+    /// Its proposals are then in the style of the project's own formatter.
+    pub fn with_formatter(self) -> Self {
+        Suggester { formatting: Some(format::Formatting::default()), ..self }
+    }
+
+    fn is_in_scope(&self, file: &File) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.contains(&file.path))
+    }
+
+    /// For a file that is not among `changeable`, such as a test.
+    fn may_change(&self, file: &File) -> bool {
+        file.survey.parsed && is_within_reach(&file.path, self.settings, &mut Ignores::new(self.root), self.root)
     }
 
     /// In the order of their files and lines. They do not overlap.
     pub fn findings(&self) -> Vec<Finding<'a>> {
-        let mut findings = unused::find(self);
+        let files::Files { mut findings, unloaded } = files::find(self);
+        // Other frameworks give a meaning to names in a component that neither its script nor its markup uses.
+        let is_editable = |file: &&File| !language::is_component(file.path.as_ref()) || file.path.ends_with(".vue");
+        let files: Vec<_> =
+            self.files.iter().copied().filter(|it| !unloaded.contains(it.path.as_str())).filter(is_editable).collect();
+        findings.extend(unused::find(self, &files));
         let mut taken: HashMap<&str, Vec<Span>> = HashMap::new();
         for (file, span) in findings.iter().flat_map(|it| &it.cuts).map(Cut::place) {
             taken.entry(&file.path).or_default().push(span.clone());
@@ -171,41 +151,72 @@ impl<'a> Suggester<'a> {
         let of_file = |file: &&'a File, _: &mut Vec<u8>| {
             let mut taken = taken.get(file.path.as_str()).cloned().unwrap_or_default();
             let mut found = Vec::new();
-            for finding in branches::find(file).into_iter().chain(wrappers::find(self, file)) {
+            let rules =
+                [branches::find(file), wrappers::find(self, file), unread::find(self, file), exports::find(self, file)];
+            for finding in rules.into_iter().flatten() {
                 let spans: Vec<_> = finding.cuts.iter().map(|cut| cut.place().1.clone()).collect();
-                if !spans.iter().any(|span| taken.iter().any(|it| it.start < span.end && span.start < it.end)) {
+                // `export const a = 1` starts before the extent of `a`.
+                let overlaps = |span: &Span| taken.iter().any(|it| it.start < span.end && span.start < it.end);
+                let is_dead_itself = finding.reason == Reason::UnusedExport
+                    && file.items().any(|it| it.group.start == spans[0].start && taken.contains(&it.extent));
+                if !spans.iter().any(overlaps) && !is_dead_itself {
                     taken.extend(spans);
                     found.push(finding);
                 }
             }
             Some(found)
         };
-        findings.extend(self.workers.each(&self.files, of_file).into_iter().flatten());
+        findings.extend(self.workers.each(&files, of_file).into_iter().flatten());
+        findings.extend(dependencies::find(self));
         findings.sort_by_key(|it| (&it.cuts[0].place().0.path, it.cuts[0].place().1.start));
         findings
     }
 
-    /// What nothing uses, and is still no finding.
-    pub fn spared(&self) -> &[sparing::Spared] {
-        if self.spared.get().is_none() {
-            unused::find(self);
+    fn spare(&self, spared: Spared) {
+        log::debug!("{}:{}: sparing `{}`: {:?}", spared.path, spared.line, spared.name, spared.reason);
+        if self.scope.as_ref().is_none_or(|scope| scope.contains(&spared.path)) {
+            self.spared.lock().unwrap_or_else(PoisonError::into_inner).push(spared);
         }
-        self.spared.get().map_or(&[], Vec::as_slice)
     }
 
-    fn screen(&self, command: Option<&str>, findings: &[&Finding]) -> Option<Plan> {
-        let screened =
-            engine::screen(self.root, self.settings, command, self.proposal(findings).to_string().as_bytes());
-        if let (Err(refusal), [finding]) = (&screened, findings) {
-            log::debug!("not proposing {}: {}", finding.summary, refusal.message);
+    /// Leaves out the findings that the user has said no to.
+    pub fn drop_declined(&self, findings: &mut Vec<Finding>, declined: &HashSet<&str>) {
+        for finding in findings.extract_if(.., |it| !declined.is_empty() && declined.contains(it.id().as_str())) {
+            self.spare(Spared::finding(&finding, sparing::Reason::Declined, None));
         }
-        screened.ok()
+    }
+
+    /// What looked dead while the findings were made, and is none of them.
+    pub fn spared(&self) -> Vec<Spared> {
+        let mut spared = std::mem::take(&mut *self.spared.lock().unwrap_or_else(PoisonError::into_inner));
+        spared.sort_by(|a, b| (&a.path, a.line, &a.name).cmp(&(&b.path, b.line, &b.name)));
+        spared.dedup_by(|a, b| (&a.path, a.line, &a.name) == (&b.path, b.line, &b.name));
+        spared
+    }
+
+    /// The plan of `findings`, if it passes the gates that look only at its own files.
+    pub fn screen(&self, command: Option<&str>, findings: &[&Finding]) -> Result<Plan> {
+        let cuts = findings.iter().flat_map(|it| &it.cuts);
+        let is_test = |cut: &&Cut| match cut {
+            Cut::Statements(file, span) => {
+                file.items().any(|it| it.extent == *span && is_test_code(file, Some(it.index)))
+                    || is_test_code(file, None)
+            }
+            _ => false,
+        };
+        let own_tests_only = cuts.clone().filter(is_test).map(|cut| cut.place().0.path.as_str()).collect();
+        let proposal = json!({"changeSet": render::operations(self, cuts, None)});
+        let screened = engine::screen(self.root, &self.view, command, proposal.to_string().as_bytes(), own_tests_only);
+        if let (Err(refusal), [finding]) = (&screened, findings) {
+            self.spare(Spared::finding(finding, sparing::Reason::Refused, Some(refusal.message.clone())));
+        }
+        screened
     }
 
     /// Those of `numbers` whose findings the gates refuse.
     fn refused(&self, command: Option<&str>, findings: &[Finding], numbers: &[usize]) -> Vec<usize> {
         let together: Vec<_> = numbers.iter().map(|&number| &findings[number]).collect();
-        if self.screen(command, &together).is_some() {
+        if self.screen(command, &together).is_ok() {
             return Vec::new();
         }
         if numbers.len() == 1 {
@@ -240,7 +251,7 @@ impl<'a> Suggester<'a> {
     /// The findings that the gates accept, file by file where they can be, which takes far fewer parses.
     pub fn acceptable(&self, command: Option<&str>) -> Vec<Finding<'a>> {
         let findings = self.findings();
-        let passes = |findings: &[&Finding]| self.screen(command, findings).is_some();
+        let passes = |findings: &[&Finding]| self.screen(command, findings).is_ok();
         let all: Vec<_> = findings.iter().collect();
         let files: Vec<_> = all.chunk_by(|a, b| a.paths().next() == b.paths().next()).collect();
         let refused = self
@@ -252,31 +263,47 @@ impl<'a> Suggester<'a> {
         findings.into_iter().filter(|it| refused.is_empty() || !refused.contains(&it.id())).collect()
     }
 
+    /// One proposal for each.
+    pub fn proposals(&self, findings: &[Finding]) -> Vec<Value> {
+        let numbered: Vec<_> = findings.iter().enumerate().collect();
+        let mut proposals = self.workers.each(&numbered, |(number, it), _| Some((*number, self.proposal(&[it]))));
+        proposals.sort_unstable_by_key(|(number, _)| *number);
+        proposals.into_iter().map(|(_, proposal)| proposal).collect()
+    }
+
     /// One proposal that carries out all of `findings`.
     pub fn proposal(&self, findings: &[&Finding]) -> Value {
         let summaries: Vec<_> = findings.iter().map(|it| &it.summary).collect();
-        let change_set = render::operations(self, findings.iter().flat_map(|it| &it.cuts));
+        let change_set = render::operations(self, findings.iter().flat_map(|it| &it.cuts), self.formatting.as_ref());
         match findings {
             [one] => {
-                let deletes_file = change_set.iter().any(|it| it["kind"] == "delete_file");
-                json!({"rationale": one.summary, "reason": if deletes_file { Reason::UnusedFile } else { one.reason }, "changeSet": change_set})
+                let deletes_file =
+                    change_set.iter().any(|it| it["kind"] == "delete_file" && it["path"] == one.start().0);
+                let reason = if deletes_file { Reason::UnusedFile } else { one.reason };
+                json!({"id": one.id(), "rationale": one.summary, "reason": reason, "lines": one.lines(), "changeSet": change_set})
             }
             _ => json!({"rationale": crate::error::listing(&summaries), "changeSet": change_set}),
         }
     }
 
-    fn is_kept(&self, item: Item) -> bool {
+    /// By a comment or an attribute, or by the settings.
+    fn is_asked_to_keep(&self, item: Item) -> bool {
         let is_listed = |name: &str, list: &PathSet| {
             list.contains(name) || name.rsplit(['.', ':']).next().is_some_and(|last| list.contains(last))
         };
-        let is_kept_mark = |mark: &String| {
-            let name = mark.trim_start_matches(['@', '#', '[']).split(['(', ']']).next().unwrap_or_default();
-            matches!(name, "cfg" | "cfg_attr") || is_listed(name, &self.settings.keep_decorators)
-        };
+        let marks = || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks);
         is_listed(&item.qualified(), &self.settings.keep_names)
-            || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_kept_mark)
+            || marks().any(|mark| is_listed(mark_name(mark), &self.settings.keep_decorators))
             || item.is_marked()
             || [item.group.start, item.at].iter().any(|at| item.file.is_explained_at(item.file.line(*at)))
+    }
+
+    fn is_kept(&self, item: Item) -> bool {
+        // No one build compiles all such code, so only the references can vouch for it.
+        let is_conditional =
+            |mark: &String| matches!(mark_name(mark), "cfg" | "cfg_attr") && !self.settings.whole_program;
+        self.is_asked_to_keep(item)
+            || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_conditional)
             || self.declaration(item.file).is_some_and(|module| self.is_kept(module))
     }
 
@@ -299,11 +326,7 @@ impl<'a> Suggester<'a> {
     }
 }
 
-/// Whether it is, or is inside, a test in a source file.
-fn is_test_code(file: &File, definition: Option<usize>) -> bool {
-    let is_test = |mark: &String| {
-        mark.split(|c: char| !c.is_alphanumeric()).any(|word| word.eq_ignore_ascii_case("test"))
-            && !mark.contains("not(")
-    };
-    language::is_test_path(&file.path) || file.survey.lineage(definition).flat_map(|it| &it.marks).any(is_test)
+/// `cfg` for `#[cfg(unix)]`.
+fn mark_name(mark: &str) -> &str {
+    mark.trim_start_matches(['@', '#', '[']).split(['(', ']']).next().unwrap_or_default()
 }

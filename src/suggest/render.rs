@@ -1,48 +1,89 @@
 //! Turns cuts into a proposal's operations, with the commas, braces and empty blocks that they leave seen to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use super::format::Formatting;
 use super::layout::{self, Edit};
 use super::{Cut, Suggester};
+use crate::diff::{self, Algorithm, DiffTag};
 use crate::index::{File, Item};
-use crate::language::is_conventional_path;
 use crate::language::table::Cutting;
+use crate::language::{is_conventional_path, is_test_path};
+use crate::project::manifest::Format;
 use crate::syntax::survey::{Kind, Part, Span, Survey, covers};
 
-pub fn operations<'c>(suggester: &Suggester, cuts: impl Iterator<Item = &'c Cut<'c>>) -> Vec<Value> {
+pub fn operations<'c>(
+    suggester: &Suggester,
+    cuts: impl Iterator<Item = &'c Cut<'c>>,
+    formatting: Option<&Formatting>,
+) -> Vec<Value> {
     let mut by_file: BTreeMap<&str, Vec<&Cut>> = BTreeMap::new();
     cuts.for_each(|cut| by_file.entry(&cut.place().0.path).or_default().push(cut));
-    let of_file = |cuts: Vec<&Cut>| {
+    let of_file = |cuts: &Vec<&Cut>| {
         let file = cuts[0].place().0;
-        let Some(language) = file.family() else { return Vec::new() };
-        let mut removal = Removal {
-            file,
-            survey: file.in_full(),
-            table: &language.table.cutting,
-            spans: Vec::new(),
-            gone: BTreeSet::new(),
-        };
-        let items: Vec<_> =
-            cuts.iter().filter_map(|cut| if let Cut::Definition(item) = cut { Some(*item) } else { None }).collect();
-        removal.definitions(&items);
-        let mut rewrites = Vec::new();
-        for cut in cuts {
-            match cut {
-                Cut::Statements(_, span) => removal.take(span.clone()),
-                Cut::Rewrite(_, span, text) => rewrites.push((span.clone(), text.clone())),
-                Cut::Definition(_) => {}
-            }
-        }
-        if rewrites.is_empty() && removal.empties_file() && suggester.view.dependants(file).next().is_none() {
+        let Some(mut edits) = edits(suggester, file, cuts) else {
             return vec![json!({"kind": "delete_file", "path": file.path})];
+        };
+        let format = |formatting: &Formatting| {
+            let mut edited = file.survey.text.clone();
+            edits.iter().rev().for_each(|(span, text)| edited.replace_range(span.clone(), text));
+            formatting.apply(suggester.root, suggester.view.project, file, &edited)
+        };
+        if let Some(formatted) = formatting.and_then(format) {
+            edits = differences(&file.survey.text, &formatted);
         }
-        rewrites.extend(removal.fillers());
-        rewrites.extend(removal.separators());
-        replacements(file, layout::edits(file, removal.spans, rewrites))
+        replacements(file, edits)
     };
-    by_file.into_values().flat_map(of_file).collect()
+    by_file.values().flat_map(of_file).collect()
+}
+
+/// The edits of whole lines that make `new` of `old`.
+fn differences(old: &str, new: &str) -> Vec<Edit> {
+    let [old_lines, new_lines] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let offset = |line: usize| old_lines.get(line).map_or(old.len(), |it| it.as_ptr() as usize - old.as_ptr() as usize);
+    let changes = diff::align(Algorithm::Myers, &old_lines, &new_lines, Instant::now() + Duration::from_secs(5));
+    let edit = |change: &diff::DiffOp| {
+        (offset(change.old_range().start)..offset(change.old_range().end), new_lines[change.new_range()].concat())
+    };
+    changes.iter().filter(|change| change.tag() != DiffTag::Equal).map(edit).collect()
+}
+
+/// `None` if the whole file goes.
+fn edits(suggester: &Suggester, file: &File, cuts: &[&Cut]) -> Option<Vec<Edit>> {
+    let (mut items, mut dependencies) = (Vec::new(), Vec::new());
+    for cut in cuts {
+        match cut {
+            Cut::File(..) => return None,
+            Cut::Definition(item) => items.push(*item),
+            Cut::Dependency(_, _, name) => dependencies.push(name.as_str()),
+            Cut::Statements(..) | Cut::Entry(..) | Cut::Rewrite(..) => {}
+        }
+    }
+    let Some(language) = file.family() else {
+        let edited = Format::of(&file.path).map(|format| format.without(&file.survey.text, &dependencies));
+        return Some(edited.map(|edited| differences(&file.survey.text, &edited)).unwrap_or_default());
+    };
+    let (survey, table) = (file.in_full(), &language.table.cutting);
+    let mut removal = Removal { file, survey, table, spans: Vec::new(), gone: BTreeSet::new() };
+    removal.definitions(&items);
+    let mut rewrites = Vec::new();
+    for cut in cuts {
+        match cut {
+            Cut::Statements(_, span) => removal.take(span.clone()),
+            Cut::Entry(_, span) => removal.entry(span.clone()),
+            Cut::Rewrite(_, span, text) => rewrites.push((span.clone(), text.clone())),
+            Cut::File(..) | Cut::Definition(_) | Cut::Dependency(..) => {}
+        }
+    }
+    if rewrites.is_empty() && removal.empties_file() && suggester.view.dependants(file).next().is_none() {
+        return None;
+    }
+    rewrites.extend(removal.fillers());
+    rewrites.extend(removal.separators());
+    Some(layout::edits(file, removal.spans, rewrites))
 }
 
 struct Removal<'a> {
@@ -97,7 +138,7 @@ impl<'a> Removal<'a> {
             } else if file.items().filter(|it| it.group == item.group).all(|it| goes(&it)) {
                 self.take(item.group.clone());
                 let next = survey.tokens_in(&item.group).end;
-                if survey.text[item.group.end..].starts_with(';') && next < survey.tokens.len() {
+                if survey.text[item.group.end..].starts_with([';', ',']) && next < survey.tokens.len() {
                     self.take_token(next);
                 }
             } else {
@@ -146,6 +187,7 @@ impl<'a> Removal<'a> {
             && !survey.text.starts_with("#!")
             && !self.table.standing_texts.iter().any(|text| survey.text.contains(text))
             && !is_conventional_path(&self.file.path)
+            && (self.file.exposure.entry.is_none() || is_test_path(&self.file.path))
     }
 
     /// A `;` before each statement that would otherwise continue the one that now comes before it.
@@ -207,5 +249,5 @@ fn replacements(file: &File, edits: Vec<Edit>) -> Vec<Value> {
         text.replace_range(span, &replacement);
         operation
     };
-    edits.into_iter().rev().filter(|(span, _)| !span.is_empty()).map(operation).collect()
+    edits.into_iter().rev().filter(|(span, text)| !span.is_empty() || !text.is_empty()).map(operation).collect()
 }

@@ -4,10 +4,11 @@ use std::sync::PoisonError;
 
 use serde::Serialize;
 
-use super::Suggester;
+use super::{Finding, Suggester};
 use crate::index::{Dead, File, Item, View, folder, module_name};
 use crate::language::is_conventional_path;
 use crate::language::references::UnusedImport;
+use crate::project::paths::file_name;
 use crate::syntax::survey::{Access, How, Imported, Kind, Level, Part, Site, Visibility, covers};
 
 /// How far imports are followed to see whether a module does work.
@@ -34,20 +35,70 @@ pub enum Reason {
     MayBeReexported,
     /// The compiler's settings name it, as for a JSX factory.
     NamedInSettings,
+    /// Its declaration runs code, or decides a layout.
+    HasEffect,
+    /// A framework, a base class, reflection or a tool may use it.
+    UsedImplicitly,
+    /// A glob or a computed name may load the file.
+    LoadedByPattern,
+    /// The file looks like a program that is run by hand.
+    MayBeScript,
+    /// So much of its package looks dead that an entry point must be missing.
+    NoEntryPoint,
+    /// A test that uses it is also about other code.
+    SharedTest,
+    /// The lock file cannot be updated.
+    LockFile,
+    /// A gate refuses the removal.
+    Refused,
+    /// The user has said no.
+    Declined,
 }
 
 #[derive(Serialize)]
 pub struct Spared {
     pub path: String,
     pub line: u32,
-    name: String,
-    reason: Reason,
+    pub name: String,
+    pub reason: Reason,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
 }
 
 impl Spared {
-    pub fn new(item: Item, reason: Reason) -> Spared {
-        log::debug!("{}:{}: sparing `{}`: {reason:?}", item.file.path, item.line(), item.name);
-        Spared { path: item.file.path.clone(), line: item.line(), name: item.qualified(), reason }
+    pub(super) fn new(item: Item, reason: Reason) -> Spared {
+        Spared { path: item.file.path.clone(), line: item.line(), name: item.qualified(), reason, detail: None }
+    }
+
+    pub(super) fn file(file: &File, reason: Reason, detail: Option<String>) -> Spared {
+        Spared { path: file.path.clone(), line: 1, name: file_name(&file.path).to_owned(), reason, detail }
+    }
+
+    pub(super) fn finding(finding: &Finding, reason: Reason, detail: Option<String>) -> Spared {
+        let (path, line) = finding.start();
+        Spared { path: path.to_owned(), line, name: finding.what().to_owned(), reason, detail }
+    }
+}
+
+/// Notes a definition that nothing names, and that its effect or an unseen user keeps from being dead.
+pub fn note_if_held(suggester: &Suggester, item: Item) {
+    let view = &suggester.view;
+    // Fields, overrides and `main` do not look dead to anybody.
+    let is_expected = match item.level {
+        Level::Member => item.effect || item.called_by.is_some(),
+        Level::Module | Level::Local => item.called_by.is_some() && item.marks.is_empty(),
+    };
+    let is_named = matches!(item.kind, Kind::Function | Kind::Type | Kind::Variable) && item.binding == item.index;
+    if is_expected || !is_named || item.is_default_export || item.at == 0 {
+        return;
+    }
+    if view.users(item).any(|it| it.file.path != item.file.path || !item.extent.contains(&it.mention.at)) {
+        return;
+    }
+    if let Some(cause) = view.implicit_use(item) {
+        suggester.spare(Spared { detail: Some(cause), ..Spared::new(item, Reason::UsedImplicitly) });
+    } else if view.has_effect(item) {
+        suggester.spare(Spared::new(item, Reason::HasEffect));
     }
 }
 
@@ -61,7 +112,10 @@ pub fn reason(suggester: &Suggester, dead: &Dead, all: &[Dead]) -> Option<Reason
         return Some(Reason::IncludedFile);
     }
     let Some(import) = &item.get().import else {
-        return may_implement(&suggester.view, item).then_some(Reason::MayImplement);
+        if item.kind == Kind::Export {
+            return strands_its_value(suggester, item, all).then_some(Reason::HasEffect);
+        }
+        return may_implement(&suggester.view, item, all).then_some(Reason::MayImplement);
     };
     match table.unused_import {
         UnusedImport::Nothing => None,
@@ -71,25 +125,52 @@ pub fn reason(suggester: &Suggester, dead: &Dead, all: &[Dead]) -> Option<Reason
     }
 }
 
-fn may_implement(view: &View, item: Item) -> bool {
-    let is_namesake =
-        |it: &Item| it.level == Level::Member && (it.file.path != item.file.path || it.owner != item.owner);
-    item.level == Level::Member
-        && item.visibility > Visibility::File
-        && item.file.table().has_inheritance
-        && view.definitions(&item.name).iter().any(is_namesake)
+fn is_among(all: &[Dead], item: &Item) -> bool {
+    all.binary_search_by(|it| (&it.item.file.path, it.item.index).cmp(&(&item.file.path, item.index))).is_ok()
+}
+
+/// Whether an entry of `export { a }` is the last use of a definition that cannot go. A compiler may refuse that.
+fn strands_its_value(suggester: &Suggester, export: Item, all: &[Dead]) -> bool {
+    let file = export.file;
+    let is_exported = |it: &Item| file.uses_of(&it.name).iter().any(|it| export.extent.contains(&it.at));
+    let locals =
+        file.items().filter(|it| it.level == Level::Module && it.kind != Kind::Export && it.kind != Kind::Extension);
+    locals.filter(is_exported).filter(|it| it.visibility == Visibility::File && !is_among(all, it)).any(|local| {
+        suggester
+            .view
+            .users(local)
+            .all(|it| export.extent.contains(&it.mention.at) || local.extent.contains(&it.mention.at))
+    })
+}
+
+/// Whether it may be what makes its type fit another, with nothing to show it.
+pub fn may_override(item: Item) -> bool {
+    item.level == Level::Member && item.visibility > Visibility::File && item.file.table().has_inheritance
+}
+
+fn may_implement(view: &View, item: Item, all: &[Dead]) -> bool {
+    let is_namesake = |it: &Item| {
+        let is_elsewhere = it.file.path != item.file.path || it.owner != item.owner;
+        let goes_too = view.settings.whole_program && is_among(all, it);
+        it.level == Level::Member && is_elsewhere && !goes_too && it.file.family() == item.file.family()
+    };
+    may_override(item) && view.definitions(&item.name).iter().any(is_namesake)
 }
 
 fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
     let name = import.name.as_deref().unwrap_or(&item.name);
     // An import that is handed on may be used through a glob and a `#[path]`.
-    if item.visibility > Visibility::Package {
+    if item.visibility > Visibility::Package && item.visibility != Visibility::Internal {
         return true;
     }
     if !name.starts_with(char::is_uppercase) {
         return false;
     }
-    let is_own = |import: &Imported| matches!(import.module.split(':').next(), Some("crate" | "super" | "self"));
+    let is_own = |import: &Imported| {
+        let root = import.module.split(':').next().unwrap_or_default();
+        let is_module = view.definitions_in(item.file, root).iter().any(|it| it.kind == Kind::Module);
+        matches!(root, "crate" | "super" | "self") || is_module || view.project.cargo().names.contains(root)
+    };
     if !is_own(import) {
         return !name.contains('_') && !item.file.table().plain_types.iter().any(|known| known == name);
     }
@@ -123,11 +204,19 @@ fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[D
     if import.is_type_only {
         return None;
     }
-    let goes =
-        |other: &Item| all.iter().any(|it| std::ptr::eq(it.item.file, other.file) && it.item.index == other.index);
     let loads_it_too =
         |it: &Item| it.level == item.level && it.import.as_ref().is_some_and(|it| it.module == import.module);
-    let stays_loaded = item.file.items().filter(loads_it_too).any(|other| !goes(&other));
+    let stays_loaded = item.file.items().filter(loads_it_too).any(|other| !is_among(all, &other));
+    // An import whose name served dead code was not there for its effect, unless that is all that the module is for.
+    let is_for_name = (!was_never_used || item.kind == Kind::Export) && item.file.exposure.is_removable();
+    if is_for_name {
+        let is_last_importer =
+            |file: &&File| suggester.view.importers(file).iter().all(|it| it.file.path == item.file.path);
+        return imported(suggester, item, stays_loaded)
+            .filter(is_last_importer)
+            .any(runs_statements)
+            .then_some(Reason::ImportHasEffect);
+    }
     let has_effect = imported(suggester, item, stays_loaded).any(|file| does_work(suggester, file, IMPORT_HOPS));
     has_effect.then_some(Reason::ImportHasEffect)
 }
@@ -193,19 +282,27 @@ fn does_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
     answer
 }
 
-fn find_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
+/// Whether its top level holds more than definitions, or registers one by a decorator.
+fn runs_statements(file: &File) -> bool {
     let survey = &file.survey;
     let top = || file.items().filter(|it| it.level == Level::Module && it.owner.is_none());
     let is_idle = |span: &std::ops::Range<usize>| {
         survey.idle_statements.contains(span) || top().any(|it| it.group.start == span.start && covers(span, &it.group))
     };
+    survey.sites.iter().any(|it| it.parent == 0 && it.part == Part::Statement && !is_idle(&it.span))
+        || top().any(|it| it.called_by.is_some())
+}
+
+fn find_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
+    let survey = &file.survey;
+    let top = || file.items().filter(|it| it.level == Level::Module && it.owner.is_none());
     let has_effect = |it: Item| {
         let is_run = !survey.idle_statements.iter().any(|idle| idle.contains(&it.at));
-        it.kind != Kind::Import && it.effect && !it.is_default_export && is_run
+        !matches!(it.kind, Kind::Import | Kind::Export) && it.effect && !it.is_default_export && is_run
     };
     !survey.parsed
-        || survey.sites.iter().any(|it| it.parent == 0 && it.part == Part::Statement && !is_idle(&it.span))
-        || top().any(|it| it.called_by.is_some() || has_effect(it))
+        || runs_statements(file)
+        || top().any(has_effect)
         || (hops > 0
             && top()
                 .filter(|it| it.kind == Kind::Import)

@@ -8,7 +8,7 @@
 
 use std::cell::LazyCell;
 
-use super::{Cut, Finding, Reason, Suggester, is_test_code};
+use super::{Cut, Finding, Proof, Reason, Suggester, is_test_code};
 use crate::analysis;
 use crate::index::{File, Item};
 use crate::syntax::survey::{Access, How, Kind, Level, Use, Visibility};
@@ -128,9 +128,7 @@ fn finding<'a>(suggester: &Suggester<'a>, item: Item<'a>, call: &Use, tree: &Tre
     if has_namesake || !suggester.view.is_inert(item) || suggester.is_kept(item) || is_test_code(file, call.within) {
         return None;
     }
-    Some(Finding {
-        reason: Reason::Wrapper,
-        summary: format!("{}:{}: `{}` only calls `{callee}`, for one caller", file.path, item.line(), item.name),
-        cuts: vec![Cut::Definition(item), Cut::Rewrite(file, call.at..call.at + item.name.len(), callee.to_owned())],
-    })
+    let summary = format!("{}: `{}` only calls `{callee}`, for one caller", file.place(item.at), item.name);
+    let cuts = vec![Cut::Definition(item), Cut::Rewrite(file, call.at..call.at + item.name.len(), callee.to_owned())];
+    Some(Finding { proof: Proof::Tests, ..Finding::dead(Reason::Wrapper, summary, cuts) })
 }

@@ -5,6 +5,7 @@ pub mod facts;
 pub mod functions;
 pub mod limits;
 pub mod lines;
+pub mod stores;
 pub mod survey;
 pub mod surveyor;
 pub mod tally;

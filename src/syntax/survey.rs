@@ -20,6 +20,9 @@ pub struct Survey {
     pub tokens: Vec<Span>,
     pub comments: Vec<Span>,
     pub definitions: Vec<Definition>,
+    /// Definitions that matter only where an export can be dead, such as the entries of `export { a, b }`. They bind no
+    /// name in the file.
+    pub exports: Vec<Definition>,
     /// A brief survey leaves out those of local variables, unless they stand before a dot.
     pub uses: Vec<Use>,
     /// The first is the file itself. A site comes after its parent. A brief survey has only those at the top level.
@@ -49,6 +52,9 @@ pub enum Kind {
     Module,
     /// Members written outside their type, and named after it: a Rust `impl`, a Go method's receiver.
     Extension,
+    /// An entry of a list of exports.
+    #[schemars(skip)]
+    Export,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,7 +73,7 @@ pub enum Visibility {
     /// The folder, or the module with those below it. In TypeScript, private by its type alone.
     Package,
     Project,
-    /// Exported, but from a path that the settings call internal.
+    /// Exported, but only to the project itself.
     Internal,
     /// Outside the project too.
     Public,
@@ -107,6 +113,10 @@ pub struct Definition {
     pub is_instance_field: bool,
     /// Its being there may matter even if nothing uses it.
     pub effect: bool,
+    /// That effect is a layout or a numbering, on which only code outside the project could depend.
+    pub is_loose: bool,
+    /// A local variable whose value nothing reads.
+    pub is_unread: bool,
     pub import: Option<Box<Imported>>,
 }
 

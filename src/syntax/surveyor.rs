@@ -41,6 +41,7 @@ pub struct Surveyor<'a> {
     pub table: &'static References,
     pub context: Context,
     pub definitions: Vec<Definition>,
+    pub exports: Vec<Definition>,
     pub macro_calls: Vec<Span>,
     pub idle_statements: Vec<Span>,
     pub header: usize,
@@ -90,6 +91,7 @@ impl<'a> Surveyor<'a> {
             table,
             context: Context::default(),
             definitions: Vec::new(),
+            exports: Vec::new(),
             macro_calls: Vec::new(),
             header: 0,
             package: String::new(),
@@ -244,9 +246,12 @@ impl<'a> Surveyor<'a> {
         let content = quoted.trim_matches(['"', '\'', '`']);
         let start = span.start + (content.as_ptr() as usize - literal.as_ptr() as usize);
         let terse = !content.contains(char::is_whitespace);
+        let is_template = !terse && content.contains("{{");
         for (at, word) in words(content) {
             let (of, rest) = (qualifier(&content[..at]), &content[at + word.len()..]);
-            if terse || !of.is_empty() || rest.starts_with(['(', '[']) || content[..at].ends_with('{') {
+            let is_in_template = is_template && content[..at].ends_with(['.', ' ']);
+            if terse || is_in_template || !of.is_empty() || rest.starts_with(['(', '[']) || content[..at].ends_with('{')
+            {
                 self.mention(word, start + at, How::Text(of.into()));
             }
             if terse && word.len() > 2 && (rest.starts_with(['{', '%']) || (continued && rest.is_empty())) {
@@ -293,15 +298,21 @@ impl<'a> Surveyor<'a> {
         let is_brief = self.detail == Detail::Brief;
         let is_local_variable =
             |it: &Definition| it.level == Level::Local && matches!(it.kind, Kind::Variable | Kind::Parameter);
-        let mut bindings = Vec::new();
+        let (mut bindings, mut is_read) = (Vec::new(), vec![false; self.definitions.len()]);
         for (mention, scope, lookup) in std::mem::take(&mut self.pending) {
             self.resolve(&mention, scope, lookup, &mut bindings);
             for binding in bindings.drain(..) {
                 let is_local = binding.is_some_and(|binding| is_local_variable(&self.definitions[binding]));
+                if let Some(binding) = binding.filter(|&binding| is_local && !is_read[binding]) {
+                    is_read[binding] = self.notes.get(&mention.at) != Some(&Access::Write);
+                }
                 if !(is_brief && is_local) || mention.access == Access::Qualifier {
                     self.uses.push(Use { name: mention.name.clone(), how: How::Name(binding), ..mention });
                 }
             }
+        }
+        for definition in &mut self.definitions {
+            definition.is_unread = is_local_variable(definition) && !is_read[definition.binding];
         }
         for mention in self.uses.iter_mut().filter(|mention| mention.access != Access::Qualifier) {
             mention.access = self.notes.get(&mention.at).copied().unwrap_or(mention.access);
@@ -317,6 +328,7 @@ impl<'a> Surveyor<'a> {
             tokens: if is_brief { Vec::new() } else { tokens.into_iter().filter(is_code).collect() },
             comments: ignored,
             definitions: self.definitions,
+            exports: self.exports,
             uses: self.uses,
             sites: self.sites,
             unreachable: self.unreachable,

@@ -17,6 +17,8 @@ impl Question<'_, '_> {
         let table = item.file.table();
         match &mention.how {
             How::Name(_) if table.members_in_scope => Doubt::Namesake.unless(self.is_at_home() || self.is_unique()),
+            // After `use Shape::*`.
+            How::Name(_) | How::Import(_) if item.is_loose && table.has_macros => Match::Possible(Doubt::Indirect),
             // Python's class body sees its own names.
             How::Name(_) => {
                 let is_in_class =

@@ -88,7 +88,10 @@ impl Question<'_, '_> {
     /// Whether the file is in no language, but of a kind that names code: a template, a manifest.
     fn is_in_data_file(&self) -> bool {
         let kinds = &self.item.file.table().named_in;
-        self.file.language.is_none() && kinds.iter().any(|kind| kind == extension(&self.file.path))
+        // A template of any kind can call a method, and any settings can name a class.
+        let is_open_to_all = self.item.visibility == Visibility::Internal
+            && (self.item.level == Level::Member || self.item.file.table().reflective || self.file.is_page());
+        self.file.language.is_none() && (is_open_to_all || kinds.iter().any(|kind| kind == extension(&self.file.path)))
     }
 
     fn sees_internal(&self) -> bool {

@@ -3,6 +3,7 @@
 use super::{Doubt, Match, Question};
 use crate::index::Item;
 use crate::index::receivers::Receiver;
+use crate::languages::Resolution;
 use crate::project::paths::last_segment;
 use crate::syntax::survey::{Access, How, Kind, Level, Use, Visibility};
 
@@ -51,7 +52,8 @@ impl<'a> Question<'_, 'a> {
             return Match::No;
         }
         let is_internal = self.item.visibility == Visibility::Internal;
-        Doubt::Indirect.unless(is_internal && self.others().all(|other| other.kind == Kind::Import))
+        Doubt::Indirect
+            .unless(is_internal && self.others().all(|other| matches!(other.kind, Kind::Import | Kind::Export)))
     }
 
     fn bare_name(&self) -> Match {
@@ -65,6 +67,10 @@ impl<'a> Question<'_, 'a> {
             let is_variant = |it: &Item| it.ambient && it.level == Level::Module && view.sees_private(it.file, file);
             return Doubt::Namesake.unless(!self.others().any(is_variant));
         }
+        // A build may add the import, as Nuxt does.
+        if table.imports_are_paths && item.visibility == Visibility::Internal {
+            return Match::Possible(Doubt::Indirect);
+        }
         // Python's `import *` leaves out private names.
         if !file.has_glob || table.is_private_name(&item.name) {
             return Match::No;
@@ -73,12 +79,27 @@ impl<'a> Question<'_, 'a> {
         Doubt::Indirect.unless(globs.any(|glob| view.leads_to(file, &glob.module, item.file)))
     }
 
+    /// Whether `module` is known, and is neither the definition's file nor one that may hand on all of that.
+    fn comes_from_elsewhere(&self, module: &str) -> bool {
+        let Question { view, item, file, .. } = *self;
+        let is_plain = |path: &String| {
+            view.files.get(path.as_str()).is_some_and(|it| it.survey.parsed && it.uses_of("*").is_empty())
+        };
+        item.visibility == Visibility::Internal
+            && file.family() == item.file.family()
+            && match &*view.resolve(file, module) {
+                Resolution::Files(paths) => paths.iter().all(is_plain),
+                Resolution::External => true,
+                Resolution::Unresolved => false,
+            }
+    }
+
     fn imported_from(&self, module: &str) -> Match {
         let Question { view, item, file, .. } = *self;
         if view.leads_to(file, module, item.file) || (item.owner.is_some() && self.is_its_module(module)) {
             return Match::Certain;
         }
-        if self.is_standard(module) {
+        if self.is_standard(module) || self.comes_from_elsewhere(module) {
             return Match::No;
         }
         // A build may install the package under another name.

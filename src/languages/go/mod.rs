@@ -1,6 +1,7 @@
 //! Go: an import names a folder, by the name of its module and its path in that.
 
 mod harness;
+mod packaging;
 
 use super::{Imports, Resolution, Unit};
 use crate::project::{Project, paths};

@@ -1,6 +1,7 @@
 //! Java: a file declares its package, and one package may span several source roots.
 
 mod harness;
+mod packaging;
 
 use super::{Imports, Resolution, Unit};
 use crate::project::{Project, paths};

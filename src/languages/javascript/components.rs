@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::language::is_component;
+use crate::syntax::survey::{How, Level, Visibility};
+use crate::syntax::surveyor::{Lookup, Surveyor, is_word};
 
 pub struct Scripts {
     /// The component with only its scripts left, each on its own lines.
@@ -20,8 +22,8 @@ fn front_matter(text: &str) -> Option<Range<usize>> {
     Some(start..start + text[start..].find("\n---")?)
 }
 
-/// `None` for any other file.
-pub fn scripts(path: &str, text: &str) -> Option<Scripts> {
+/// Where the scripts are, and the component's path with their extension added.
+fn find_scripts(path: &str, text: &str) -> Option<(Vec<Range<usize>>, String)> {
     static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r#"(?ms)^[ \t]*<script(\s(?:"[^"]*"|'[^']*'|[^>"'/])*)?>(.*?)</script>"#)
             .expect("the pattern is valid")
@@ -46,11 +48,81 @@ pub fn scripts(path: &str, text: &str) -> Option<Scripts> {
         }
         spans.extend(script.get(2).map(|code| markup + code.start()..markup + code.end()));
     }
+    Some((spans, format!("{path}.{extension}")))
+}
+
+/// `None` for any other file.
+pub fn scripts(path: &str, text: &str) -> Option<Scripts> {
+    let (spans, path) = find_scripts(path, text)?;
     let (mut kept, mut done) = (String::new(), 0);
     for span in spans {
         kept.extend(text[done..span.start].matches('\n'));
         kept.push_str(&text[span.clone()]);
         done = span.end;
     }
-    Some(Scripts { text: kept, path: format!("{path}.{extension}") })
+    Some(Scripts { text: kept, path })
+}
+
+/// A component, as the reference index reads it.
+pub struct Component {
+    /// With spaces over the markup, so that all offsets stay.
+    pub scripts: String,
+    pub path: String,
+    markup: Vec<Range<usize>>,
+}
+
+impl Component {
+    pub fn of(path: &str, text: &str) -> Option<Component> {
+        let (spans, path) = find_scripts(path, text)?;
+        let (mut markup, mut done) = (Vec::new(), 0);
+        for span in spans {
+            markup.push(done..span.start);
+            done = span.end;
+        }
+        markup.push(done..text.len());
+        Some(Component { scripts: super::blanked(text, &markup), path, markup })
+    }
+
+    /// Any word of the markup may be a name, and `cart-row` stands for `CartRow` and `cartRow` too.
+    pub fn survey_markup(&self, surveyor: &mut Surveyor, tokens: &mut Vec<Range<usize>>) {
+        let (text, mut seen) = (surveyor.text, std::collections::HashSet::new());
+        for span in &self.markup {
+            let markup = &text[span.clone()];
+            for run in markup.split(|c: char| !is_word(c) && !"./-@~$".contains(c)).filter(|run| seen.insert(*run)) {
+                let at = run.as_ptr() as usize - text.as_ptr() as usize;
+                surveyor.code(at..at + run.len());
+                for name in run.split(['.', '/']).filter(|name| name.contains(['-', '$'])) {
+                    let joined = pascal_case(name);
+                    for spelled in [name, &lower_first(&joined), &joined] {
+                        surveyor.name(spelled, at, Lookup::Type);
+                    }
+                }
+                if run.contains('/') {
+                    surveyor.mention(run, at, How::Path);
+                }
+            }
+            tokens.push(span.clone());
+        }
+        tokens.sort_by_key(|token| token.start);
+        // Its top level is no global one, and its framework decides what an export means.
+        surveyor.exports.clear();
+        for definition in surveyor.definitions.iter_mut().filter(|it| it.level == Level::Module && it.ambient) {
+            (definition.ambient, definition.visibility) = (false, Visibility::File);
+        }
+    }
+}
+
+/// `CartRow` for `cart-row` and `cart_row`.
+pub fn pascal_case(name: &str) -> String {
+    let mut joined = String::new();
+    for word in name.split(|c: char| !c.is_alphanumeric()) {
+        let mut letters = word.chars();
+        joined.extend(letters.next().into_iter().flat_map(char::to_uppercase).chain(letters));
+    }
+    joined
+}
+
+fn lower_first(name: &str) -> String {
+    let mut letters = name.chars();
+    letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect()
 }

@@ -9,7 +9,7 @@ const EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "c
 /// What may stand between a module's name and its extension, as in `button.ios.tsx`.
 const VARIANTS: [&str; 8] = ["d", "ios", "android", "native", "web", "macos", "windows", "tv"];
 /// The usual names of folders that hold the build of `src`.
-const BUILD_FOLDERS: [&str; 9] = ["dist", "build", "lib", "out", "esm", "cjs", "es", "types", "src"];
+pub const BUILD_FOLDERS: [&str; 9] = ["dist", "build", "lib", "out", "esm", "cjs", "es", "types", "src"];
 const NODE_MODULES: [&str; 34] = [
     "assert",
     "async_hooks",
@@ -48,7 +48,7 @@ const NODE_MODULES: [&str; 34] = [
 ];
 
 /// `a` for `a.js` and `a.d.ts`, but not for `a.service`.
-fn without_script_extension(path: &str) -> &str {
+pub fn without_script_extension(path: &str) -> &str {
     if EXTENSIONS.contains(&paths::extension(path)) { paths::without_extension(path) } else { path }
 }
 
@@ -68,7 +68,7 @@ fn files_at(project: &Project, path: &str) -> Vec<String> {
 }
 
 /// As `files_at`, with the sources from which `path` is built.
-fn sources_of(project: &Project, package: &Package, path: &str) -> Vec<String> {
+pub fn sources_of(project: &Project, package: &Package, path: &str) -> Vec<String> {
     let mut files = files_at(project, path);
     let source_folder = paths::join(&package.folder, "src");
     for config in project.node().configs_around(path) {
@@ -100,6 +100,11 @@ fn in_package(project: &Project, package: &Package, subpath: &str) -> Vec<String
         files.extend(sources_of(project, package, &paths::join(&paths::join(&package.folder, folder), subpath)));
     }
     files
+}
+
+/// As `jobs/mail.handler`, which names an export for a host. A file type is shorter.
+fn is_handler(path: &str) -> bool {
+    paths::extension(path).len() > 4 || matches!(paths::extension(path), "main" | "run" | "get" | "post" | "list")
 }
 
 fn is_relative(specifier: &str) -> bool {
@@ -146,7 +151,7 @@ impl Imports for JavaScript {
     /// A bundler's alias is taken to end as the path does.
     fn may_mean(&self, project: &Project, from: Unit, specifier: &str, target: Unit) -> bool {
         let specifier = without_query(specifier);
-        let names = [target.module_path, paths::without_extension(target.path)];
+        let names = [target.module_path, paths::without_extension(target.path), target.path];
         if is_relative(specifier) {
             return names.contains(&without_script_extension(&paths::join(paths::folder(from.path), specifier)));
         }
@@ -159,6 +164,22 @@ impl Imports for JavaScript {
             _ => specifier,
         };
         names.iter().any(|name| paths::above(name, without_script_extension(tail)).is_some())
+    }
+
+    /// `dist/jobs/mail.js` and `jobs/mail.send` may both be `src/jobs/mail.ts`.
+    fn may_be_built_from(&self, path: &str, target: Unit) -> bool {
+        let is_script = without_script_extension(path) != path;
+        let is_place =
+            |part: &&str| BUILD_FOLDERS.contains(part) || matches!(*part, "" | "." | ".." | "~" | "@" | "~~");
+        let parts: Vec<_> = path.split('/').skip_while(is_place).collect();
+        let (inner, name) = (parts.join("/"), paths::without_extension(target.path));
+        let stem = if is_script { without_script_extension(&inner) } else { &inner };
+        let is_telling = stem != "index" && (is_script || (path.contains('/') && !path.starts_with('/')));
+        is_telling
+            && (paths::above(name, stem).is_some()
+                || (parts.len() > 1
+                    && paths::above(name, paths::without_extension(stem)).is_some()
+                    && is_handler(stem)))
     }
 
     /// TypeScript's `private` holds only for the type checker.

@@ -6,12 +6,14 @@ mod bindings;
 mod chains;
 mod commonjs;
 pub mod components;
+mod exports;
 mod flow;
 mod harness;
 mod imports;
 mod inline_tests;
 mod members;
 mod metrics;
+mod packaging;
 mod purity;
 mod survey;
 mod tree;
@@ -71,7 +73,9 @@ impl FrontEnd for JavaScript {
     }
 
     fn survey(&self, source: Source) -> Result<Survey, Unmeasurable> {
-        with_parsed(source, |_, parsed| {
+        let component = components::Component::of(source.path, source.text);
+        let scripts = component.as_ref().map_or(source, |it| Source { path: &it.path, text: &it.scripts, ..source });
+        with_parsed(scripts, |_, parsed| {
             if parsed.panicked {
                 return Err(Unmeasurable::ParserFailed);
             }
@@ -83,7 +87,11 @@ impl FrontEnd for JavaScript {
             survey::walk(&parsed.program, &mut surveyor);
             let comments = parsed.program.comments.iter().map(|comment| span(&comment.span));
             let ignored = parsed.program.hashbang.iter().map(span).chain(comments).collect();
-            Ok(surveyor.finish(parsed.tokens.iter().map(|token| span(&token.span())), ignored))
+            let mut tokens: Vec<_> = parsed.tokens.iter().map(|token| span(&token.span())).collect();
+            if let Some(component) = &component {
+                component.survey_markup(&mut surveyor, &mut tokens);
+            }
+            Ok(surveyor.finish(tokens, ignored))
         })
     }
 

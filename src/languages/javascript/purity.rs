@@ -29,6 +29,47 @@ pub fn is_pure(expr: &Expression) -> bool {
     }
 }
 
+/// Whether it only builds a value, with the help of the functions that `is_known` accepts by their first name and the
+/// names after it: `z` and `["string", "min"]` for `z.string().min(1)`.
+pub fn is_declarative(expr: &Expression, is_known: &dyn Fn(&str, &[&str]) -> bool) -> bool {
+    let is_fine = |part: &Expression| is_pure(part) || is_declarative(part, is_known);
+    let (mut link, mut path, mut is_called) = (expr.get_inner_expression(), Vec::new(), false);
+    loop {
+        let (inner, parts_are_fine) = match link {
+            Expression::CallExpression(it) => {
+                (&it.callee, it.arguments.iter().all(|it| it.as_expression().is_some_and(is_fine)))
+            }
+            Expression::TaggedTemplateExpression(it) => (&it.tag, it.quasi.expressions.iter().all(is_fine)),
+            Expression::StaticMemberExpression(it) => {
+                path.insert(0, it.property.name.as_str());
+                link = it.object.get_inner_expression();
+                continue;
+            }
+            Expression::Identifier(root) if is_called => return is_known(&root.name, &path),
+            // As `Dialog.Root` or `Colour.Red`. A name in lower case may be a getter.
+            Expression::Identifier(root) => {
+                return path.iter().chain([&root.name.as_str()]).all(|name| name.starts_with(char::is_uppercase));
+            }
+            Expression::ArrayExpression(it) if path.is_empty() => {
+                return it.elements.iter().all(|element| element.as_expression().is_some_and(is_fine));
+            }
+            Expression::ObjectExpression(it) if path.is_empty() => {
+                return it.properties.iter().all(|property| match property {
+                    ObjectPropertyKind::ObjectProperty(it) => {
+                        is_fine(&it.value) && it.key.as_expression().is_none_or(is_fine)
+                    }
+                    ObjectPropertyKind::SpreadProperty(_) => false,
+                });
+            }
+            _ => return false,
+        };
+        if !parts_are_fine {
+            return false;
+        }
+        (link, is_called) = (inner.get_inner_expression(), true);
+    }
+}
+
 /// Operators on anything but literals may run anybody's code.
 fn is_constant(expr: &Expression) -> bool {
     match expr.get_inner_expression() {

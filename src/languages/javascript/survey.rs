@@ -1,6 +1,7 @@
 //! A JavaScript or TypeScript file's definitions, uses and sites.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::*;
@@ -9,7 +10,8 @@ use oxc_syntax::scope::{ScopeFlags, ScopeId};
 
 use super::chains::Link;
 use super::metrics::key_name;
-use super::{access, commonjs, purity, span};
+use super::{access, commonjs, exports, purity, span};
+use crate::language::frameworks::fits_any;
 use crate::syntax::survey::{Access, Cause, Definition, How, Imported, Kind, Level, Part, Span, Visibility};
 use crate::syntax::surveyor::{Lookup, Surveyor};
 
@@ -26,6 +28,8 @@ struct Walker<'a, 's> {
     has_jsx: bool,
     /// Without module syntax, the top level is global.
     is_module: bool,
+    /// By local name, what is imported: `react:memo`, or `react:` for the whole module.
+    imports: HashMap<String, String>,
 }
 
 pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
@@ -40,6 +44,7 @@ pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
         in_try: false,
         has_jsx: false,
         is_module,
+        imports: HashMap::new(),
     };
     walker.surveyor.context.frozen = program.source_type.is_typescript_definition();
     walker.visit_statements(&program.body);
@@ -48,6 +53,9 @@ pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
         types_in_comment(span(&comment.span), surveyor);
     }
     surveyor.idle_statements.extend(program.body.iter().filter(|it| only_exports(it)).map(span));
+    for statement in &program.body {
+        exports::gather(statement, &mut surveyor.exports);
+    }
     if has_jsx {
         // What the compiler may call for a tag.
         ["React", "h", "Fragment", "jsx"].iter().for_each(|factory| surveyor.mention(factory, 0, How::Macro));
@@ -156,8 +164,21 @@ impl<'t> Walker<'t, '_> {
         }
         let import =
             Some(Box::new(Imported { module: module.to_owned(), name: name.map(str::to_owned), is_type_only: false }));
+        let member = name.filter(|name| *name != "default").unwrap_or_default();
+        self.imports.insert(local.name.to_string(), format!("{module}:{member}"));
         let effect = self.in_try || local.name == "_";
         self.declare(local, extent, Definition { group, kind: Kind::Import, import, effect, ..Definition::default() });
+    }
+
+    /// At the top of a module, some libraries' functions are known only to make a value.
+    fn is_pure(&self, value: &Expression) -> bool {
+        let is_known = |root: &str, path: &[&str]| {
+            let Some(imported) = self.imports.get(root) else { return false };
+            let spelled = format!("{imported}.{}", path.join(".")).replace(":.", ":");
+            let may_throw = path.iter().any(|name| name.contains("arse") || name.starts_with("validate"));
+            !may_throw && fits_any(&self.surveyor.table.pure_calls, spelled.trim_end_matches('.'))
+        };
+        purity::is_pure(value) || (self.surveyor.level() == Level::Module && purity::is_declarative(value, &is_known))
     }
 
     fn declarator<'a>(&mut self, it: &VariableDeclarator<'a>, declaration: &VariableDeclaration<'a>) {
@@ -188,7 +209,7 @@ impl<'t> Walker<'t, '_> {
                 let effect = is_loop_variable
                     || declaration.kind.is_using()
                     || declaration.declare
-                    || !init.is_none_or(purity::is_pure);
+                    || !init.is_none_or(|value| self.is_pure(value));
                 self.declare(id, span(it), Definition { group: group.clone(), effect, ..Definition::default() });
                 match (&it.type_annotation, init) {
                     (Some(annotation), _) => self.surveyor.declare_type(self.source(&annotation.type_annotation)),
@@ -351,10 +372,16 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
             AstKind::ImportExpression(ImportExpression { source: Expression::StringLiteral(module), .. }) => {
                 self.surveyor.mention(&module.value, at, How::Module);
             }
+            AstKind::ImportExpression(_) => self.surveyor.mention("import", at, How::Macro),
             AstKind::CallExpression(it) => match &it.arguments[..] {
                 [Argument::StringLiteral(module)] if it.callee.is_specific_id("require") => {
                     self.is_module = true;
                     self.surveyor.mention(&module.value, at, How::Module);
+                }
+                _ if let Expression::ComputedMemberExpression(callee) = it.callee.get_inner_expression()
+                    && !callee.expression.is_literal() =>
+                {
+                    self.surveyor.mention("[]", at, How::Macro);
                 }
                 _ if it.callee.is_specific_id("eval") => {
                     self.surveyor.mention("", at, How::Prefix(Level::Module));
@@ -448,6 +475,22 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
         self.arm(&it.right);
     }
 
+    /// An entry of `{ a, b }` can go by itself, unless a `...rest` would gain it.
+    fn visit_object_pattern(&mut self, it: &ObjectPattern<'a>) {
+        for property in &it.properties {
+            self.visit_binding_property(property);
+            let is_plain = property.shorthand && property.value.is_binding_identifier();
+            if is_plain
+                && it.rest.is_none()
+                && it.properties.len() > 1
+                && let Some(definition) = self.surveyor.definitions.last_mut().filter(|it| it.level == Level::Local)
+            {
+                definition.effect = false;
+            }
+        }
+        it.rest.iter().for_each(|rest| self.visit_binding_rest_element(rest));
+    }
+
     fn visit_formal_parameter(&mut self, it: &FormalParameter<'a>) {
         self.visit_decorators(&it.decorators);
         self.visit_binding_pattern(&it.pattern);
@@ -485,7 +528,9 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
 
     fn visit_class(&mut self, it: &Class<'a>) {
         self.nested(|this| {
-            let bases = it.heritage.iter().map(|base| this.source(&base.expression).to_owned()).collect();
+            let extended = it.heritage.iter().map(|base| this.source(&base.expression));
+            let implemented = it.implements.iter().map(|interface| this.source(&interface.expression));
+            let bases = extended.chain(implemented).map(str::to_owned).collect();
             let effect = it.declare || !purity::is_pure_class(it);
             let definition = Definition { kind: Kind::Type, bases, effect, ..this.marks(&it.decorators) };
             match &it.id {
@@ -537,10 +582,14 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
         let typed = |effect| Definition { kind: Kind::Type, effect, ..Definition::default() };
         self.nested(|this| {
             let owner = match it {
-                Declaration::TSTypeAliasDeclaration(alias) => Some(this.declare(&alias.id, span(it), typed(false))),
+                Declaration::TSTypeAliasDeclaration(alias) => {
+                    Some(this.declare(&alias.id, span(it), Definition { is_alias: true, ..typed(false) }))
+                }
                 // Inside `declare global` and its like, it adds to somebody else's interface.
                 Declaration::TSInterfaceDeclaration(interface) => {
-                    Some(this.declare(&interface.id, span(it), typed(this.surveyor.context.frozen)))
+                    let bases = interface.extends.iter().map(|base| this.source(&base.type_name).to_owned()).collect();
+                    let definition = Definition { bases, is_interface: true, ..typed(this.surveyor.context.frozen) };
+                    Some(this.declare(&interface.id, span(it), definition))
                 }
                 Declaration::TSEnumDeclaration(enumeration) => {
                     let is_pure = enumeration.body.members.iter().flat_map(|it| &it.initializer).all(purity::is_pure);
@@ -607,10 +656,9 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                 self.surveyor.mention("*", span(it).start, How::Import(export.source.value.as_str().into()));
             }
             ModuleDeclaration::ExportNamedDeclaration(export) => {
-                export
-                    .specifiers
-                    .iter()
-                    .for_each(|it| self.surveyor.name(&it.local.name(), span(it).start, Lookup::Type));
+                for entry in &export.specifiers {
+                    self.surveyor.name(&entry.local.name(), span(entry).start, Lookup::Type);
+                }
             }
             ModuleDeclaration::ExportDefaultDeclaration(export) if !export.declaration.is_expression() => {
                 let first = self.surveyor.definitions.len();

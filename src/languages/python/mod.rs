@@ -7,6 +7,7 @@ mod imports;
 mod inline_tests;
 mod metrics;
 mod namespace;
+mod packaging;
 mod purity;
 mod survey;
 mod tree;

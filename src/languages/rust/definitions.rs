@@ -6,7 +6,7 @@ use super::api::is_exported_macro;
 use super::parse::Node;
 use super::uses;
 use crate::syntax::survey::{Definition, How, Imported, Kind, Level, Visibility};
-use crate::syntax::surveyor::{Lookup, Surveyor};
+use crate::syntax::surveyor::{Lookup, Surveyor, words};
 
 /// Its name without `r#`, and where that starts.
 pub fn plain_name(node: Node<'_>) -> (&str, usize) {
@@ -110,4 +110,26 @@ pub fn import(declaration: Node, surveyor: &mut Surveyor) {
             ..Definition::default()
         });
     }
+}
+
+/// Whether nothing but its name can tell that one of these variants is there. A cast shows the number of a variant
+/// without fields, `repr` its layout, and most derives all of them.
+pub fn has_loose_variants(list: Node, marks: &[String]) -> bool {
+    const BLIND: [&str; 11] = [
+        "derive",
+        "Debug",
+        "Clone",
+        "Copy",
+        "PartialEq",
+        "Eq",
+        "Hash",
+        "PartialOrd",
+        "Ord",
+        "must_use",
+        "non_exhaustive",
+    ];
+    let has_fields = |variant: Node| variant.has(RECORD_FIELD_LIST) || variant.has(TUPLE_FIELD_LIST);
+    list.kind() == VARIANT_LIST
+        && list.children().any(has_fields)
+        && marks.iter().all(|mark| words(mark).all(|(_, word)| BLIND.contains(&word)))
 }

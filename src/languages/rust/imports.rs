@@ -44,12 +44,13 @@ impl Imports for Rust {
         match paths::last_segment(path) {
             "self" => from.path == target.path,
             "super" => self.sees_private(project, target, from),
-            "crate" => {
-                let is_root = matches!(paths::stem(target.path), "lib" | "main") || is_named_root(project, target.path);
-                is_root && self.sees_private(project, target, from)
-            }
+            "crate" => self.is_root(project, target) && self.sees_private(project, target, from),
             name => name == paths::file_name(target.module_path),
         }
+    }
+
+    fn is_root(&self, project: &Project, file: Unit) -> bool {
+        matches!(paths::stem(file.path), "lib" | "main") || is_named_root(project, file.path)
     }
 
     fn sees_private(&self, project: &Project, home: Unit, other: Unit) -> bool {

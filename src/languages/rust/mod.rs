@@ -8,6 +8,7 @@ mod inline_tests;
 mod macros;
 mod members;
 mod metrics;
+mod packaging;
 mod parse;
 mod survey;
 mod tree;

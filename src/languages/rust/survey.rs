@@ -246,6 +246,12 @@ impl Walker<'_, '_> {
                 self.visit(member, list.kind());
             }
         }
+        let (owner, definitions) = (self.surveyor.context.owner, &mut self.surveyor.definitions);
+        if let Some(index) = owner.filter(|&index| definitions::has_loose_variants(list, &definitions[index].marks)) {
+            for variant in definitions[index..].iter_mut().filter(|it| it.owner == owner) {
+                variant.is_loose = true;
+            }
+        }
     }
 
     fn block(&mut self, list: Node) {

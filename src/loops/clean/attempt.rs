@@ -13,6 +13,7 @@ use crate::engine::Edit;
 use crate::error::{Code, Refusal, Result, excerpt, listing};
 use crate::index::{File, Index};
 use crate::language::Language;
+use crate::languages::Audience;
 use crate::loops::plain;
 use crate::syntax::survey::Kind;
 use crate::{checks, platform, suggest};
@@ -236,17 +237,17 @@ impl Run<'_> {
         let old: HashSet<_> = subject.before.outline.api.iter().map(|it| &it.name).collect();
         let added: Vec<_> =
             subject.after.outline.api.iter().map(|it| &it.name).filter(|name| !old.contains(name)).collect();
-        if !added.is_empty() && !self.settings.is_internal(&target.path) {
+        if !added.is_empty()
+            && index
+                .get(&target.path)
+                .is_none_or(|it| it.exposure.offers(added[0]) || it.exposure.audience == Audience::Library)
+        {
             return Err(rejected(
                 "api",
                 format!("the change adds public API: {}; make helpers private", listing(&added)),
             ));
         }
-        let after = edit
-            .file()
-            .after
-            .as_deref()
-            .and_then(|it| File::new(&target.path, Some(target.language), it, self.settings));
+        let after = edit.file().after.as_deref().and_then(|it| File::new(&target.path, Some(target.language), it));
         match after.and_then(|file| new_dependency(index, &file)) {
             Some(name) => {
                 Err(rejected("dependencies", format!("the change imports {name}, which the project does not use")))
@@ -289,8 +290,7 @@ const NOT_WORTH: &str = "not worth cleaning";
 /// A package that `file` imports, and that is not the language's, nor the project's, nor imported by it already.
 fn new_dependency(index: &Index, file: &File) -> Option<String> {
     // Where there is no list, the compiler knows the dependencies.
-    let standard =
-        Some(&crate::behaviour::harness::table(file.language?)?.standard_modules).filter(|it| !it.is_empty())?;
+    let standard = Some(&file.reflection().built_in_modules).filter(|it| !it.is_empty())?;
     let packages = |file: &File| {
         let modules =
             file.survey.definitions.iter().filter(|it| it.kind == Kind::Import).filter_map(|it| it.import.as_ref());

@@ -9,7 +9,7 @@ use super::Run;
 use super::attempt::{Judged, Target, rejected};
 use crate::agent::prompt::fill;
 use crate::agent::{Agent, Clock, Conversation, Powers, Request, Setting};
-use crate::engine::{self, Edit};
+use crate::engine::Edit;
 use crate::error::{Code, Refusal, Result, excerpt};
 use crate::index::Index;
 use crate::loops::{Arguments, gist, plain};
@@ -136,8 +136,12 @@ impl Run<'_> {
         let findings = suggester.findings();
         let mut chosen: Vec<_> = findings.iter().filter(|it| is_dead_in(it, &target.path)).collect();
         let result = |findings: &[&Finding]| {
-            let plan = engine::screen(root, self.settings, None, suggester.proposal(findings).to_string().as_bytes());
-            let file = plan.ok()?.files.pop().filter(|it| it.path == target.path && it.after.is_some())?;
+            let file = suggester
+                .screen(None, findings)
+                .ok()?
+                .files
+                .pop()
+                .filter(|it| it.path == target.path && it.after.is_some())?;
             Some(Edit::new(root, self.settings, self.workers, file)).filter(Edit::is_dead)?.file().after.clone()
         };
         let after = result(&chosen).or_else(|| {

@@ -199,6 +199,7 @@ pub fn round<'a>(run: &mut Run<'a>, agent: &Agent) -> Result<Option<Round<'a>>> 
         let verdict =
             report.failure.error.as_ref().map_or(String::new(), |error| format!(" (would not be kept: {error})"));
         run.summary.preview.push(Preview {
+            id: None,
             summary: crate::exec::mask(&format!("{summary}{verdict}")),
             diff: report.diff.clone().unwrap_or_default(),
         });

@@ -3,17 +3,17 @@
 //! Each trial holds all that has passed so far, and something more. So the last one that passed is the whole change, and
 //! the user's files are written once.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use super::summary::Preview;
 use super::trial::{Passed, Trial};
-use super::{Outcome, Round, Run, baseline, is_fatal_to_run};
+use super::{CommitBy, Outcome, Round, Run, baseline, is_fatal_to_run};
 use crate::change::drifted;
-use crate::error::{Code, Refusal, Result, listing};
+use crate::error::{Code, Refusal, Result, excerpt, json_name, listing};
 use crate::ledger::session::Entry;
-use crate::suggest::{self, Finding, Suggester};
+use crate::suggest::{self, Finding, Overview, Removed, Suggester, WholeProgram};
 use crate::text::sha256;
 
 /// After this many findings have failed the tests with nothing passing between, the baseline is checked again.
@@ -46,10 +46,17 @@ pub fn preview(run: &mut Run) -> Result<()> {
     let index = suggest::load(run.root, run.settings, run.workers);
     index.check_complete()?;
     let suggester = Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref());
-    for finding in suggester.screened(run.job.tester.command().as_deref()) {
-        let diff = suggester.diff(&finding)?;
-        run.summary.preview.push(Preview { summary: finding.summary, diff });
+    let mut findings = suggester.screened(run.job.tester.command().as_deref());
+    let known = Overview::of(&Removed::all(&findings));
+    run.select(&mut findings, &run.session.declined())?;
+    for finding in &findings {
+        let (id, summary) = (Some(finding.id()), finding.summary.clone());
+        run.summary.preview.push(Preview { id, summary, diff: suggester.diff(finding)? });
     }
+    run.summary.removed = Removed::all(&findings);
+    run.summary.overview = Overview::of(&run.summary.removed);
+    drop(suggester);
+    run.summary.whole_program = WholeProgram::of(run.root, index, run.workers, run.options.surface.as_ref(), &known);
     Ok(())
 }
 
@@ -61,16 +68,21 @@ fn hash_of(run: &Run, path: &str) -> Option<String> {
 pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
     let index = suggest::load(run.root, run.settings, run.workers);
     index.check_complete()?;
-    let suggester = Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref());
-    let tried: HashSet<_> = run.session.rounds.iter().flat_map(|it| it.rejected("id")).collect();
+    let surface = run.options.surface.as_ref();
+    let suggester = Suggester::new(run.root, run.settings, run.workers, &index, surface).with_formatter();
     let mut findings = suggester.acceptable(run.job.tester.command().as_deref());
+    let known = Overview::of(&Removed::all(&findings));
+    run.select(&mut findings, &run.session.rounds.iter().flat_map(|it| it.rejected("id")).collect())?;
     findings.retain(|finding| {
         (finding.is_dead() || !run.dead_only)
             && !finding.paths().any(|path| run.is_left_alone(path))
             && !finding.names().iter().any(|name| run.committed_words.contains(*name))
-            && (tried.is_empty() || !tried.contains(finding.id().as_str()))
     });
+    run.ask_about(&suggester, &mut findings)?;
+    run.options.commit_by.narrow(&mut findings);
     if findings.is_empty() {
+        drop(suggester);
+        run.summary.whole_program = WholeProgram::of(run.root, index, run.workers, surface, &known);
         return Ok(None);
     }
     let mut hashes = BTreeMap::new();
@@ -198,6 +210,15 @@ impl<'a, 's> Search<'_, 'a, 's> {
             entry.files_touched.clone_from(&report.files_touched);
             entry.proposal_summary = listing(&removed);
             entry.more.insert("removed".to_owned(), json!(removed));
+            let subject = match (self.run.options.commit_by, self.accepted.first()) {
+                (CommitBy::Kind, Some(first)) => Some(format!("Remove dead code: {}", json_name(&first.reason))),
+                (CommitBy::Finding, Some(first)) => {
+                    Some(excerpt(&format!("Simplify {}: {}", first.start().0, first.what()), 120))
+                }
+                (CommitBy::Round, _) | (_, None) => None,
+            };
+            entry.more.extend(subject.map(|subject| ("subject".to_owned(), subject.into())));
+            self.run.pending = Removed::all(self.accepted.iter().copied());
         }
         entry.delta =
             json!(passed.as_ref().and_then(|it| it.report.metrics.as_ref()).map(|it| it.delta).unwrap_or_default());

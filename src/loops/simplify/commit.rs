@@ -13,6 +13,7 @@ use crate::loops::plain;
 
 pub fn message(entry: &Entry) -> String {
     let subject = match &entry.files_touched[..] {
+        _ if let Some(subject) = entry.more.get("subject").and_then(Value::as_str) => plain(subject),
         [one] => format!("Simplify {}", plain(one)),
         files => format!("Simplify {} files", files.len()),
     };

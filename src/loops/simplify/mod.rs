@@ -3,6 +3,7 @@
 mod asked;
 mod baseline;
 mod batch;
+mod choice;
 mod commit;
 mod summary;
 mod trial;
@@ -22,7 +23,9 @@ use crate::gate::metric::Totals;
 use crate::language::Language;
 use crate::ledger::session::{Entry, Header, Session};
 use crate::scan::Workers;
+use crate::suggest::{Overview, Removed};
 use crate::{analysis, txn, workspace};
+pub use choice::{Answer, Ask, CommitBy, Selector};
 pub use summary::{Outcome, Stop, Summary};
 use trial::Passed;
 
@@ -45,6 +48,12 @@ pub struct Options {
     pub scrutiny: Scrutiny,
     pub simpler: Option<Simpler>,
     pub commit: bool,
+    pub commit_by: CommitBy,
+    /// The commits go on a new branch of this name.
+    pub branch: Option<String>,
+    /// If there are any, only the findings that one of them selects are taken.
+    pub only: Vec<Selector>,
+    pub ask: Option<Ask>,
     pub accept_gaps: Vec<String>,
     pub lab: workspace::Options,
 }
@@ -68,6 +77,9 @@ struct Run<'a> {
     busy: HashSet<String>,
     /// The metrics of each touched file before the run first changed it.
     originals: BTreeMap<String, Totals>,
+    answers: choice::Answers,
+    /// The findings of the change that is about to be written.
+    pending: Vec<Removed>,
 }
 
 /// What came of one round.
@@ -122,10 +134,13 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         committed_words: HashSet::new(),
         busy: HashSet::new(),
         originals: BTreeMap::new(),
+        answers: choice::Answers::default(),
+        pending: Vec::new(),
     };
     let Some(checkout) = &checkout else { return run.preview() };
     let result = run.start(checkout).and_then(|()| run.rounds(checkout));
     run.summary.test_runs = run.job.tester.runs + run.job.tester.lab.repeats;
+    run.summary.overview = Overview::of(&run.summary.removed);
     for (path, before) in &run.originals {
         run.summary.delta = run.summary.delta.shifted(1, measure(root, path).shifted(-1, *before));
     }
@@ -134,8 +149,8 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
 
 fn measure(root: &Root, path: &str) -> Totals {
     let bytes = std::fs::read(root.path.join(path)).unwrap_or_default();
-    let metrics =
-        Language::of(path.as_ref(), &bytes).and_then(|language| analysis::measure(path, language, &bytes).ok());
+    let language = Language::of(path.as_ref(), &bytes).or_else(|| crate::language::of_component(path));
+    let metrics = language.and_then(|language| analysis::measure(path, language, &bytes).ok());
     metrics.map_or(Totals::default(), |metrics| Totals::default().plus(&metrics))
 }
 
@@ -171,6 +186,9 @@ impl<'a> Run<'a> {
             self.begin_committing(checkout)?;
         }
         baseline::establish(self)?;
+        if let Some(name) = &self.options.branch {
+            checkout.start_branch(name)?;
+        }
         let files = self.options.surface.iter().flat_map(PathSet::entries).map(str::to_owned).collect();
         self.session.begin(Header {
             mode: MODE.to_owned(),
@@ -185,7 +203,9 @@ impl<'a> Run<'a> {
 
     fn rounds(&mut self, checkout: &Checkout) -> Result<()> {
         let mut outcomes: Vec<Outcome> = Vec::new();
-        for number in 1..=self.options.rounds {
+        // Where a round is only one commit's worth, there are as many as it takes.
+        let is_piecemeal = self.options.commit_by != CommitBy::Round;
+        for number in 1..=if is_piecemeal { u32::MAX } else { self.options.rounds } {
             interrupt::check()?;
             checkout.check(None)?;
             if self.options.commit {
@@ -201,10 +221,14 @@ impl<'a> Run<'a> {
                 return Ok(());
             };
             let cause = Refusal::new(Code::AgentFailed, round.entry.text("error"), round.entry.text("hint"));
+            let has_blamed = round.entry.rejected("id").next().is_some();
             let outcome = self.conclude(checkout, number, round)?;
             // A round that the user's save has cut short is no failure of the proposer's.
             if self.busy.len() == busy_before {
                 outcomes.push(outcome);
+            }
+            if is_piecemeal && (outcome == Outcome::Kept || has_blamed) {
+                continue;
             }
             let is_streak =
                 |holds: fn(&Outcome) -> bool| outcomes.iter().rev().take_while(|it| holds(it)).count() >= STREAK;
@@ -244,6 +268,7 @@ impl<'a> Run<'a> {
     /// Keeps and commits what has passed, and puts the round on record.
     fn conclude(&mut self, checkout: &Checkout, number: u32, round: Round) -> Result<Outcome> {
         let Round { mut outcome, mut entry, passed, mut abort } = round;
+        let mut removed = std::mem::take(&mut self.pending);
         match passed.map(|passed| self.keep(checkout, passed, &mut entry)) {
             None | Some(Ok(None)) => {}
             Some(Ok(Some(tree))) => match self.commit(checkout, &tree, &commit::message(&entry)) {
@@ -253,15 +278,22 @@ impl<'a> Run<'a> {
             Some(Err(refusal)) => {
                 outcome = Outcome::Refused;
                 entry.more.remove("removed");
+                removed.clear();
                 entry.set_refusal(&refusal);
                 abort = abort.or(Some(refusal).filter(is_fatal_to_run));
             }
         }
         (entry.outcome, entry.mode) = (outcome.name(), MODE.to_owned());
         self.summary.count(outcome, &entry);
+        self.summary.removed.extend(removed);
         let entry = self.session.append(entry)?;
         let what = if entry.text("error").is_empty() { &entry.proposal_summary } else { entry.text("error") };
-        (self.notify)(&format!("round {number} of {}: {}: {}", self.options.rounds, entry.outcome, excerpt(what, 200)));
+        let limit = if self.options.commit_by == CommitBy::Round {
+            format!(" of {}", self.options.rounds)
+        } else {
+            String::new()
+        };
+        (self.notify)(&format!("round {number}{limit}: {}: {}", entry.outcome, excerpt(what, 200)));
         abort.map_or(Ok(outcome), Err)
     }
 }

@@ -10,6 +10,7 @@ use crate::engine::Failure;
 use crate::error::{Code, json_name};
 use crate::gate::metric::Totals;
 use crate::ledger::session::Entry;
+use crate::suggest::{Overview, Removed, WholeProgram};
 use crate::verify::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -40,6 +41,9 @@ pub enum Stop {
 
 #[derive(Serialize)]
 pub struct Preview {
+    /// Of a finding of the built-in proposer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
     pub summary: String,
     pub diff: String,
 }
@@ -64,6 +68,12 @@ pub struct Summary {
     pub ledger: Option<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub preview: Vec<Preview>,
+    /// Of the findings that were previewed, or kept.
+    pub overview: Overview,
+    #[serde(skip)]
+    pub removed: Vec<Removed>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub whole_program: Option<WholeProgram>,
     #[serde(flatten)]
     pub failure: Failure,
 }

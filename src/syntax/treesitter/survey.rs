@@ -32,6 +32,8 @@ struct Walker<'a, 's> {
     body: Option<usize>,
     /// The definitions whose members are as visible as they are.
     open: Vec<usize>,
+    /// The scopes of the classes that have no name.
+    anonymous: Vec<usize>,
 }
 
 fn has(kinds: &[String], node: Node) -> bool {
@@ -52,7 +54,7 @@ pub fn walk(grammar: &'static Grammar, root: Node, tokens: &[Span], surveyor: &m
         }
     }
     let (roles, open) = (HashMap::new(), Vec::new());
-    Walker { grammar, table, sites, surveyor, tokens, roles, body: None, open }.children(root);
+    Walker { grammar, table, sites, surveyor, tokens, roles, body: None, open, anonymous: Vec::new() }.children(root);
     surveyor.narrow_extensions();
 }
 
@@ -160,6 +162,7 @@ impl<'a> Walker<'a, '_> {
         self.open_sites(node);
         if is_body || kind == "class_body" {
             self.surveyor.open_scope(Level::Member);
+            self.anonymous.extend((!is_body).then_some(self.surveyor.context.scope));
         } else if has(&self.table.scopes, node) {
             self.surveyor.open_scope(Level::Local);
         }
@@ -334,6 +337,10 @@ impl<'a> Walker<'a, '_> {
             Some("an interface may call it".to_owned())
         } else if is_in_hook_place && self.table.hooks.iter().any(|hook| hook == name) {
             Some("the runtime calls it".to_owned())
+        } else if self.anonymous.binary_search(&self.surveyor.context.scope).is_ok()
+            && self.modified_visibility(node) != Some(Visibility::File)
+        {
+            Some("the base of its anonymous class may call it".to_owned())
         } else if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) {
             Some("native code may register it".to_owned())
         } else {
@@ -359,6 +366,20 @@ impl<'a> Walker<'a, '_> {
         (group, is_numbered)
     }
 
+    /// Whether an initialiser may do more than make a value.
+    fn has_effect(&self, node: Node) -> bool {
+        let mut pending = vec![node];
+        while let Some(part) = pending.pop() {
+            let callee = self.text(part).split('(').next().unwrap_or_default();
+            let is_chained = part.named_child(0).is_some_and(|first| self.text(first).contains('('));
+            if has(&self.table.effects, part) && (is_chained || !self.table.pure_calls.iter().any(|it| it == callee)) {
+                return true;
+            }
+            pending.extend(part.children(&mut part.walk()));
+        }
+        false
+    }
+
     fn define(&mut self, node: Node, defining: &'static Defining, whole: Span) {
         let api = &self.grammar.language.table.api;
         let kind = defining.kind;
@@ -379,7 +400,7 @@ impl<'a> Walker<'a, '_> {
             || is_open
             || is_numbered
             || declared.len() > 1
-            || (kind == Kind::Variable && holds(node, &self.table.effects));
+            || (kind == Kind::Variable && self.has_effect(node));
         let bases: Vec<_> =
             defining.bases.iter().flat_map(|it| select(node, it)).map(|it| self.text(it).to_owned()).collect();
         let is_shared = self.modifiers(node).is_some_and(|it| !select(it, ":static").is_empty());
@@ -412,6 +433,7 @@ impl<'a> Walker<'a, '_> {
                 is_interface: defining.is_interface,
                 is_alias: defining.is_alias,
                 is_instance_field,
+                is_loose: defining.loose && !is_exported && declared.len() == 1 && node.named_child_count() == 2,
                 effect: effect || is_read || name == "_",
                 ..Definition::default()
             };

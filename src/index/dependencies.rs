@@ -1,0 +1,272 @@
+//! Whether the project uses a dependency. Tests run with it still installed, so any doubt keeps it.
+
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+
+use aho_corasick::AhoCorasick;
+
+use super::{File, View};
+use crate::language::Language;
+use crate::language::frameworks::{Framework, fits_any};
+use crate::project::manifest::{Dependency, Format};
+use crate::project::node::split_specifier;
+use crate::project::{locks, paths};
+use crate::syntax::survey::{Access, How};
+
+/// Parts of names that say nothing of which program or module a package has.
+const FILLERS: [&str; 14] =
+    ["py", "python", "python3", "js", "node", "cli", "rs", "rust", "lib", "core", "api", "sdk", "client", "types"];
+/// A list of requirements with one of these also pins what its packages need in turn.
+const FROZEN_SIGNS: [&str; 6] = ["# via", "--hash", "\ncertifi==", "\nidna==", "\nsix==", "\nasgiref=="];
+
+pub enum Usage {
+    /// At this place.
+    Named(String),
+    /// Nothing names it, but for this reason it may be needed.
+    Possible(String),
+    Unused,
+}
+
+struct Manifest<'m, 'a> {
+    view: &'m View<'a>,
+    file: &'m File,
+    format: Format,
+    declared: Vec<Dependency>,
+    frameworks: Vec<&'a Framework>,
+}
+
+fn parts(name: &str) -> impl Iterator<Item = &str> {
+    name.split(['@', '/', '-', '_', '.']).filter(|part| part.len() > 1 && !FILLERS.contains(part))
+}
+
+impl View<'_> {
+    /// Each dependency that `file` declares, once. The view must hold all files.
+    pub fn dependencies(&self, file: &File) -> Vec<(Dependency, Usage)> {
+        let Some(format) = Format::of(&file.path) else { return Vec::new() };
+        let active =
+            Language::named(format.language()).map(|it| self.project.frameworks(&self.settings.frameworks, it));
+        let frameworks = active.into_iter().flatten().map(|it| &it.framework).collect();
+        let manifest =
+            Manifest { view: self, file, format, declared: format.dependencies(&file.survey.text), frameworks };
+        let mut places = manifest.mentions();
+        let peers = LazyCell::new(|| manifest.peers());
+        let mut seen = HashSet::new();
+        let mut usages = Vec::new();
+        for dependency in manifest.declared.iter().filter(|it| seen.insert(&it.name)) {
+            let usage = match places.remove(&dependency.name) {
+                Some(place) => Usage::Named(place),
+                None => manifest.doubt(dependency, || &*peers).map_or(Usage::Unused, Usage::Possible),
+            };
+            usages.push((dependency.clone(), usage));
+        }
+        usages
+    }
+}
+
+impl Manifest<'_, '_> {
+    fn folder(&self) -> &str {
+        paths::folder(&self.file.path)
+    }
+
+    fn is_python(&self) -> bool {
+        matches!(self.format, Format::Pyproject | Format::Requirements)
+    }
+
+    /// The words by which files may name a dependency.
+    fn spellings(&self, name: &str) -> Vec<String> {
+        let mut spellings = vec![name.to_owned()];
+        spellings.extend(self.frameworks.iter().filter_map(|it| it.aliases.get(name)).flatten().cloned());
+        if self.format == Format::Cargo || self.is_python() {
+            let plain = parts(name).collect::<Vec<_>>().join("_");
+            let without_prefix = ["py", "lib"].iter().find_map(|prefix| plain.strip_prefix(prefix)).map(str::to_owned);
+            spellings.extend([name.replace('-', "_"), name.replace('-', ""), plain].into_iter().chain(without_prefix));
+        }
+        if self.is_python() {
+            spellings.extend(parts(name).map(str::to_owned));
+        }
+        spellings.retain(|it| !it.is_empty());
+        spellings
+    }
+
+    /// Whether `other` could get this manifest's dependency of that name.
+    fn serves(&self, other: &File, name: &str) -> bool {
+        match self.format {
+            Format::Cargo | Format::GoMod => paths::below(&other.path, self.folder()).is_some(),
+            Format::Pyproject | Format::Requirements => true,
+            // A workspace hoists its packages, so one can use what another has declared.
+            Format::Npm => {
+                let package = self.view.project.node().around(&other.path).next();
+                package.is_none_or(|it| it.folder == self.folder() || !it.dependencies.contains(name))
+            }
+        }
+    }
+
+    /// Whether the word at `start..end` of `file` can stand for a dependency.
+    fn is_mention(&self, file: &File, start: usize, end: usize) -> bool {
+        let (before, after) = (&file.survey.text[..start], &file.survey.text[end..]);
+        let joins = |c: char| c.is_alphanumeric() || c == '_' || (c == '-' && !self.is_python());
+        if before.ends_with(joins) || after.starts_with(joins) {
+            return false;
+        }
+        let is_own_language = file.family().is_some_and(|it| it.name() == self.format.language());
+        match self.format {
+            Format::Npm if file.language.is_some() => {
+                before.ends_with(['"', '\'', '`', '!', '~', ':'])
+                    || ["node_modules/", ".bin/", "npx ", "&& ", "@jsxImportSource "]
+                        .iter()
+                        .any(|it| before.ends_with(it))
+            }
+            Format::Cargo | Format::GoMod => {
+                is_own_language
+                    || (file.path == self.file.path && before.ends_with(['"', ':']))
+                    || self.format == Format::GoMod
+            }
+            Format::Npm | Format::Pyproject | Format::Requirements => true,
+        }
+    }
+
+    /// By dependency, a place that names it. The entries of manifests are none.
+    fn mentions(&self) -> HashMap<String, String> {
+        let words: Vec<_> = self
+            .declared
+            .iter()
+            .flat_map(|it| self.spellings(&it.name).into_iter().map(|word| (word, &it.name)))
+            .collect();
+        let mut builder = AhoCorasick::builder();
+        let Ok(searcher) = builder.ascii_case_insensitive(self.is_python()).build(words.iter().map(|(word, _)| word))
+        else {
+            return self.declared.iter().map(|it| (it.name.clone(), self.file.path.clone())).collect();
+        };
+        let is_near = |file: &&&File| self.format == Format::Npm || self.serves(file, "");
+        let files: Vec<_> = self.view.ordered.iter().filter(is_near).copied().collect();
+        let in_file = |file: &&File| {
+            let entries = Format::of(&file.path).map(|it| it.dependencies(&file.survey.text)).unwrap_or_default();
+            let mut found = HashMap::new();
+            for hit in searcher.find_overlapping_iter(&file.survey.text) {
+                let name = words[hit.pattern()].1;
+                if !found.contains_key(name)
+                    && !entries.iter().any(|entry| entry.span.contains(&hit.start()))
+                    && self.is_mention(file, hit.start(), hit.end())
+                    && self.serves(file, name)
+                {
+                    found.insert(name.clone(), file.place(hit.start()));
+                }
+            }
+            found
+        };
+        self.view.workers.map(&files, in_file).into_iter().rev().flatten().collect()
+    }
+
+    /// What the installed packages ask their host to provide. An error says why that cannot be known.
+    fn peers(&self) -> Result<HashSet<String>, String> {
+        let (project, mut peers) = (self.view.project, HashSet::new());
+        if self.format != Format::Npm {
+            return Ok(peers);
+        }
+        let mut is_installed = false;
+        for dependency in &self.declared {
+            let Some(manifest) = project.installed(&self.file.path, &dependency.name) else { continue };
+            peers.extend(locks::peers(&manifest));
+            is_installed = true;
+        }
+        for (path, _) in locks::of(project, &self.file.path) {
+            let text = project.read(&path).unwrap_or_default();
+            let has_no_peers =
+                ["yarn lockfile v1", "\"lockfileVersion\": 1,\n  \"requires"].iter().any(|it| text.contains(it));
+            if has_no_peers && !is_installed {
+                return Err(format!("{path} does not say which packages are peers of others, and none is installed"));
+            }
+            peers.extend(locks::peers(&text));
+        }
+        Ok(peers)
+    }
+
+    fn doubt<'p>(
+        &self,
+        dependency: &Dependency,
+        peers: impl Fn() -> &'p Result<HashSet<String>, String>,
+    ) -> Option<String> {
+        let (name, text) = (dependency.name.as_str(), &self.file.survey.text);
+        if let Some(framework) = self.frameworks.iter().find(|it| fits_any(&it.uses, name)) {
+            return Some(format!("by the conventions of {}, it may be used without an import", framework.name));
+        }
+        let entry = &text[dependency.span.clone()];
+        let line_above = text[..dependency.span.start].lines().rev().find(|line| !line.trim().is_empty());
+        let rest_of_line = text[dependency.span.end..].lines().next().unwrap_or_default();
+        let has_comment = [entry, rest_of_line].iter().any(|it| it.contains(" #") || it.contains(" //"));
+        if has_comment || line_above.is_some_and(|line| line.trim_start().starts_with(['#', '/'])) {
+            return Some("a comment stands beside it".to_owned());
+        }
+        match (self.format, peers()) {
+            (_, Err(cause)) => Some(cause.clone()),
+            (_, Ok(peers)) if peers.contains(name) => Some("another package has it as a peer".to_owned()),
+            (Format::Npm, _) => self.npm_doubt(name, entry),
+            (Format::Cargo, _) => self.cargo_doubt(dependency, entry),
+            (Format::Pyproject | Format::Requirements, _) => self.python_doubt(),
+            (Format::GoMod, _) => None,
+        }
+    }
+
+    fn npm_doubt(&self, name: &str, entry: &str) -> Option<String> {
+        let project = self.view.project;
+        if project.node().named(name).next().is_some() || entry.contains("\"npm:") {
+            return Some("it is a package of the workspace, or stands in for another".to_owned());
+        }
+        let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).unwrap_or_default();
+        let installed = json(&project.installed(&self.file.path, name).unwrap_or_default());
+        let programs = installed["bin"].as_object().into_iter().flatten().map(|(program, _)| program.as_str());
+        let own: Vec<_> = parts(name).chain(programs).chain([split_specifier(name).0]).collect();
+        let manifest = json(&self.file.survey.text);
+        let scripts = manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
+        let mut words = scripts.flat_map(|script| script.split(|c: char| c.is_whitespace() || "\"'=&|;".contains(c)));
+        let is_program =
+            |word: &&str| own.contains(word) || word.split('-').next().is_some_and(|it| own.first() == Some(&it));
+        words.find(is_program).map(|word| format!("`{word}` in a script may be its program"))
+    }
+
+    fn cargo_doubt(&self, dependency: &Dependency, entry: &str) -> Option<String> {
+        let mut files = self.view.ordered.iter().filter(|it| self.serves(it, ""));
+        let includes_code = |file: &&&File| {
+            ["include", "include_proto"]
+                .iter()
+                .any(|name| file.uses_of(name).iter().any(|it| it.access == Access::Call))
+        };
+        if let Some(file) = files.find(includes_code) {
+            return Some(format!("{} includes code that may use it", file.path));
+        }
+        let has_doctests =
+            self.view.ordered.iter().any(|it| self.serves(it, "") && it.survey.text.contains("doc = include_str!"));
+        let may_matter = ["optional", "\"="].iter().any(|sign| entry.contains(sign))
+            || (entry.contains("features") && !dependency.is_for_development);
+        (may_matter || (has_doctests && dependency.is_for_development))
+            .then(|| "it may be there for a feature, a version or a doctest".to_owned())
+    }
+
+    /// A package's modules need not be called what it is.
+    fn python_doubt(&self) -> Option<String> {
+        if FROZEN_SIGNS.iter().any(|sign| self.file.survey.text.contains(sign)) {
+            return Some("the list also pins the dependencies of dependencies".to_owned());
+        }
+        let manifests =
+            self.view.ordered.iter().filter_map(|it| Some(Format::of(&it.path)?.dependencies(&it.survey.text)));
+        let known: HashSet<_> =
+            manifests.flatten().flat_map(|it| self.spellings(&it.name)).map(|it| it.to_lowercase()).collect();
+        let is_python = |file: &&&File| file.table().imports_are_dotted && !self.view.settings.is_test(&file.path);
+        for file in self.view.ordered.iter().filter(is_python) {
+            for mention in
+                file.survey.uses.iter().filter(|it| it.how == How::Module && !it.name.starts_with(['.', '_']))
+            {
+                let root = mention.name.split('.').next().unwrap_or_default();
+                let is_explained = known.contains(&root.to_lowercase())
+                    || file.reflection().built_in_modules.iter().any(|it| it == root)
+                    || [root, &mention.name].iter().any(|it| !self.view.project.python().named(it).is_empty())
+                    || self.view.project.starting_with(&format!("{root}/")).next().is_some()
+                    || self.frameworks.iter().any(|it| fits_any(&it.uses, &root.replace('_', "-")));
+                if !is_explained {
+                    return Some(format!("it may provide `{root}`, which {} imports", file.place(mention.at)));
+                }
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,103 @@
+//! What may call a public member of an application's type, although nothing names it.
+
+use super::loading::{is_called_with_computed_name, mentions};
+use super::{File, Item, View};
+use crate::language::frameworks::{Framework, fits_any};
+use crate::language::is_test_path;
+use crate::languages::Resolution;
+use crate::project::paths::last_segment;
+use crate::syntax::survey::{How, Kind, Level};
+
+impl<'a> View<'a> {
+    pub fn frameworks(&self, file: &File) -> impl Iterator<Item = &'a Framework> + use<'a> {
+        let (project, settings) = (self.project, self.settings);
+        let active = file.language.into_iter().flat_map(move |it| project.frameworks(&settings.frameworks, it));
+        active.map(|active| &active.framework)
+    }
+
+    /// For a member that is exported, but only to the project.
+    pub(super) fn unnamed_caller(&self, member: Item) -> Option<String> {
+        let Some(owner) = member.owner().filter(|it| matches!(it.kind, Kind::Type | Kind::Extension)) else {
+            return Some("it belongs to an anonymous type".to_owned());
+        };
+        if member.is_instance_field {
+            return Some("a serialiser may read it".to_owned());
+        }
+        if let Some(framework) = self.frameworks(member.file).find(|it| fits_any(&it.members, &member.name)) {
+            return Some(format!("by the conventions of {}, it is called by its name", framework.name));
+        }
+        if let Some(mark) = self.unknown_decorator(owner) {
+            return Some(format!("{mark}, and call its methods"));
+        }
+        if let Some(place) = self.member_lookup(owner) {
+            return Some(format!("{place} looks members up by a computed name"));
+        }
+        let table = member.file.table();
+        if !table.asserted_interfaces.is_empty() && self.imports_library(member.file) {
+            return Some("it may be there for an interface of a library that its file imports".to_owned());
+        }
+        // Where no type says which methods a library needs, it takes those that it finds.
+        let is_duck_typed = !table.has_static_types || !table.asserted_interfaces.is_empty();
+        (is_duck_typed && member.kind == Kind::Function && self.is_handed_to_library(owner))
+            .then(|| "the project calls no method of its type, so a library may".to_owned())
+    }
+
+    fn unknown_decorator(&self, owner: Item) -> Option<String> {
+        let is_known = |mark: &&String| {
+            let name = last_segment(mark.trim_start_matches('@').split('(').next().unwrap_or_default());
+            self.frameworks(owner.file).any(|framework| fits_any(&framework.decorators, name))
+        };
+        let unknown: Vec<_> = owner.marks.iter().filter(|mark| !is_known(mark)).cloned().collect();
+        owner.file.table().registrar(&unknown)
+    }
+
+    fn lookups(&self) -> impl Iterator<Item = (&'a File, usize)> {
+        let first = |(number, file): (usize, &&File)| {
+            let mut lookups = mentions(file, &file.reflection().member_lookups).filter(|_| !is_test_path(&file.path));
+            Some((number, lookups.find(|it| is_called_with_computed_name(file, it, 2))?.at))
+        };
+        let all = self.lookups.get_or_init(|| self.ordered.iter().enumerate().filter_map(first).collect());
+        all.iter().map(|&(number, at)| (self.ordered[number], at))
+    }
+
+    /// Such lookups are rare where types are static, and may be meant for any type. Elsewhere most are for plain data.
+    fn member_lookup(&self, owner: Item) -> Option<String> {
+        let may_be_meant = |file: &File| {
+            let knows_type = file.path == owner.file.path || !file.uses_of(&owner.name).is_empty();
+            let lists_types = file.table().has_static_types && !file.table().members_in_scope;
+            file.family() == owner.file.family() && (knows_type || lists_types)
+        };
+        let (file, at) = self.lookups().find(|(file, _)| may_be_meant(file))?;
+        Some(file.place(at))
+    }
+
+    fn imports_library(&self, file: &File) -> bool {
+        let is_library = |module: &str| module.split('/').next().is_some_and(|host| host.contains('.'));
+        let mut modules = file.survey.uses.iter().filter(|it| it.how == How::Module && is_library(&it.name));
+        modules.any(|it| *self.resolve(file, &it.name) == Resolution::External)
+    }
+
+    /// Whether the project names the type in a string, or uses none of its methods from outside it.
+    fn is_handed_to_library(&self, owner: Item) -> bool {
+        let mut mentions = self.outward.get(owner.name.as_str()).into_iter().flatten();
+        if mentions.any(|(file, it)| matches!(&it.how, How::Text(of) if !of.is_empty()) && !is_test_path(&file.path)) {
+            return true;
+        }
+        let is_ours = |it: &Item| it.owner().is_some_and(|it| it.name == owner.name);
+        let mut members = owner.file.items().filter(|it| it.level == Level::Member).filter(is_ours);
+        !members.any(|member| {
+            let is_inside =
+                |user: &super::User| user.file.path == owner.file.path && owner.extent.contains(&user.mention.at);
+            !member.name.starts_with('_')
+                && member.name != "constructor"
+                && !self.users(member).all(|user| is_inside(&user))
+        })
+    }
+
+    /// Whether a framework says which methods the base class `base` calls, and `name` is none of them.
+    pub(super) fn is_unknown_to_base(&self, file: &File, base: &str, name: &str) -> bool {
+        let known = self.frameworks(file).flat_map(|framework| &framework.bases);
+        let mut known = known.filter(|known| fits_any(&known.names, last_segment(base))).peekable();
+        known.peek().is_some() && known.all(|known| !fits_any(&known.calls, name))
+    }
+}

@@ -1,0 +1,91 @@
+//! Variables that are given values which nothing reads.
+
+use super::{Item, View};
+use crate::syntax::stores::{Value, store_at};
+use crate::syntax::survey::{Access, How, Kind, Level, Span, Visibility};
+use crate::syntax::tree::Tree;
+
+/// Values of these types hold no object, so a field cannot be there to keep one from being collected.
+const SCALARS: [&str; 9] = ["boolean", "byte", "char", "short", "int", "long", "float", "double", "String"];
+
+/// What removing some stores takes on trust.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reliance {
+    None,
+    /// That reading a property does nothing else. Tests must have run it.
+    PlainProperties,
+}
+
+impl View<'_> {
+    pub fn is_never_read(&self, item: Item) -> bool {
+        let file = item.file;
+        if item.binding != item.index || !matches!(item.kind, Kind::Variable | Kind::Parameter) {
+            return false;
+        }
+        if item.level == Level::Local {
+            let may_be_listed = file.uses_of("").iter().any(|it| {
+                it.how == How::Prefix(Level::Local) && item.owner().is_none_or(|owner| owner.extent.contains(&it.at))
+            });
+            return item.is_unread && !may_be_listed;
+        }
+        // Fields of other languages are written where an object is made.
+        let is_private = item.visibility <= Visibility::Package && !file.table().has_exact_types && !item.effect;
+        if !is_private || !file.uses_of(&item.name).iter().any(|it| it.access == Access::Write) {
+            return false;
+        }
+        self.is_inert(item)
+            && self.users(item).all(|it| it.file.path == file.path && it.mention.access == Access::Write)
+    }
+
+    /// Whether an export is used, but by no other file.
+    pub fn is_used_only_at_home(&self, item: Item) -> bool {
+        let mut users = self
+            .users(item)
+            .filter(|it| !std::ptr::eq(it.file, item.file) || !item.extent.contains(&it.mention.at))
+            .peekable();
+        users.peek().is_some() && users.all(|it| it.file.path == item.file.path) && self.implicit_use(item).is_none()
+    }
+}
+
+/// The statements that declare and write a variable which is never read. `None` if one of them does more.
+pub fn removable(item: Item, tree: &Tree) -> Option<(Vec<Span>, Reliance)> {
+    let (file, survey) = (item.file, item.file.in_full());
+    let mut spans = Vec::new();
+    let mut places: Vec<_> = match item.level {
+        Level::Local => {
+            let declarations = file.items().skip(item.index).filter(|it| it.binding == item.binding).map(|it| it.at);
+            let writes = survey.uses.iter().filter(|it| it.how == How::Name(Some(item.binding))).map(|it| it.at);
+            declarations.chain(writes).collect()
+        }
+        Level::Module | Level::Member => {
+            if file.items().any(|it| it.group == item.group && it.index != item.index) {
+                return None;
+            }
+            spans.push(item.group.clone());
+            let is_ours = |how: &How| !matches!(how, How::Name(Some(other)) if *other != item.binding);
+            let mentions = survey.uses.iter().filter(|it| it.name == item.name && !item.extent.contains(&it.at));
+            let has_namesake =
+                file.items().any(|it| it.name == item.name && it.level != Level::Local && it.index != item.index);
+            Some(mentions.filter(|it| is_ours(&it.how)).map(|it| it.at).collect()).filter(|_| !has_namesake)?
+        }
+    };
+    places.sort_unstable();
+    places.dedup();
+    let semantics = file.language?.semantics();
+    let may_hold_object = item.level == Level::Member
+        && semantics.is_static()
+        && item.declared_type.as_ref().is_none_or(|it| !SCALARS.contains(&it.as_str()));
+    let mut reliance = Reliance::None;
+    for at in places {
+        let store = store_at(tree, at)?;
+        match store.value {
+            Value::Literal => {}
+            // A move decides when a value is dropped.
+            Value::Plain | Value::Property if semantics.drops_values || may_hold_object => return None,
+            Value::Plain => {}
+            Value::Property => reliance = Reliance::PlainProperties,
+        }
+        spans.push(store.statement);
+    }
+    Some((spans, reliance))
+}

@@ -1,0 +1,72 @@
+//! Variables and private fields that are never read.
+//!
+//! ```python
+//! def total(prices):
+//!     spare = 10            →    def total(prices):
+//!     return sum(prices)             return sum(prices)
+//! ```
+
+use std::cell::LazyCell;
+
+use super::sparing::{self, Spared};
+use super::{Cut, Finding, Proof, Reason, Suggester};
+use crate::analysis;
+use crate::index::own_tests::is_test_code;
+use crate::index::stores::{self, Reliance};
+use crate::index::{File, Item};
+use crate::syntax::survey::{Kind, Level};
+
+pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
+    let tree = LazyCell::new(|| analysis::tree(&file.path, file.language?, &file.survey.text));
+    let mut findings = Vec::new();
+    for item in file.items().filter(|item| is_candidate(*item) && suggester.view.is_never_read(*item)) {
+        if is_test_code(file, Some(item.index)) || item.name.starts_with('_') {
+            continue;
+        }
+        let (cuts, reliance) = if is_pattern_entry(item) {
+            let is_written =
+                file.in_full().uses.iter().any(|it| it.how == crate::syntax::survey::How::Name(Some(item.binding)));
+            if is_written {
+                continue;
+            }
+            (vec![Cut::Entry(file, item.extent.clone())], Reliance::None)
+        } else if let Some((spans, reliance)) = tree.as_ref().and_then(|tree| stores::removable(item, tree)) {
+            (spans.into_iter().map(|span| Cut::Statements(file, span)).collect(), reliance)
+        } else {
+            if item.kind == Kind::Variable {
+                suggester.spare(Spared::new(item, sparing::Reason::HasEffect));
+            }
+            continue;
+        };
+        if suggester.is_kept(item) {
+            suggester.spare(Spared::new(item, sparing::Reason::Marked));
+            continue;
+        }
+        let (reason, name) = match item.level {
+            Level::Local => (Reason::UnusedLocal, item.name.clone()),
+            Level::Member => (Reason::UnusedMember, item.qualified()),
+            Level::Module => (Reason::UnusedDefinition, item.name.clone()),
+        };
+        let proof = if reliance == Reliance::None { Proof::References } else { Proof::Tests };
+        let summary = format!("{}: `{name}` is never read", file.place(item.at));
+        findings.push(Finding { proof, ..Finding::dead(reason, summary, cuts) });
+    }
+    findings
+}
+
+/// As `b` in `const { a, b } = row`.
+fn is_pattern_entry(item: Item) -> bool {
+    item.kind == Kind::Parameter && !item.effect
+}
+
+/// Most names that nothing reads are parameters and loop variables. This rules them out without a second parse.
+fn is_candidate(item: Item) -> bool {
+    let rest = || item.file.survey.text[item.at + item.name.len()..].lines().next().unwrap_or_default().trim_start();
+    match item.kind {
+        Kind::Variable => item.extent.len() > item.name.len() || !item.effect,
+        Kind::Parameter if item.file.table().has_static_types => {
+            rest().starts_with(['=', ';']) || (rest().starts_with(':') && rest().contains(" = "))
+        }
+        _ => is_pattern_entry(item),
+    }
+}
