@@ -107,6 +107,12 @@ fn broad(subjects: &[Subject]) -> Broad {
     delta
 }
 
+/// Neither a dependency nor a component's markup has lines of code.
+fn gains_unmeasured(subject: &Subject) -> bool {
+    let is_deleted_component = subject.file.after.is_none() && crate::language::is_component(&subject.file.real);
+    is_deleted_component || !subject.removed_dependencies.is_empty()
+}
+
 pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
     let before = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.before.metrics));
     let after = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.after.metrics));
@@ -124,7 +130,7 @@ pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
     };
     let verdict = if !delta.risen().is_empty() {
         Verdict::Regressed
-    } else if has_gained || totals.exports < 0 || subjects.iter().any(|it| !it.removed_dependencies.is_empty()) {
+    } else if has_gained || totals.exports < 0 || subjects.iter().any(gains_unmeasured) {
         Verdict::Improved
     } else {
         Verdict::Neutral

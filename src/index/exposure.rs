@@ -36,7 +36,7 @@ impl Exposure {
             whole("`entry_points` names it")
         } else if settings.is_test(path) {
             whole("it is a test")
-        } else if let Some(reason) = packaging.entry_point(project, path, text) {
+        } else if let Some(reason) = packaging.entry_point(project, path) {
             whole(&reason)
         } else if !settings.whole_program && is_conventional_path(path) {
             whole("tools load files of such a name")

@@ -51,7 +51,7 @@ impl File {
     }
 
     /// Whether a comment or an attribute says to keep all of it.
-    pub fn is_kept(&self) -> bool {
+    fn is_kept(&self) -> bool {
         *self.is_kept.get_or_init(|| {
             let Survey { text, comments, header, .. } = &self.survey;
             let mut texts = comments.iter().map(|it| &text[it.clone()]).chain(text[..*header].lines());
@@ -75,7 +75,11 @@ impl<'a> View<'a> {
     /// What may use it from outside the project, although it is not public itself.
     pub fn outside_use(&self, item: Item) -> Option<String> {
         let hold = self.outside_base(item).or_else(|| self.serialiser(item)).or_else(|| self.registering_owner(item));
-        if hold.is_some() || item.visibility != Visibility::Internal {
+        // Reflection can reach what is private to a package too.
+        let is_in_package = item.visibility == Visibility::Package && item.file.table().members_in_scope;
+        if hold.is_some()
+            || !(item.visibility == Visibility::Internal || (is_in_package && self.settings.whole_program))
+        {
             return hold;
         }
         match item.level {
@@ -173,8 +177,9 @@ impl<'a> View<'a> {
                 file.items().filter(|it| it.kind == Kind::Import && it.group.contains(&user.mention.at)).peekable();
             let is_whole = |it: &Item| {
                 it.import.as_ref().is_some_and(|import| {
+                    let is_submodule = |name: &str| name == module_name(module) && !module.table().imports_are_paths;
                     let is_commonjs_default = |name: &str| name == "default" && !module.uses_of("exports").is_empty();
-                    import.name.as_ref().is_none_or(|name| name == module_name(module) || is_commonjs_default(name))
+                    import.name.as_ref().is_none_or(|name| is_submodule(name) || is_commonjs_default(name))
                 })
             };
             let is_value = |it: &Use| {

@@ -3,13 +3,17 @@
 use super::{File, Item, View};
 use crate::language::frameworks::fits_any;
 use crate::language::{Language, is_component, is_test_path};
+use crate::languages::Resolution;
 use crate::project::paths::{self, folder};
-use crate::syntax::survey::{Access, How, Use};
+use crate::syntax::survey::{Access, How, Level, Use};
 
 /// The first folders of a pattern that say where a build or an alias puts the code, and not which code it is.
 const PLACES: [&str; 9] = ["", ".", "..", "@", "~", "src", "dist", "build", "out"];
 /// Past this many, the braces of a glob are not worked out.
 const ALTERNATIVES: usize = 256;
+
+/// How far from a call its arguments are looked for.
+const NEAR_LINES: u32 = 5;
 
 /// One file that loads others.
 pub(super) struct Loader {
@@ -25,8 +29,13 @@ pub(super) struct Loader {
 /// Whether the text before the end of `mention` spells `function`, as in `Class.forName`.
 fn spells(file: &File, mention: &Use, function: &str) -> bool {
     let before = file.survey.text.get(..mention.at + mention.name.len()).unwrap_or_default();
-    matches!(mention.how, How::Name(_) | How::Member { .. } | How::Macro)
-        && (!function.contains('.') || before.ends_with(function))
+    match mention.how {
+        How::Name(_) | How::Macro => !function.contains('.'),
+        // `record.import(row)` loads nothing.
+        How::Member { .. } if !function.contains('.') => !matches!(function, "import" | "require"),
+        How::Member { .. } => before.ends_with(function),
+        _ => false,
+    }
 }
 
 pub(super) fn mentions<'f>(file: &'f File, functions: &'f [String]) -> impl Iterator<Item = &'f Use> {
@@ -104,9 +113,9 @@ impl<'a> View<'a> {
     }
 
     /// The folders and starts of paths that the strings of `file` may name.
-    fn hints(&self, file: &File) -> Vec<String> {
+    fn hints(&self, file: &File, is_near: impl Fn(usize) -> bool) -> Vec<String> {
         let mut patterns = Vec::new();
-        for mention in &file.survey.uses {
+        for mention in file.survey.uses.iter().filter(|it| is_near(it.at)) {
             let text = match &mention.how {
                 How::Path if file.uses_of(&mention.name).iter().all(|it| it.how != How::Module) => {
                     mention.name.as_str()
@@ -133,6 +142,15 @@ impl<'a> View<'a> {
         patterns
     }
 
+    /// Whether the computed name starts with that of a dependency, as `dayjs/locale/${name}` does.
+    fn loads_from_library(&self, file: &File, call: &Use) -> bool {
+        let arguments = &file.survey.text[call.at..];
+        let arguments = &arguments[..arguments.find(')').unwrap_or(0)];
+        let start =
+            arguments.rsplit("*/").next().and_then(|rest| rest.split(['`', '"', '\'']).nth(1)).unwrap_or_default();
+        start.contains('/') && *self.resolve(file, start) == Resolution::External
+    }
+
     fn loader(&self, number: usize) -> Option<Loader> {
         let file = self.ordered[number];
         let table = file.reflection();
@@ -142,7 +160,8 @@ impl<'a> View<'a> {
         {
             return None;
         }
-        let computed = mentions(file, &table.loaders).find(|it| is_called_with_computed_name(file, it, 1));
+        let is_computed = |it: &&Use| is_called_with_computed_name(file, it, 1) && !self.loads_from_library(file, it);
+        let computed = mentions(file, &table.loaders).find(is_computed);
         let scanner = mentions(file, &table.scanners).find(|it| it.access != Access::Read);
         let call = computed.or(scanner);
         let globs = if file.table().imports_are_paths { self.globs(file, call.is_some()) } else { Vec::new() };
@@ -150,14 +169,15 @@ impl<'a> View<'a> {
         let is_computed = computed.is_some() || (scanner.is_some() && globs.is_empty());
         let mut patterns: Vec<_> = globs.into_iter().map(|(_, pattern)| pattern).collect();
         if is_computed {
-            patterns.extend(self.hints(file));
+            patterns.extend(self.hints(file, |_| true));
             // Its callers may tell it where to look.
-            let callers = self.importers(file).into_iter().filter(|it| it.mention.how != How::Path);
-            let same_package = self.outward.get(paths::stem(&file.path)).into_iter().flatten().map(|(file, _)| *file);
-            let mut callers: Vec<_> =
-                callers.map(|it| it.file).chain(same_package.filter(|_| file.table().packages_are_folders)).collect();
-            callers.dedup_by_key(|caller| &caller.path);
-            patterns.extend(callers.iter().filter(|it| it.language.is_some()).flat_map(|caller| self.hints(caller)));
+            let function = file.items().filter(|it| it.level != Level::Local && it.extent.contains(&at)).last();
+            for user in function.iter().flat_map(|it| self.users(*it)).filter(|it| it.file.language.is_some()) {
+                let calls = user.file.uses_of(&user.mention.name);
+                let is_near =
+                    |at| calls.iter().any(|call| user.file.line(at).abs_diff(user.file.line(call.at)) <= NEAR_LINES);
+                patterns.extend(self.hints(user.file, is_near));
+            }
             if mentions(file, &table.own_folder).next().is_some() {
                 patterns.push(paths::join(folder(&file.path), "*"));
             }

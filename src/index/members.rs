@@ -52,23 +52,38 @@ impl<'a> View<'a> {
     }
 
     fn lookups(&self) -> impl Iterator<Item = (&'a File, usize)> {
-        let first = |(number, file): (usize, &&File)| {
-            let mut lookups = mentions(file, &file.reflection().member_lookups).filter(|_| !is_test_path(&file.path));
-            Some((number, lookups.find(|it| is_called_with_computed_name(file, it, 2))?.at))
+        let in_file = |(number, file): (usize, &&File)| {
+            let lookups = mentions(file, &file.reflection().member_lookups).filter(|_| !is_test_path(&file.path));
+            lookups.filter(|it| is_called_with_computed_name(file, it, 2)).map(|it| (number, it.at)).collect::<Vec<_>>()
         };
-        let all = self.lookups.get_or_init(|| self.ordered.iter().enumerate().filter_map(first).collect());
+        let all = self.lookups.get_or_init(|| self.ordered.iter().enumerate().flat_map(in_file).collect());
         all.iter().map(|&(number, at)| (self.ordered[number], at))
     }
 
-    /// Such lookups are rare where types are static, and may be meant for any type. Elsewhere most are for plain data.
+    /// Most such lookups are for plain data, so the code around one must show that it has the type at hand. In Go they
+    /// are rare, and meant for any type.
     fn member_lookup(&self, owner: Item) -> Option<String> {
-        let may_be_meant = |file: &File| {
-            let knows_type = file.path == owner.file.path || !file.uses_of(&owner.name).is_empty();
-            let lists_types = file.table().has_static_types && !file.table().members_in_scope;
-            file.family() == owner.file.family() && (knows_type || lists_types)
+        let may_be_meant = |&(file, at): &(&File, usize)| {
+            if file.family() != owner.file.family() {
+                return false;
+            }
+            let is_near = |other: usize| {
+                let line = &file.survey.text[file.survey.lines.span(file.line(at))];
+                let is_on_field = file.table().self_names.iter().any(|own| line.contains(&format!("{own}.")));
+                let mut around = file.items().filter(|it| it.level != Level::Local && it.extent.contains(&at));
+                let scope = if is_on_field || file.table().has_static_types { around.next() } else { around.last() };
+                scope.is_none_or(|scope| scope.extent.contains(&other))
+            };
+            let instances =
+                file.items().filter(|it| it.declared_type.as_deref().map(last_segment) == Some(&owner.name));
+            let mut names = std::iter::once(owner.name.as_str()).chain(instances.map(|it| it.get().name.as_str()));
+            let is_at_home = file.path == owner.file.path;
+            !file.table().asserted_interfaces.is_empty()
+                || (is_at_home && owner.extent.contains(&at))
+                || ((is_at_home || !file.uses_of(&owner.name).is_empty())
+                    && names.any(|name| file.uses_of(name).iter().any(|it| is_near(it.at))))
         };
-        let (file, at) = self.lookups().find(|(file, _)| may_be_meant(file))?;
-        Some(file.place(at))
+        self.lookups().find(may_be_meant).map(|(file, at)| file.place(at))
     }
 
     fn imports_library(&self, file: &File) -> bool {

@@ -14,6 +14,11 @@ pub struct Orphan<'a> {
 }
 
 impl File {
+    /// The type checker reads such a file although nothing imports it.
+    pub fn adds_types(&self) -> bool {
+        self.survey.text.lines().any(|line| line.starts_with("declare ")) && self.table().imports_are_paths
+    }
+
     /// Whether it looks like a program that somebody runs by hand.
     pub fn may_be_script(&self) -> bool {
         let survey = &self.survey;
@@ -102,6 +107,7 @@ impl<'a> View<'a> {
             && !file.table().packages_are_folders
             && !file.imports().is_root(self.project, file.unit())
             && !file.may_be_script()
+            && !file.adds_types()
             && self.pattern_loader(file).is_none()
     }
 

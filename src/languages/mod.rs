@@ -100,7 +100,7 @@ pub trait Packaging: Sync {
     fn audience(&self, project: &Project, path: &str, text: &str) -> Audience;
 
     /// Why it is loaded from outside the project's code.
-    fn entry_point(&self, _project: &Project, _path: &str, _text: &str) -> Option<String> {
+    fn entry_point(&self, _project: &Project, _path: &str) -> Option<String> {
         None
     }
 }

@@ -45,7 +45,11 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> Files<'a> {
             && view.loaders_of(file).is_empty()
         {
             let loader = view.pattern_loader(file).map(|(loader, at)| loader.place(at));
-            let reason = if loader.is_some() { Sparing::LoadedByPattern } else { Sparing::MayBeScript };
+            let reason = match loader {
+                Some(_) => Sparing::LoadedByPattern,
+                None if file.adds_types() => Sparing::UsedImplicitly,
+                None => Sparing::MayBeScript,
+            };
             suggester.spare(Spared::file(file, reason, loader));
         }
     }
@@ -84,7 +88,9 @@ fn count<'a>(view: &View<'a>, orphans: &[Orphan]) -> Counts<'a> {
 fn doubt(suggester: &Suggester, file: &File, counts: &Counts) -> Option<(Sparing, Option<String>)> {
     let view = &suggester.view;
     let top = || file.items().filter(|it| it.level == Level::Module && it.kind != Kind::Import);
-    if file.is_kept() || top().any(|item| suggester.is_asked_to_keep(item)) || file.is_explained_at(1) {
+    // A linter's exception, or a word on one definition, says nothing of whether the file is needed.
+    let has_marker = file.survey.comments.iter().any(|it| file.survey.text[it.clone()].contains("bridge: keep"));
+    if has_marker || top().any(|item| suggester.is_listed_to_keep(item)) {
         return Some((Sparing::Marked, None));
     }
     let counted = |folder| file.family().and_then(|it| counts.get(&(it.name(), folder))).copied().unwrap_or_default();

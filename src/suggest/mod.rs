@@ -286,23 +286,25 @@ impl<'a> Suggester<'a> {
         }
     }
 
-    /// By a comment or an attribute, or by the settings.
-    fn is_asked_to_keep(&self, item: Item) -> bool {
+    /// By the settings.
+    fn is_listed_to_keep(&self, item: Item) -> bool {
         let is_listed = |name: &str, list: &PathSet| {
             list.contains(name) || name.rsplit(['.', ':']).next().is_some_and(|last| list.contains(last))
         };
-        let marks = || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks);
+        let mut marks = item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks);
         is_listed(&item.qualified(), &self.settings.keep_names)
-            || marks().any(|mark| is_listed(mark_name(mark), &self.settings.keep_decorators))
-            || item.is_marked()
-            || [item.group.start, item.at].iter().any(|at| item.file.is_explained_at(item.file.line(*at)))
+            || marks.any(|mark| is_listed(mark_name(mark), &self.settings.keep_decorators))
     }
 
     fn is_kept(&self, item: Item) -> bool {
         // No one build compiles all such code, so only the references can vouch for it.
         let is_conditional =
             |mark: &String| matches!(mark_name(mark), "cfg" | "cfg_attr") && !self.settings.whole_program;
-        self.is_asked_to_keep(item)
+        // That an export is a re-export explains nothing.
+        let is_explained = |at: &usize| item.kind != Kind::Export && item.file.is_explained_at(item.file.line(*at));
+        self.is_listed_to_keep(item)
+            || item.is_marked()
+            || [item.group.start, item.at].iter().any(is_explained)
             || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_conditional)
             || self.declaration(item.file).is_some_and(|module| self.is_kept(module))
     }

@@ -33,7 +33,7 @@ pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
         } else if let Some((spans, reliance)) = tree.as_ref().and_then(|tree| stores::removable(item, tree)) {
             (spans.into_iter().map(|span| Cut::Statements(file, span)).collect(), reliance)
         } else {
-            if item.kind == Kind::Variable {
+            if item.kind == Kind::Variable && item.owner().is_some_and(|it| it.kind == Kind::Function) {
                 suggester.spare(Spared::new(item, sparing::Reason::HasEffect));
             }
             continue;

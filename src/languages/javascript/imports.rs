@@ -174,7 +174,7 @@ impl Imports for JavaScript {
         let parts: Vec<_> = path.split('/').skip_while(is_place).collect();
         let (inner, name) = (parts.join("/"), paths::without_extension(target.path));
         let stem = if is_script { without_script_extension(&inner) } else { &inner };
-        let is_telling = stem != "index" && (is_script || (path.contains('/') && !path.starts_with('/')));
+        let is_telling = stem != "index" && (is_script || (parts.len() > 1 && !path.starts_with('/')));
         is_telling
             && (paths::above(name, stem).is_some()
                 || (parts.len() > 1

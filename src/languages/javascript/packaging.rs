@@ -52,19 +52,9 @@ impl Packaging for JavaScript {
         if is_understood { Audience::Library } else { Audience::Everyone }
     }
 
-    fn entry_point(&self, project: &Project, path: &str, text: &str) -> Option<String> {
+    fn entry_point(&self, project: &Project, path: &str) -> Option<String> {
         let package = package_of(project, path)?;
-        if entry_points(project, package).contains(path) {
-            return Some(format!("{} names it", paths::join(&package.folder, "package.json")));
-        }
-        // Without `exports`, users can import any file, and those at the top are meant for that.
-        let has_exports = package.exports.iter().any(|alias| !alias.targets.is_empty());
-        if !has_exports
-            && paths::folder(path) == package.folder
-            && self.audience(project, path, text) != Audience::Nobody
-        {
-            return Some("users of the package can import it by its path".to_owned());
-        }
-        None
+        let is_named = entry_points(project, package).contains(path);
+        is_named.then(|| format!("{} names it", paths::join(&package.folder, "package.json")))
     }
 }

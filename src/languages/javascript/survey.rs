@@ -144,11 +144,14 @@ impl<'t> Walker<'t, '_> {
         let visibility = if export.is_some() { Visibility::Public } else { Visibility::File };
         let extent = export.unwrap_or(node);
         self.declared = span(id).start;
+        // Inside `declare global` and its like, it adds to what somebody else has declared.
+        let is_augmenting = self.surveyor.context.frozen && self.surveyor.level() == Level::Local;
         self.surveyor.define(Definition {
             name: id.name.to_string(),
             at: self.declared,
             extent,
             visibility,
+            effect: definition.effect || is_augmenting,
             ..definition
         })
     }
@@ -585,7 +588,6 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                 Declaration::TSTypeAliasDeclaration(alias) => {
                     Some(this.declare(&alias.id, span(it), Definition { is_alias: true, ..typed(false) }))
                 }
-                // Inside `declare global` and its like, it adds to somebody else's interface.
                 Declaration::TSInterfaceDeclaration(interface) => {
                     let bases = interface.extends.iter().map(|base| this.source(&base.type_name).to_owned()).collect();
                     let definition = Definition { bases, is_interface: true, ..typed(this.surveyor.context.frozen) };
