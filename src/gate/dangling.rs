@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use super::revision::Revision;
 use super::{Ground, Objection, leftovers};
 use crate::error::{Code, Refusal, Result, excerpt, listing};
+use crate::index::own_tests::is_test_code;
 use crate::index::{Item, User, View, folder};
+use crate::languages::Audience;
 use crate::syntax::survey::{How, Kind, Level, Visibility};
 
 pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> {
@@ -62,6 +64,10 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
                     item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none())
                 })
             };
+            // The gate on tests speaks for those.
+            if is_test_code(item.file, Some(item.index)) {
+                continue;
+            }
             found.extend(before.unseen_caller(item).or_else(inherited).map(|caller| presume(&what, item, caller)));
         }
     }
@@ -71,7 +77,8 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
 fn presume(what: &str, item: Item, caller: String) -> Objection {
     let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
     let refusal = Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);
-    let is_guess = item.visibility == Visibility::Internal && item.level == Level::Member && item.marks.is_empty();
+    let is_guess =
+        item.file.exposure.audience == Audience::Nobody && item.level == Level::Member && item.marks.is_empty();
     let ground = if is_guess { Ground::Possible } else { Ground::Presumed };
     Objection { path: item.file.path.clone(), line: item.line(), refusal, ground }
 }

@@ -78,6 +78,10 @@ impl<'a> View<'a> {
         // What extends a type lives and dies with it.
         let judged_as = |item: Item<'c>| match item.kind {
             Kind::Extension if item.visibility == Visibility::Public => None,
+            Kind::Extension if let Some(owner) = &item.declared_type => {
+                let is_owned = |it: &Item| it.owner().is_some_and(|it| it.name == *owner);
+                item.file.items().find(|it| it.name == item.name && it.is_loose && is_owned(it))
+            }
             Kind::Extension => {
                 let is_extended = |it: &Item| match it.kind {
                     Kind::Type => true,

@@ -110,6 +110,7 @@ impl Manifest<'_, '_> {
         }
         let is_own_language = file.family().is_some_and(|it| it.name() == self.format.language());
         match self.format {
+            Format::Npm if file.path.ends_with(".md") => before.ends_with(['"', '\'']),
             Format::Npm if file.language.is_some() => {
                 before.ends_with(['"', '\'', '`', '!', '~', ':'])
                     || ["node_modules/", ".bin/", "npx ", "&& ", "@jsxImportSource "]
@@ -121,7 +122,8 @@ impl Manifest<'_, '_> {
                     || (file.path == self.file.path && before.ends_with(['"', ':']))
                     || self.format == Format::GoMod
             }
-            Format::Npm | Format::Pyproject | Format::Requirements => true,
+            Format::Npm => !before.ends_with('.'),
+            Format::Pyproject | Format::Requirements => true,
         }
     }
 

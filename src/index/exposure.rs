@@ -11,6 +11,7 @@ use crate::syntax::survey::{Definition, Kind, Level, Survey, Visibility};
 pub struct Exposure {
     pub audience: Audience,
     pub entry: Option<Entry>,
+    is_whole_program: bool,
 }
 
 /// Something outside the project's code loads the file.
@@ -43,7 +44,7 @@ impl Exposure {
         } else {
             loaded_by_framework(project, settings, path, language)
         };
-        Exposure { audience, entry }
+        Exposure { audience, entry, is_whole_program: settings.whole_program }
     }
 
     /// Whether the top-level `name` can be used from outside.
@@ -60,11 +61,14 @@ impl Exposure {
     /// Takes from each definition the visibility that nothing outside can make use of.
     pub(super) fn narrow(&self, path: &str, language: &Language, survey: &mut Survey) {
         let takes_all = self.entry.as_ref().is_some_and(|entry| entry.exports.is_none());
-        if self.audience == Audience::Everyone || takes_all || is_component(path.as_ref()) {
-            return;
+        let is_public = self.audience == Audience::Everyone || takes_all || is_component(path.as_ref());
+        for extra in
+            survey.exports.extract_if(.., |it| !is_public || (self.is_whole_program && it.kind == Kind::Extension))
+        {
+            survey.definitions.push(Definition { binding: survey.definitions.len(), ..extra });
         }
-        for export in std::mem::take(&mut survey.exports) {
-            survey.definitions.push(Definition { binding: survey.definitions.len(), ..export });
+        if is_public {
+            return;
         }
         let table = language.references();
         let takes_some =

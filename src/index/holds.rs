@@ -140,7 +140,10 @@ impl<'a> View<'a> {
             && !text.contains('/')
             && !text.ends_with(".py")
             && !self.leads_to(user.file, text, module);
-        user.mention.how == How::Path && !names_member && !self.settings.is_test(&user.file.path)
+        user.mention.how == How::Path
+            && module.table().modules_are_values
+            && !names_member
+            && !self.settings.is_test(&user.file.path)
     }
 
     fn find_exposure(&self, module: &File, hops: usize) -> Option<String> {
@@ -225,7 +228,8 @@ impl<'a> View<'a> {
         let is_internal = member.visibility == Visibility::Internal;
         // `dict` calls no private method, but its users call the public ones.
         let is_harmless = |base: &str| {
-            let is_bare = matches!(last_segment(base), "object" | "Object" | "ABC" | "Generic" | "Enum" | "NamedTuple");
+            let is_bare = !class.file.table().imports_are_dotted
+                || matches!(last_segment(base), "object" | "ABC" | "Generic" | "Enum" | "NamedTuple");
             class.file.table().is_inert_base(base) && (is_bare || !is_internal)
         };
         for base in class.get().bases.iter().filter(|base| !is_harmless(base)) {

@@ -50,6 +50,12 @@ pub(super) fn is_called_with_computed_name(file: &File, mention: &Use, count: us
     let Some(arguments) = rest.strip_prefix('(') else { return mention.name == "[]" };
     let is_plain = |argument: &str| {
         let argument = argument.trim();
+        // The string of a constant is a use where it stands.
+        let name = paths::last_segment(argument);
+        if name.len() > 1 && name.chars().all(|c| c.is_ascii_uppercase() || c == '_') && !argument.contains(['+', '('])
+        {
+            return true;
+        }
         argument.len() > 1
             && ['"', '\''].iter().any(|&quote| argument.starts_with(quote) && argument.ends_with(quote))
             && !argument.contains(['+', '%'])

@@ -6,7 +6,7 @@ use crate::language::frameworks::{Framework, fits_any};
 use crate::language::is_test_path;
 use crate::languages::Resolution;
 use crate::project::paths::last_segment;
-use crate::syntax::survey::{How, Kind, Level};
+use crate::syntax::survey::{How, Kind, Level, Visibility};
 
 impl<'a> View<'a> {
     pub fn frameworks(&self, file: &File) -> impl Iterator<Item = &'a Framework> + use<'a> {
@@ -23,7 +23,9 @@ impl<'a> View<'a> {
         if member.is_instance_field {
             return Some("a serialiser may read it".to_owned());
         }
-        if let Some(framework) = self.frameworks(member.file).find(|it| fits_any(&it.members, &member.name)) {
+        let calls_it =
+            |it: &&Framework| member.visibility == Visibility::Internal && fits_any(&it.members, &member.name);
+        if let Some(framework) = self.frameworks(member.file).find(calls_it) {
             return Some(format!("by the conventions of {}, it is called by its name", framework.name));
         }
         if let Some(mark) = self.unknown_decorator(owner) {

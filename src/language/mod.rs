@@ -36,6 +36,7 @@ pub struct Language {
     pub table: LazyLock<Table, Box<dyn FnOnce() -> Table + Send>>,
     pub tests_query: &'static str,
     generated: OnceLock<GlobSet>,
+    conventional: OnceLock<GlobSet>,
 }
 
 pub static COMMON: LazyLock<Common> = LazyLock::new(|| {
@@ -49,6 +50,7 @@ pub static ALL: LazyLock<Vec<Language>> = LazyLock::new(|| {
         table: LazyLock::new(Box::new(move || toml::from_str(table).expect("the tables in grammars/ are valid"))),
         tests_query,
         generated: OnceLock::new(),
+        conventional: OnceLock::new(),
     };
     SOURCES.into_iter().map(load).collect()
 });
@@ -99,6 +101,11 @@ impl Language {
             .find(|word| !matches!(*word, "env" | "npx") && !word.starts_with('-') && !word.contains('='))?
             .trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         ALL.iter().find(|language| language.identity.shebangs.iter().any(|known| known == program))
+    }
+
+    /// Whether a tool or framework of this language loads `path` by its name alone.
+    pub fn is_conventional_path(&self, path: &str) -> bool {
+        self.conventional.get_or_init(|| built_in_globs(&self.family().table.conventional_paths)).is_match(path)
     }
 
     pub fn is_generated_path(&self, path: &str) -> bool {

@@ -93,6 +93,8 @@ pub struct References {
     pub imports: Vec<String>,
     /// An initialiser that holds one of these may have a side effect.
     pub effects: Vec<String>,
+    /// The entries of a literal that give one field its value.
+    pub initialisers: Vec<String>,
     /// Calls that only make a value, if their arguments do.
     pub pure_calls: Vec<String>,
     /// A comment in which one of these words stands names code.

@@ -84,7 +84,7 @@ impl Workers {
 
     /// For light work on many items. The results are in their order.
     pub fn map<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
-        let batches: Vec<_> = items.chunks(128).enumerate().collect();
+        let batches: Vec<_> = items.chunks(128.min(items.len() / 16 + 1)).enumerate().collect();
         let mut done =
             self.each(&batches, |(number, batch), _| Some((*number, Vec::from_iter(batch.iter().map(&work)))));
         done.sort_unstable_by_key(|(number, _)| *number);

@@ -15,6 +15,7 @@ pub enum Reason {
     UnusedImport,
     UnusedExport,
     UnusedLocal,
+    UnusedParameter,
     UnusedDependency,
     Unreachable,
     ConstantBranch,
@@ -61,6 +62,15 @@ impl<'a> Cut<'a> {
             Cut::Definition(item) => (item.file, &item.get().extent),
             Cut::File(file, span) | Cut::Statements(file, span) | Cut::Entry(file, span) => (file, span),
             Cut::Rewrite(file, span, _) | Cut::Dependency(file, span, _) => (file, span),
+        }
+    }
+
+    /// What no other finding may touch. A variable takes the `export const` before it.
+    pub fn claim(&self) -> (&'a str, Span) {
+        let (file, span) = self.place();
+        match self {
+            Cut::Definition(item) if item.kind == Kind::Variable => (&file.path, item.group.clone()),
+            _ => (&file.path, span.clone()),
         }
     }
 

@@ -11,6 +11,7 @@ mod layout;
 mod listed;
 mod overview;
 mod own_tests;
+mod parameters;
 mod render;
 mod sparing;
 mod unread;
@@ -145,28 +146,26 @@ impl<'a> Suggester<'a> {
             self.files.iter().copied().filter(|it| !unloaded.contains(it.path.as_str())).filter(is_editable).collect();
         findings.extend(unused::find(self, &files));
         let mut taken: HashMap<&str, Vec<Span>> = HashMap::new();
-        for (file, span) in findings.iter().flat_map(|it| &it.cuts).map(Cut::place) {
-            taken.entry(&file.path).or_default().push(span.clone());
+        for (path, span) in findings.iter().flat_map(|it| &it.cuts).map(Cut::claim) {
+            taken.entry(path).or_default().push(span);
         }
-        let of_file = |file: &&'a File, _: &mut Vec<u8>| {
-            let mut taken = taken.get(file.path.as_str()).cloned().unwrap_or_default();
-            let mut found = Vec::new();
-            let rules =
-                [branches::find(file), wrappers::find(self, file), unread::find(self, file), exports::find(self, file)];
-            for finding in rules.into_iter().flatten() {
-                let spans: Vec<_> = finding.cuts.iter().map(|cut| cut.place().1.clone()).collect();
-                // `export const a = 1` starts before the extent of `a`.
-                let overlaps = |span: &Span| taken.iter().any(|it| it.start < span.end && span.start < it.end);
-                let is_dead_itself = finding.reason == Reason::UnusedExport
-                    && file.items().any(|it| it.group.start == spans[0].start && taken.contains(&it.extent));
-                if !spans.iter().any(overlaps) && !is_dead_itself {
-                    taken.extend(spans);
-                    found.push(finding);
-                }
+        let of_file = |file: &&'a File| {
+            let mut found = branches::find(file);
+            for rule in [wrappers::find, unread::find, exports::find, parameters::find] {
+                found.extend(rule(self, file));
             }
-            Some(found)
+            found
         };
-        findings.extend(self.workers.each(&files, of_file).into_iter().flatten());
+        for finding in self.workers.map(&files, of_file).into_iter().flatten() {
+            let places: Vec<_> = finding.cuts.iter().map(Cut::claim).collect();
+            let overlaps = |(path, span): &(&str, Span)| {
+                taken.get(path).into_iter().flatten().any(|it| it.start < span.end && span.start < it.end)
+            };
+            if !places.iter().any(overlaps) {
+                places.into_iter().for_each(|(path, span)| taken.entry(path).or_default().push(span));
+                findings.push(finding);
+            }
+        }
         findings.extend(dependencies::find(self));
         findings.sort_by_key(|it| (&it.cuts[0].place().0.path, it.cuts[0].place().1.start));
         findings

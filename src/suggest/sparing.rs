@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::{Finding, Suggester};
 use crate::index::{Dead, File, Item, View, folder, module_name};
-use crate::language::is_conventional_path;
 use crate::language::references::UnusedImport;
 use crate::project::paths::file_name;
 use crate::syntax::survey::{Access, How, Imported, Kind, Level, Part, Site, Visibility, covers};
@@ -86,7 +85,8 @@ pub fn note_if_held(suggester: &Suggester, item: Item) {
     // Fields, overrides and `main` do not look dead to anybody.
     let is_expected = match item.level {
         Level::Member => item.effect || item.called_by.is_some(),
-        Level::Module | Level::Local => item.called_by.is_some() && item.marks.is_empty(),
+        Level::Local => item.effect && item.kind == Kind::Variable,
+        Level::Module => item.called_by.is_some() && (item.marks.is_empty() || item.name == "main"),
     };
     let is_named = matches!(item.kind, Kind::Function | Kind::Type | Kind::Variable) && item.binding == item.index;
     if is_expected || !is_named || item.is_default_export || item.at == 0 {
@@ -145,7 +145,9 @@ fn strands_its_value(suggester: &Suggester, export: Item, all: &[Dead]) -> bool 
 
 /// Whether it may be what makes its type fit another, with nothing to show it.
 pub fn may_override(item: Item) -> bool {
-    item.level == Level::Member && item.visibility > Visibility::File && item.file.table().has_inheritance
+    let table = item.file.table();
+    let is_dispatched = item.kind == Kind::Function || !table.has_static_types;
+    item.level == Level::Member && item.visibility > Visibility::File && table.has_inheritance && is_dispatched
 }
 
 fn may_implement(view: &View, item: Item, all: &[Dead]) -> bool {
@@ -188,10 +190,7 @@ fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[D
     if was_never_used && table.imports_are_dotted && item.level == Level::Module && follows_running_code(item) {
         return Some(Reason::LateImport);
     }
-    if was_never_used
-        && (is_front_of_private_module(item, import)
-            || (table.imports_are_handed_on && is_conventional_path(&item.file.path)))
-    {
+    if was_never_used && (is_front_of_private_module(item, import) || may_be_for_framework(item, import)) {
         return Some(Reason::MayBeReexported);
     }
     let names_it = |file: &&File| is_compiler_config(&file.path) && !file.uses_of(&item.name).is_empty();
@@ -219,6 +218,16 @@ fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[D
     }
     let has_effect = imported(suggester, item, stays_loaded).any(|file| does_work(suggester, file, IMPORT_HOPS));
     has_effect.then_some(Reason::ImportHasEffect)
+}
+
+/// A framework may take any name from a file that it loads, but has no use for one of the standard library.
+fn may_be_for_framework(item: Item, import: &Imported) -> bool {
+    let (file, root) = (item.file, import.module.split('.').next().unwrap_or_default());
+    let is_built_in = file.reflection().built_in_modules.iter().any(|it| it == root);
+    let is_for_importers = file_name(&file.path).starts_with("__") || file.path.ends_with(".pyi");
+    let is_loaded =
+        file.exposure.entry.is_some() || file.language.is_some_and(|it| it.is_conventional_path(&file.path));
+    file.table().imports_are_handed_on && is_loaded && (is_for_importers || !is_built_in)
 }
 
 fn follows_running_code(import: Item) -> bool {

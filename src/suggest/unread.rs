@@ -19,6 +19,10 @@ use crate::syntax::survey::{Kind, Level};
 pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
     let tree = LazyCell::new(|| analysis::tree(&file.path, file.language?, &file.survey.text));
     let mut findings = Vec::new();
+    // Such a compiler has found them all.
+    if file.family().is_some_and(|it| !it.table.sites.must_be_used.is_empty()) {
+        return findings;
+    }
     for item in file.items().filter(|item| is_candidate(*item) && suggester.view.is_never_read(*item)) {
         if is_test_code(file, Some(item.index)) || item.name.starts_with('_') {
             continue;

@@ -46,7 +46,7 @@ pub fn find<'a>(suggester: &Suggester<'a>, files: &[&'a File]) -> Vec<Finding<'a
 }
 
 /// Whether only the project can use it.
-fn is_private(suggester: &Suggester, item: Item) -> bool {
+pub fn is_private(suggester: &Suggester, item: Item) -> bool {
     let table = item.file.table();
     let is_private = match (item.kind, item.level) {
         (Kind::Parameter | Kind::Module, _) | (Kind::Variable, Level::Local) => return false,

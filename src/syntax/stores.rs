@@ -39,7 +39,8 @@ pub fn store_at(tree: &Tree, at: usize) -> Option<Store> {
     (statement.parent()?.kind() == Kind::Block).then(|| Store { statement: statement.span(), value })
 }
 
-fn value_of(node: Node) -> Option<Value> {
+/// `None` if working it out may do anything.
+pub fn value_of(node: Node) -> Option<Value> {
     match node.kind() {
         // A template may hold any code.
         Kind::String if node.text().contains(['{', '`']) && node.children().next().is_some() => None,

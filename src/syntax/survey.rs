@@ -20,8 +20,8 @@ pub struct Survey {
     pub tokens: Vec<Span>,
     pub comments: Vec<Span>,
     pub definitions: Vec<Definition>,
-    /// Definitions that matter only where an export can be dead, such as the entries of `export { a, b }`. They bind no
-    /// name in the file.
+    /// Definitions that matter only where an export can be dead, and that bind no name: the entries of `export { a, b }`,
+    /// and as extensions the code that is only there for one definition, such as a variant's arm in a `match`.
     pub exports: Vec<Definition>,
     /// A brief survey leaves out those of local variables, unless they stand before a dot.
     pub uses: Vec<Use>,

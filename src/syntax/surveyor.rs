@@ -176,6 +176,20 @@ impl<'a> Surveyor<'a> {
         index
     }
 
+    /// Records code that is only there for the definition `name` of this file, which may be a member of `owner`.
+    pub fn attach(&mut self, name: &str, owner: Option<&str>, extent: Span, group: Span) {
+        let (name, at, declared_type) = (name.to_owned(), extent.start, owner.map(str::to_owned));
+        self.exports.push(Definition {
+            name,
+            at,
+            extent,
+            group,
+            declared_type,
+            kind: Kind::Extension,
+            ..Definition::default()
+        });
+    }
+
     /// A parameter, or another name that cannot be removed by itself.
     pub fn bind(&mut self, name: &str, at: usize, visible: usize, kind: Kind) {
         let extent = at..at + name.len();

@@ -4,7 +4,7 @@ use super::{Doubt, Match, Question};
 use crate::index::Item;
 use crate::index::receivers::Receiver;
 use crate::project::paths::last_segment;
-use crate::syntax::survey::{Definition, How, Kind, Level};
+use crate::syntax::survey::{Definition, How, Kind, Level, Visibility};
 
 /// A name such as `read` or `ReadDir`, which any library may have too; not `_read`, `#read` or `read_next_row`.
 fn is_plain_word(name: &str) -> bool {
@@ -16,6 +16,12 @@ impl Question<'_, '_> {
         let Question { item, file, mention, .. } = *self;
         let table = item.file.table();
         match &mention.how {
+            // Without a call, `row.len` can only be a field.
+            How::Member { path: false, .. } if table.has_macros && item.kind == Kind::Function && !self.is_called() => {
+                Match::No
+            }
+            // Such names are common, and a word in a string is seldom meant as one.
+            How::Text(_) if item.visibility == Visibility::Internal => Match::Possible(Doubt::Text),
             How::Name(_) if table.members_in_scope => Doubt::Namesake.unless(self.is_at_home() || self.is_unique()),
             // After `use Shape::*`.
             How::Name(_) | How::Import(_) if item.is_loose && table.has_macros => Match::Possible(Doubt::Indirect),
@@ -47,6 +53,12 @@ impl Question<'_, '_> {
             How::Macro | How::Argument => Match::Possible(Doubt::Macro),
             _ => Match::No,
         }
+    }
+
+    /// By its text, which also holds in a macro's arguments.
+    fn is_called(&self) -> bool {
+        let rest = self.file.survey.text.get(self.mention.at + self.mention.name.len()..).unwrap_or_default();
+        rest.trim_start().starts_with(['(', ':', '$'])
     }
 
     fn owner_name(&self) -> &str {
@@ -106,16 +118,24 @@ impl Question<'_, '_> {
                 let is_variable = matches!(&mention.how, How::Member { of, .. } if !of.is_empty() && !of.contains('.'));
                 let table = item.file.table();
                 let is_likely_ours = item.name.starts_with(|first| table.private_starts.contains(first))
-                    || (knows_our_type && (is_variable || !table.has_exact_types));
+                    || (knows_our_type && (is_variable || !table.has_exact_types) && !self.is_left_to_compiler());
                 Doubt::Receiver.unless(is_likely_ours && self.is_unique())
             }
         }
     }
 
+    /// An exported method with a plain name may as well be a library's.
+    fn is_left_to_compiler(&self) -> bool {
+        self.item.visibility == Visibility::Internal
+            && self.item.file.table().has_static_types
+            && is_plain_word(&self.item.name)
+    }
+
     /// Whether the type `name` has a member of this name itself, and no other type can stand in for it.
     fn has_its_own(&self, name: &str) -> bool {
         // An interface's methods have an effect: they are demanded of other types.
-        let is_its_own = |it: &Item| it.owner().is_some_and(|owner| owner.name == name) && !it.effect;
+        let is_its_own =
+            |it: &Item| it.owner().is_some_and(|owner| owner.name == name) && (!it.effect || it.is_instance_field);
         self.item.file.table().has_exact_types
             && self.view.definitions(name).iter().filter(|it| it.kind == Kind::Type).count() == 1
             && !self.view.derived.contains_key(name)

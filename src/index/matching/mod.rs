@@ -130,10 +130,25 @@ impl Question<'_, '_> {
             || self.item.visibility >= Visibility::Internal
     }
 
+    /// Whether it is a call with no arguments of a method that needs some, or the other way round.
+    fn calls_other_overload(&self) -> bool {
+        let Question { item, file, mention, .. } = *self;
+        let is_call = mention.access == Access::Call && file.survey.parsed;
+        if !item.file.table().members_in_scope || item.kind != Kind::Function || !is_call {
+            return false;
+        }
+        let list = |file: &'_ File, at: usize| {
+            let rest = file.survey.text[at + item.name.len()..].trim_start().strip_prefix('(')?;
+            Some(rest[..rest.find(')')?].trim().to_owned()).filter(|list| !list.contains("/*") && !list.contains("//"))
+        };
+        let Some((parameters, arguments)) = list(item.file, item.at).zip(list(file, mention.at)) else { return false };
+        parameters.is_empty() != arguments.is_empty() && !parameters.contains("...") && !parameters.contains('(')
+    }
+
     fn answer(&self) -> Match {
         let Question { item, mention, .. } = *self;
         let table = item.file.table();
-        if !self.is_in_sight() {
+        if !self.is_in_sight() || self.calls_other_overload() {
             return Match::No;
         }
         match (&mention.how, item.level) {

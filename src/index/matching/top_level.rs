@@ -59,6 +59,10 @@ impl<'a> Question<'_, 'a> {
     fn bare_name(&self) -> Match {
         let Question { view, item, file, .. } = *self;
         let table = item.file.table();
+        // A glob may supply the name once its own import has gone.
+        if self.is_at_home() && item.kind == Kind::Import && table.declares_modules && self.has_own_glob() {
+            return Match::Possible(Doubt::Indirect);
+        }
         if self.is_at_home() || (item.ambient && !table.packages_are_folders) {
             return Match::Certain;
         }
@@ -92,6 +96,11 @@ impl<'a> Question<'_, 'a> {
                 Resolution::External => true,
                 Resolution::Unresolved => false,
             }
+    }
+
+    /// Whether the file has a glob import outside any inner module.
+    fn has_own_glob(&self) -> bool {
+        self.file.has_glob && self.file.items().any(|it| it.name == "*" && it.owner.is_none())
     }
 
     fn imported_from(&self, module: &str) -> Match {
@@ -130,10 +139,19 @@ impl<'a> Question<'_, 'a> {
             return Match::No;
         }
         if table.packages_are_folders {
-            return Doubt::Receiver.only_if(self.is_exported());
+            // A package may have another name than its path suggests.
+            let may_be_package =
+                table.members_in_scope || self.is_from_import(qualifier) != Some(false) && self.imports_its_file();
+            return Doubt::Receiver.only_if(self.is_exported() && may_be_package);
         }
         if is_path {
             return self.through_reexport();
+        }
+        // A module that is handed on as a value is kept as a whole, so only an import can hold an internal one.
+        let is_value =
+            table.declares_modules || (table.imports_are_paths && self.is_from_import(qualifier) == Some(false));
+        if is_value && item.visibility == Visibility::Internal && (table.declares_modules || !self.is_at_home()) {
+            return Match::No;
         }
         let is_import = view.definitions_in(file, qualifier).iter().any(|it| it.kind == Kind::Import);
         // Where nothing is hidden, any variable may hold our module.
@@ -142,6 +160,21 @@ impl<'a> Question<'_, 'a> {
             return Doubt::Receiver.unless(table.is_private_name(&item.name) && !has_member());
         }
         if self.is_exported() { self.through_reexport() } else { Match::No }
+    }
+
+    /// Whether the first name of `qualifier` is an import. `None` if the file does not say.
+    fn is_from_import(&self, qualifier: &str) -> Option<bool> {
+        let head = qualifier.split('.').next().unwrap_or_default();
+        if self.file.table().is_self(head) || (self.file.table().packages_are_folders && head != qualifier) {
+            return Some(false);
+        }
+        let definitions = self.view.variable_before(self.file, head, self.mention);
+        Some(definitions.first()?.kind == Kind::Import)
+    }
+
+    fn imports_its_file(&self) -> bool {
+        let mut modules = self.file.items().filter_map(|it| it.get().import.as_ref());
+        !self.is_at_home() && modules.any(|import| self.view.leads_to(self.file, &import.module, self.item.file))
     }
 
     fn in_string(&self, qualifier: &str) -> Match {

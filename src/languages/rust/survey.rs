@@ -319,12 +319,28 @@ impl Walker<'_, '_> {
         self.surveyor.unreachable(node.span(), live.map(inside), Cause::ConstantCondition);
     }
 
+    /// An arm for one variant never runs if nothing makes that variant.
+    fn attach_arm(&mut self, arm: Node) -> Option<()> {
+        let pattern =
+            arm.operands().next().filter(|it| matches!(it.kind(), PATH_PAT | TUPLE_STRUCT_PAT | RECORD_PAT))?;
+        let (owner, variant) = pattern.part(PATH)?.text().split_once("::")?;
+        let definitions = &self.surveyor.definitions;
+        let mut around = std::iter::successors(self.surveyor.context.owner, |&index| definitions[index].owner);
+        let owner = match owner {
+            "Self" => definitions[around.find(|&index| definitions[index].kind == Kind::Extension)?].name.clone(),
+            _ => owner.to_owned(),
+        };
+        self.surveyor.attach(variant, Some(&owner), arm.span(), arm.span());
+        Some(())
+    }
+
     fn arm_or_closure(&mut self, node: Node) {
         if node.kind() == CLOSURE_EXPR {
             self.surveyor.context.frozen = false;
             self.surveyor.open_site(node.span(), Part::Declaration, None);
         } else {
             self.surveyor.open_site(node.span(), Part::Block, None);
+            self.attach_arm(node);
         }
         self.surveyor.open_scope(Level::Local);
         self.visible_from = node.start();

@@ -9,7 +9,7 @@ use super::imports;
 use super::select::{names, select, text_of};
 use crate::language::references::{Defining, References, Sites};
 use crate::syntax::survey::{Access, Cause, Definition, Kind, Level, Part, Span, Visibility};
-use crate::syntax::surveyor::{Lookup, Surveyor, is_word};
+use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
 
 /// What a name's parent has already decided about it.
 #[derive(Clone, Copy)]
@@ -158,6 +158,9 @@ impl<'a> Walker<'a, '_> {
         if let Some(defining) = self.table.definitions.get(kind) {
             outer_body = self.body;
             self.define(node, defining, span);
+        }
+        if self.table.initialisers.iter().any(|it| it == kind) {
+            self.attach_initialiser(node);
         }
         self.open_sites(node);
         if is_body || kind == "class_body" {
@@ -366,6 +369,31 @@ impl<'a> Walker<'a, '_> {
         (group, is_numbered)
     }
 
+    /// The entry `count: 0` of a struct's literal is only there for that field. A variable in it might lose its last use.
+    fn attach_initialiser(&mut self, entry: Node) -> Option<()> {
+        let literal = entry.parent()?.parent()?.child_by_field_name("type")?;
+        let (key, value) = (entry.child_by_field_name("key")?, entry.child_by_field_name("value")?);
+        let function = self.surveyor.context.owner.map_or(0, |owner| self.surveyor.definitions[owner].at);
+        let head = function + self.surveyor.text[function..].find('\n').unwrap_or(0);
+        let mut locals = self.surveyor.definitions.iter().rev().take_while(|it| it.at > head);
+        let names: Vec<_> = words(self.text(value)).map(|(_, word)| word).collect();
+        if !self.has_effect(value) && !locals.any(|it| names.contains(&it.name.as_str())) {
+            self.surveyor.attach(self.text(key), Some(self.text(literal)), self.span(entry), self.span(entry));
+        }
+        Some(())
+    }
+
+    /// `var _ Reader = &File{}` is only there for `File`.
+    fn attach_assertion(&mut self, node: Node, group: &Span) -> Option<()> {
+        let value = node.child_by_field_name("type").and(node.child_by_field_name("value"))?;
+        let mut names = words(self.text(value)).map(|(_, word)| word).filter(|word| !matches!(*word, "nil" | "new"));
+        let (name, None) = (names.next()?, names.next()) else { return None };
+        let is_alone = node.parent().is_some_and(|it| it.named_child_count() == 1);
+        let extent = if is_alone { group.clone() } else { self.span(node) };
+        self.surveyor.attach(name, None, extent.clone(), extent);
+        Some(())
+    }
+
     /// Whether an initialiser may do more than make a value.
     fn has_effect(&self, node: Node) -> bool {
         let mut pending = vec![node];
@@ -408,6 +436,9 @@ impl<'a> Walker<'a, '_> {
         let mut first = None;
         for &name_node in &declared {
             let name = self.text(name_node);
+            if name == self.table.blank && level == Level::Module {
+                self.attach_assertion(node, &group);
+            }
             let owner = owner.map(|owner| &self.surveyor.definitions[owner]);
             let is_exported = api.capitalised && name.starts_with(char::is_uppercase);
             let visibility = match self.modified_visibility(node) {
