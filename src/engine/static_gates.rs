@@ -51,6 +51,10 @@ pub fn check<'a>(
 pub fn subject<'a>(project: &Project, settings: &Settings, file: &'a FileChange, reexported: &[String]) -> Subject<'a> {
     let mut subject = Subject::in_language(file, references::language_of(file, settings), reexported);
     subject.hide_internal_api(&references::exposure(project, settings, file));
+    // The gate on tests decides which of them may go.
+    if settings.remove_own_tests && settings.is_test(&file.path) {
+        subject.before.outline.api.clear();
+    }
     if settings.whole_program {
         subject.removed_dependencies = gate::dependencies::removed(file);
     }

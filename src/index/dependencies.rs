@@ -112,8 +112,8 @@ impl Manifest<'_, '_> {
         match self.format {
             Format::Npm if file.path.ends_with(".md") => before.ends_with(['"', '\'']),
             Format::Npm if file.language.is_some() => {
-                before.ends_with(['"', '\'', '`', '!', '~', ':'])
-                    || ["node_modules/", ".bin/", "npx ", "&& ", "@jsxImportSource "]
+                before.ends_with(['"', '\'', '!', '~', ':'])
+                    || ["(`", "= `", "$`", "node_modules/", ".bin/", "npx ", "&& ", "@jsxImportSource "]
                         .iter()
                         .any(|it| before.ends_with(it))
             }

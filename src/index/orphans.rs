@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{File, User, View, module_name};
 use crate::language::is_component;
 use crate::languages::components::pascal_case;
-use crate::syntax::survey::{Access, How, Kind, Level, Part, Use, Visibility};
+use crate::syntax::survey::{Access, How, Kind, Level, Part, Site, Use, Visibility};
 
 pub struct Orphan<'a> {
     pub file: &'a File,
@@ -23,21 +23,19 @@ impl File {
     pub fn may_be_script(&self) -> bool {
         let survey = &self.survey;
         let top = || self.items().filter(|it| it.level == Level::Module && it.owner.is_none());
-        let is_module = top().any(|it| it.visibility >= Visibility::Internal) || self.uses_of("exports").len() > 0;
-        let has_exports = !self.table().imports_are_dotted && (is_module || survey.text.contains("export default"));
-        let runs = survey.sites.iter().any(|site| {
-            let is_definition = top().any(|it| it.group.start == site.span.start && (has_exports || !it.effect));
-            let calls = || survey.uses.iter().any(|it| it.access == Access::Call && site.span.contains(&it.at));
-            let is_assignment = || top().any(|it| it.kind == Kind::Variable && it.group == site.span);
-            site.parent == 0 && site.part == Part::Statement && !is_definition && !is_assignment() && calls()
-        });
+        let is_call = |site: &Site| {
+            let is_export =
+                survey.idle_statements.contains(&site.span) || survey.text[site.span.clone()].starts_with("export");
+            let is_definition = || top().any(|it| it.group.contains(&site.span.start));
+            !is_export
+                && !is_definition()
+                && survey.uses.iter().any(|it| it.access == Access::Call && site.span.contains(&it.at))
+        };
+        let runs = || survey.sites.iter().any(|it| it.parent == 0 && it.part == Part::Statement && is_call(it));
         let is_guarded =
             ["__main__", "require.main", "import.meta.main", "process.argv"].iter().any(|it| survey.text.contains(it));
-        let is_global = top().any(|it| it.ambient && !self.table().global_objects.is_empty());
-        survey.text.starts_with("#!")
-            || is_guarded
-            || is_global
-            || (runs && !has_exports && !is_component(self.path.as_ref()))
+        let is_global = || top().any(|it| it.ambient && !self.table().global_objects.is_empty());
+        !is_component(self.path.as_ref()) && (survey.text.starts_with("#!") || is_guarded || is_global() || runs())
     }
 }
 

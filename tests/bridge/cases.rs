@@ -131,6 +131,10 @@ fn check_measure(case: &Case) -> Result<(), String> {
     Ok(())
 }
 
+fn needs_tests(proposal: &Value) -> bool {
+    ["wrapper", "unused-parameter"].iter().any(|reason| proposal["reason"] == *reason)
+}
+
 /// `simplify` must make exactly the marked edits, and each proposal must pass the gates by itself.
 fn check_simplify(case: &Case) -> Result<(), String> {
     let project = Project::without_git(&[]);
@@ -148,7 +152,7 @@ fn check_simplify(case: &Case) -> Result<(), String> {
     let suggested = project.run(&["suggest"]);
     for proposal in suggested.json["proposals"].as_array().ok_or(&suggested.stderr)? {
         let run = project.apply_raw(proposal.to_string(), &["--require-evidence", "--dry-run", "--validate", "true"]);
-        if run.status != 0 || (run.json["evidencePending"] == true && proposal["reason"] != "wrapper") {
+        if run.status != 0 || (run.json["evidencePending"] == true && !needs_tests(proposal)) {
             return Err(format!("{proposal} gives {}", run.stdout));
         }
     }
@@ -180,6 +184,11 @@ fn suggestions() {
 }
 
 #[test]
+fn whole_program() {
+    check_all("whole_program.txt", check_simplify);
+}
+
+#[test]
 fn metrics() {
     check_all("metrics.txt", check_measure);
 }
@@ -193,4 +202,4 @@ macro_rules! apply_cases {
     )*};
 }
 
-apply_cases!(test_code syntax api_python api_ecmascript api_compiled verdicts references evidence_python evidence_ecmascript evidence_compiled);
+apply_cases!(test_code syntax api_python api_ecmascript api_compiled verdicts internal references evidence_python evidence_ecmascript evidence_compiled);

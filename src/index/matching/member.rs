@@ -58,7 +58,7 @@ impl Question<'_, '_> {
     /// By its text, which also holds in a macro's arguments.
     fn is_called(&self) -> bool {
         let rest = self.file.survey.text.get(self.mention.at + self.mention.name.len()..).unwrap_or_default();
-        rest.trim_start().starts_with(['(', ':', '$'])
+        ["(", "::", "$"].iter().any(|start| rest.trim_start().starts_with(start))
     }
 
     fn owner_name(&self) -> &str {

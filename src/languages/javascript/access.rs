@@ -1,7 +1,7 @@
 //! Which names are called, written or loaded, and which get past the type checker.
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::{Argument, AssignmentTarget, Expression, TSType};
+use oxc_ast::ast::{Argument, AssignmentExpression, AssignmentTarget, Expression, TSType};
 
 use super::span;
 use crate::syntax::survey::Access;
@@ -9,6 +9,15 @@ use crate::syntax::surveyor::Surveyor;
 
 fn is_cast_to_any(expression: &Expression) -> bool {
     matches!(expression.without_parentheses(), Expression::TSAsExpression(it) if matches!(it.type_annotation, TSType::TSAnyKeyword(_)))
+}
+
+pub fn note_write(assignment: &AssignmentExpression, surveyor: &mut Surveyor) {
+    match &assignment.left {
+        _ if !assignment.operator.is_assign() => {}
+        AssignmentTarget::AssignmentTargetIdentifier(name) => surveyor.note(span(&**name).start, Access::Write),
+        AssignmentTarget::StaticMemberExpression(member) => surveyor.note(span(&member.property).start, Access::Write),
+        _ => {}
+    }
 }
 
 pub fn note(node: AstKind, surveyor: &mut Surveyor) {
@@ -28,13 +37,6 @@ pub fn note(node: AstKind, surveyor: &mut Surveyor) {
                 surveyor.note(span(&**name).start + 1, Access::Untyped);
             }
         }
-        AstKind::AssignmentExpression(it) if it.operator.is_assign() => match &it.left {
-            AssignmentTarget::AssignmentTargetIdentifier(name) => surveyor.note(span(&**name).start, Access::Write),
-            AssignmentTarget::StaticMemberExpression(member) => {
-                surveyor.note(span(&member.property).start, Access::Write)
-            }
-            _ => {}
-        },
         AstKind::StaticMemberExpression(it) if is_cast_to_any(&it.object) => {
             surveyor.note(span(&it.property).start, Access::Untyped);
         }

@@ -469,6 +469,7 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
     }
 
     fn visit_assignment_expression(&mut self, it: &AssignmentExpression<'a>) {
+        access::note_write(it, self.surveyor);
         self.visit_assignment_target(&it.left);
         if it.operator.is_logical() { self.arm(&it.right) } else { self.visit_expression(&it.right) }
     }
