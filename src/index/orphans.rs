@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{File, User, View, module_name};
 use crate::language::is_component;
 use crate::languages::components::pascal_case;
-use crate::syntax::survey::{Access, How, Kind, Level, Part, Site, Use, Visibility};
+use crate::syntax::survey::{Access, How, Level, Part, Site, Use, Visibility};
 
 pub struct Orphan<'a> {
     pub file: &'a File,

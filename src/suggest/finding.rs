@@ -48,7 +48,7 @@ pub struct Finding<'a> {
     pub summary: String,
     pub proof: Proof,
     /// The lock files that change with it.
-    pub(super) locks: Vec<String>,
+    pub locks: Vec<String>,
     pub(super) cuts: Vec<Cut<'a>>,
 }
 

@@ -99,9 +99,13 @@ pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
         has_rolled_back: false,
         blamed_in_a_row: 0,
     };
-    // Those that need evidence come second, so that the others cost no run with probes.
-    let (dead, live) = findings.iter().partition(|finding| finding.is_dead());
-    let ending = search.settle(dead).and_then(|()| search.settle(live)).and_then(|()| search.check_files());
+    // Those that need evidence come last, so that the others cost no run with probes. The dependencies of each lock file
+    // are a batch of their own.
+    let mut batches: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for finding in &findings {
+        batches.entry((!finding.is_dead(), &finding.locks)).or_default().push(finding);
+    }
+    let ending = batches.into_values().try_for_each(|batch| search.settle(batch)).and_then(|()| search.check_files());
     Ok(Some(search.into_round(ending.err())))
 }
 
@@ -120,6 +124,10 @@ impl<'a, 's> Search<'_, 'a, 's> {
 
     /// Returns fewer suspects, or none. What is cleared of suspicion without having passed goes back to `pending`.
     fn narrow(&mut self, suspects: Suspects<'s>, pending: &mut Vec<&'s Finding<'s>>) -> Result<Option<Suspects<'s>>> {
+        // A package manager that cannot work offline fails for every dependency alike.
+        if suspects.cause.code == Code::LockNotUpdated {
+            return suspects.findings.iter().try_for_each(|it| self.reject(it, &suspects.cause, false)).map(|()| None);
+        }
         if let [finding] = suspects.findings[..] {
             let is_from_tests = matches!(suspects.cause.code, Code::ValidationFailed | Code::ValidationTimeout);
             let needed = if is_from_tests { FAILURES_TO_BLAME } else { 1 };
@@ -184,7 +192,7 @@ impl<'a, 's> Search<'_, 'a, 's> {
             self.blamed_in_a_row = 0;
         }
         let (id, summary) = (finding.id(), &finding.summary);
-        (self.run.notify)(&format!("left alone: {summary} ({})", cause.message));
+        (self.run.notify)(&format!("left alone: {summary} ({})", cause.message.lines().next().unwrap_or_default()));
         self.rejected.push(json!({"id": id, "summary": summary, "errorCode": cause.code, "error": cause.message}));
         Ok(())
     }
