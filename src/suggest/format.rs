@@ -1,11 +1,12 @@
 //! Runs the project's own formatter on what a proposal leaves of each file.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::config::Root;
-use crate::exec::{self, Extras};
+use crate::exec::{self, Ending, Extras};
 use crate::index::File;
 use crate::language::table::Formatter;
 use crate::project::{Project, paths};
@@ -17,9 +18,13 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 /// Where a project installs its own tools.
 const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", ".venv/bin", "venv/bin"];
 
-/// By the hash of a path and a text, as a search for a bad finding asks for the same files again.
 #[derive(Default)]
-pub struct Formatting(Mutex<HashMap<String, Option<String>>>);
+pub struct Formatting {
+    /// By the hash of a path and a text, as a search for a bad finding asks for the same files again.
+    results: Mutex<HashMap<String, Option<String>>>,
+    /// Once a formatter has run out of time, no other file waits for one.
+    has_hung: AtomicBool,
+}
 
 fn command(root: &Root, project: &Project, file: &File, formatter: &Formatter) -> Option<String> {
     let mut settings =
@@ -39,9 +44,9 @@ fn command(root: &Root, project: &Project, file: &File, formatter: &Formatter) -
         places.find_map(|place| manifest.pointer(place)?.as_str().map(exec::quote))
     };
     let edition = manifests.filter_map(edition).next().unwrap_or("2015".to_owned());
-    Some(
-        program + &arguments.replace("{edition}", &edition).replace("{path}", &exec::quote(root.path.join(&file.path))),
-    )
+    let arguments =
+        arguments.replace("{edition}", &edition).replace("{path}", &exec::quote(root.path.join(&file.path)));
+    Some(format!("{} {program}{arguments}", formatter.environment))
 }
 
 /// The tokens that a formatter must leave alone, or else the change would no longer be only a removal.
@@ -59,13 +64,17 @@ fn code(survey: &Survey) -> Vec<&str> {
 impl Formatting {
     fn run(&self, root: &Root, command: &str, file: &File, source: &str) -> Option<String> {
         let key = text::sha256([&file.path, "\0", source].concat().as_bytes());
-        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = || self.results.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(result) = known().get(&key) {
             return result.clone();
+        }
+        if self.has_hung.load(Ordering::Relaxed) {
+            return None;
         }
         let extras =
             Extras { stdin: Some(source.into()), output_bytes: limits::FILE_BYTES as usize, ..Extras::default() };
         let outcome = exec::run_with(command, &root.path.join(paths::folder(&file.path)), TIME_LIMIT, extras).ok();
+        self.has_hung.fetch_or(outcome.as_ref().is_some_and(|it| it.ending == Ending::TimedOut), Ordering::Relaxed);
         let printed = outcome.filter(|it| it.passed() && !it.is_cut).and_then(|it| String::from_utf8(it.stdout).ok());
         let result = printed.map(|it| text::with_lf(&it).into_owned());
         known().insert(key, result.clone());
