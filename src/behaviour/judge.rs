@@ -1,6 +1,7 @@
 //! Runs a program on both versions, and decides whether they really differ on it.
 
 use std::collections::BTreeSet;
+use std::iter::once;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -151,7 +152,7 @@ impl Judge {
         if aspects.is_empty() {
             return Ok(Verdict::Same);
         }
-        if self.steady_difference(program, runs)?.is_none() {
+        if self.steady_difference(program, runs, None)?.is_none() {
             let [old, new] = runs.each_ref().map(|run| crate::error::excerpt(&self.text(run, aspects[0]), 200));
             log::debug!("{:?} differs from run to run: {old:?} and {new:?}", aspects[0]);
             return Ok(Verdict::Unsteady(aspects));
@@ -159,8 +160,11 @@ impl Judge {
         for candidate in [self.shrink(program)?, program.clone()] {
             // Earlier programs may have left something behind.
             self.restart()?;
+            // Some values, such as its id, are fixed for as long as a process lives.
+            let [elsewhere, _] = self.exchange(&candidate, RUNNING)?;
+            self.restart()?;
             let mut runs = self.run(&candidate)?;
-            if let Some(aspect) = self.steady_difference(&candidate, &runs)? {
+            if let Some(aspect) = self.steady_difference(&candidate, &runs, Some(&elsewhere))? {
                 for _ in 0..STEADY_RUNS {
                     if self.text(&runs[0], aspect) != self.text(&runs[1], aspect) {
                         break;
@@ -174,14 +178,21 @@ impl Judge {
         Ok(Verdict::Unsteady(aspects))
     }
 
-    /// The first aspect in which the new code is not like the old, however often both run.
-    fn steady_difference(&mut self, program: &Program, first: &[Observed; 2]) -> Result<Option<Aspect>, String> {
+    /// The first aspect in which the new code is not like the old, however often both run. `elsewhere` is a run of the old
+    /// code in another process.
+    fn steady_difference(
+        &mut self,
+        program: &Program,
+        first: &[Observed; 2],
+        elsewhere: Option<&Observed>,
+    ) -> Result<Option<Aspect>, String> {
         if first[1].ending == Ending::TimedOut {
             return Ok((first[0].ending == Ending::Replied).then_some(Aspect::Ending));
         }
+        let elsewhere = elsewhere.filter(|run| run.ending == first[0].ending);
         let series = |aspect| Series {
             aspect,
-            old: vec![self.text(&first[0], aspect)],
+            old: once(&first[0]).chain(elsewhere).map(|run| self.text(run, aspect)).collect(),
             new: vec![self.text(&first[1], aspect)],
         };
         let mut open: Vec<_> = self.differing(program, first).into_iter().map(series).collect();

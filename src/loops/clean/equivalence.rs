@@ -115,8 +115,10 @@ impl Run<'_> {
             lines => lines.unwrap_or_else(|| "the code that was moved".to_owned()),
         };
         let case = self.ask_for_cases(target, edit, &lines)?;
-        let cases = counted(case.calls.len(), "characterisation case");
+        let written = case.calls.len();
         let (inputs, note) = self.compare(target, &mut sides, &[case])?;
+        // A case whose result differs from run to run is no input.
+        let cases = counted(written.min(inputs), "characterisation case");
         match unreached(&sides).or((inputs == 0).then_some(lines)) {
             Some(lines) => unexercisable(format!("no test or case reaches {lines}; {note}")),
             None => Ok(format!("{cases} reach the changed lines, with the same results before and after; {tested}")),
