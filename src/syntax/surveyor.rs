@@ -242,7 +242,8 @@ impl<'a> Surveyor<'a> {
         for (at, word) in words(code) {
             self.name(word, span.start + at, Lookup::Type);
             if code[..at].ends_with(['.', '#', ':']) {
-                self.member(word, span.start + at, qualifier(&code[..at]), false);
+                let is_path = self.table.has_macros && code[..at].ends_with("::");
+                self.member(word, span.start + at, qualifier(&code[..at]), is_path);
             }
         }
     }

@@ -601,6 +601,15 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                 Declaration::TSNamespaceDeclaration(namespace) => {
                     Some(this.declare(&namespace.id, span(it), typed(true)))
                 }
+                // TypeScript can only augment a module that something imports.
+                Declaration::TSExternalModuleDeclaration(module) => {
+                    for definition in &mut this.surveyor.definitions {
+                        let loads_it =
+                            definition.import.as_ref().is_some_and(|it| it.module == module.id.value.as_str());
+                        definition.effect |= loads_it;
+                    }
+                    None
+                }
                 _ => None,
             };
             this.surveyor.context.owner = owner.or(this.surveyor.context.owner);
