@@ -41,7 +41,7 @@ impl<'a> View<'a> {
         // Where no type says which methods a library needs, it takes those that it finds.
         let is_duck_typed = !table.has_static_types || !table.asserted_interfaces.is_empty();
         (is_duck_typed && member.kind == Kind::Function && self.is_handed_to_library(owner))
-            .then(|| "the project calls no method of its type, so a library may".to_owned())
+            .then(|| "a string names its type, or the project calls no method of it, so a library may".to_owned())
     }
 
     fn unknown_decorator(&self, owner: Item) -> Option<String> {

@@ -23,10 +23,12 @@ impl File {
     pub fn may_be_script(&self) -> bool {
         let survey = &self.survey;
         let top = || self.items().filter(|it| it.level == Level::Module && it.owner.is_none());
-        // A module with exports may log, or load another, while it is imported.
+        // A module with exports may load another, or log a failure, while it is imported.
         let has_exports = top().any(|it| it.visibility >= Visibility::Internal) && self.table().imports_are_paths;
-        let is_incidental =
-            |it: &Use| has_exports && (it.name == "require" || survey.text[..it.at].ends_with("console."));
+        let is_incidental = |it: &Use, site: &Site| {
+            let before = &survey.text[site.span.start..it.at];
+            has_exports && (it.name == "require" || (before.ends_with("console.") && before != "console."))
+        };
         let is_call = |site: &Site| {
             let is_export =
                 survey.idle_statements.contains(&site.span) || survey.text[site.span.clone()].starts_with("export");
@@ -36,7 +38,7 @@ impl File {
                 && survey
                     .uses
                     .iter()
-                    .any(|it| it.access == Access::Call && site.span.contains(&it.at) && !is_incidental(it))
+                    .any(|it| it.access == Access::Call && site.span.contains(&it.at) && !is_incidental(it, site))
         };
         let runs = || survey.sites.iter().any(|it| it.parent == 0 && it.part == Part::Statement && is_call(it));
         let is_guarded =
