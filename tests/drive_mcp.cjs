@@ -18,6 +18,7 @@ async function drive(client) {
   assert.equal((await call("measure")).perFile["m.py"].sloc, 4);
   assert.equal((await call("rank")).candidates[0].path, "m.py");
   assert.equal((await call("refs", { target: "f" })).definitions[0].line, 5);
+  assert.equal((await call("why", { target: "f" })).answers[0].line, 5);
   const [proposal] = (await call("suggest")).proposals;
   const report = await call("apply", { proposal });
   assert(report.validated);

@@ -59,6 +59,7 @@ async def drive(session: ClientSession) -> None:
     assert (await call("measure", functions=True))["perFile"]["m.py"]["functions"][0]["name"] == "_dead"
     assert (await call("rank"))["candidates"][0]["path"] == "m.py"
     assert (await call("refs", target="f"))["definitions"][0]["line"] == 5
+    assert (await call("why", target="f"))["answers"][0]["line"] == 5
     assert "outside the root" in await call("measure", fails=True, paths=["../elsewhere.py"])
     assert "--all" in await call("measure", fails=True, paths=["--all"])
     [proposal] = (await call("suggest"))["proposals"]
