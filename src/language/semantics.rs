@@ -16,8 +16,26 @@ pub struct Semantics {
     /// What stands before a condition to negate it, and between two of which one must hold.
     pub not: String,
     pub or: String,
-    /// Whether a value is true can change while its variable stays the same, as for a list that is emptied.
-    pub has_changing_truth: bool,
+    /// The name of the object that a method is called on, where no parameter gives it one.
+    pub receiver: String,
+    /// To ask whether a value is true may run code or fail: Python calls `__bool__`, and Java unboxes.
+    pub truth_runs_code: bool,
+    /// A type can give `!=` a meaning that is not the opposite of its `==`.
+    pub overloads_inequality: bool,
+    /// `(a.b)()` has `a` as its receiver, and `(c ? a.b : d)()` has none.
+    pub calls_take_receivers: bool,
+    /// In `a.b = c`, `c` is worked out before `a`.
+    pub assigns_value_first: bool,
+    /// In `a + f()`, `a` may be read after the call.
+    pub has_unordered_reads: bool,
+    /// An assignment anywhere in a function makes the name a variable of the whole function.
+    pub assignment_declares: bool,
+    /// The first words of the statements that hold for their whole function, even if they never run.
+    pub function_wide: Vec<String>,
+    /// Words by which a function can see its own variables or shape. A function with one is never proven.
+    pub unprovable: Vec<String>,
+    /// Words by which code can see the variables of its caller. Nothing is proven in a file that has one.
+    pub frame_readers: Vec<String>,
     /// Words that mean something else in another file.
     pub situated: Vec<String>,
     pub environment: Environment,
@@ -38,12 +56,16 @@ pub struct Semantics {
     pub names_arguments: bool,
     /// Assigning a struct copies it.
     pub copies_values: bool,
-    /// A variable keeps its value alive, such as a lock's guard.
+    /// A value may run code as soon as no variable holds it, as a temporary folder does that removes itself.
+    pub has_finalisers: bool,
+    /// That happens at the end of a block or a statement, and assigning moves a value.
     pub drops_values: bool,
-    /// A declared type decides what the value is, by inference.
-    pub converts_declared_types: bool,
-    /// The types that a value is converted to on its way into a variable.
-    pub converting_types: Vec<String>,
+    /// The type of a variable or a number may follow from any later use of it.
+    pub infers_types: bool,
+    /// The types on which no operator runs code of the program.
+    pub plain_types: Vec<String>,
+    /// The types in which it shows whether the arms of a conditional were converted to one type first.
+    pub revealing_types: Vec<String>,
     /// The first words of the declarations that hold for their whole block.
     pub hoisted: Vec<String>,
     /// Tokens that would mean something else in the caller, so that a helper with one cannot be inlined.

@@ -1,12 +1,13 @@
 //! Runs a function on symbols, along every path.
 //!
-//! The state of the world is a term too: each effect takes the one before it as a part, so that order is kept. Reading a
-//! member or applying an operator is no effect, but it may fail, so what has been read counts until the next effect.
+//! The state of the world is a term too. Whatever may run code, fail or see a change is an *effect*: a call, but also the
+//! read of a member or a global, and an operator on a value of unknown type. Each effect has the one before it as a part,
+//! so none can move, go, or happen twice.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::terms::{Exit, Form, Term, Terms};
-use super::variables::{Binding, Variables, is_assigned};
+use super::variables::{Binding, Variable, Variables};
 use crate::language::Language;
 use crate::language::semantics::Semantics;
 use crate::syntax::functions::Function;
@@ -35,6 +36,9 @@ pub enum Stop<'t> {
 
 pub type Flow<'t, T = Term> = Result<T, Stop<'t>>;
 
+/// A variable of one frame: the frame's instance, and the variable's binding.
+pub type Key = (usize, Binding);
+
 /// The function that is being run, or a helper that has been inlined into it.
 #[derive(Clone, Copy)]
 pub struct Frame<'t> {
@@ -46,15 +50,27 @@ pub struct Frame<'t> {
     pub is_last: bool,
 }
 
+/// A variable has just been given a value to keep alive. That makes no difference if the value is returned next.
+#[derive(Clone, Copy)]
+pub struct FreshHold {
+    pub value: Term,
+    pub world_before: Term,
+    pub world_after: Term,
+}
+
 #[derive(Clone)]
 pub struct Path<'t> {
     pub frame: Frame<'t>,
     pub world: Term,
-    reads: BTreeSet<Term>,
-    values: HashMap<(usize, Binding), Term>,
-    /// The declared types that convert what is assigned.
-    types: HashMap<(usize, Binding), String>,
+    pub values: HashMap<Key, Term>,
+    /// The variables that may be keeping a value alive.
+    pub holders: HashSet<Key>,
+    /// How many variables and temporaries keep a value alive. They let go in reverse order, so the number says which.
+    pub held: usize,
+    pub fresh_hold: Option<FreshHold>,
     pub answers: HashMap<Term, bool>,
+    /// It is in code that may run more than once.
+    pub is_in_region: bool,
 }
 
 pub struct Machine<'m, 't> {
@@ -68,9 +84,11 @@ pub struct Machine<'m, 't> {
     pub path: Path<'t>,
     /// The helpers that are named, and could not be inlined there.
     pub escaped: HashSet<&'t str>,
-    pub depth: usize,
+    /// The values that live as long as the function does, whichever other variables hold them.
+    pub anchored: HashSet<Term>,
+    depth: usize,
     extra_cells: HashSet<&'t str>,
-    cell_numbers: HashMap<(usize, Binding), usize>,
+    cell_numbers: HashMap<Key, usize>,
     fuel: usize,
 }
 
@@ -80,7 +98,7 @@ pub struct NormalForm<'t> {
     pub escaped: HashSet<&'t str>,
 }
 
-/// `None` if the function is too large, or has something that cannot be followed, such as a `goto`.
+/// `None` if the function is too large, or has something that cannot be followed.
 pub fn normal_form<'t>(
     routine: &'t Routine<'t>,
     language: &'static Language,
@@ -91,10 +109,12 @@ pub fn normal_form<'t>(
     let start = Path {
         frame: Frame { routine, instance: 0, receiver: terms.make(Form::Receiver(0), &[]), is_last: true },
         world: terms.make(Form::Start(0), &[]),
-        reads: BTreeSet::new(),
         values: HashMap::new(),
-        types: HashMap::new(),
+        holders: HashSet::new(),
+        held: 0,
+        fresh_hold: None,
         answers: HashMap::new(),
+        is_in_region: false,
     };
     let mut machine = Machine {
         terms,
@@ -104,6 +124,7 @@ pub fn normal_form<'t>(
         unchanged,
         path: start.clone(),
         escaped: HashSet::new(),
+        anchored: HashSet::new(),
         depth: 0,
         extra_cells: HashSet::new(),
         cell_numbers: HashMap::new(),
@@ -122,12 +143,21 @@ impl<'t> Machine<'_, 't> {
     fn run_whole(&mut self) -> Flow<'t> {
         let function = self.path.frame.routine.function;
         for (index, (parameter, name)) in parameters(function.node).into_iter().enumerate() {
-            let value = self.make(Form::Parameter(index), &[]);
-            match name {
-                Some(name) if self.is_receiver(parameter, name) => self.bind(name, self.path.frame.receiver, None)?,
-                Some(name) => self.bind(name, value, parameter.get(Role::Type))?,
-                None => drop(self.opaque(parameter)?),
-            }
+            let Some(variable) = name.and_then(|name| self.variables().variable(name)) else {
+                if !name.is_some_and(|name| self.is_receiver(parameter, name)) {
+                    self.unlisted(parameter)?;
+                }
+                continue;
+            };
+            let value = if name.is_some_and(|name| self.is_receiver(parameter, name)) {
+                self.path.frame.receiver
+            } else {
+                // The type of `...int` or of Java's `int a[]` is not the one that is written.
+                let is_plain = parameter.kind() == Kind::Parameter && !parameter.text().ends_with(']');
+                let declared = if is_plain { self.enforced_type(parameter.get(Role::Type)) } else { None };
+                self.make(Form::Parameter(index, declared), &[])
+            };
+            self.take_parameter(variable, value);
         }
         self.run_body(function.node)
     }
@@ -149,25 +179,29 @@ impl<'t> Machine<'_, 't> {
             Err(Stop::Undecided(_)) => return Err(Stop::GiveUp),
             Err(other) => return Err(other),
         };
-        let state = self.state();
-        Ok(self.make(Form::Leaf(exit), &[state, value]))
+        Ok(self.make(Form::Leaf(exit), &[self.path.world, value]))
     }
 
     /// The tree for code that may run any number of times, or not at all. `number` tells it from its siblings.
     pub fn region(&mut self, number: usize, run: &dyn Fn(&mut Self) -> Flow<'t>) -> Flow<'t> {
         let outer = self.path.clone();
         let world = self.make(Form::Start(number), &[outer.world]);
-        let tree = self.explore(Path { world, reads: BTreeSet::new(), ..outer.clone() }, run);
+        let tree = self.explore(Path { world, is_in_region: true, ..outer.clone() }, run);
         self.path = outer;
         tree
     }
 
+    pub fn spend(&mut self, nodes: usize) -> Flow<'t, ()> {
+        self.fuel = self.fuel.checked_sub(nodes).ok_or(Stop::GiveUp)?;
+        Ok(())
+    }
+
     /// Does `work` one level deeper, while there is fuel.
     pub fn descend<T>(&mut self, work: impl FnOnce(&mut Self) -> Flow<'t, T>) -> Flow<'t, T> {
-        if self.fuel == 0 || self.depth >= DEPTH {
+        if self.depth >= DEPTH {
             return Err(Stop::GiveUp);
         }
-        self.fuel -= 1;
+        self.spend(1)?;
         self.depth += 1;
         let result = stacker::maybe_grow(256 << 10, 4 << 20, || work(self));
         self.depth -= 1;
@@ -186,28 +220,11 @@ impl<'t> Machine<'_, 't> {
         self.literal(&self.semantics.nothing)
     }
 
-    fn state(&mut self) -> Term {
-        let parts: Vec<_> = [self.path.world].into_iter().chain(std::mem::take(&mut self.path.reads)).collect();
-        self.make(Form::Reads, &parts)
-    }
-
-    /// Something that may change anything. It stands for its own result too.
+    /// Something that may see or change anything. It stands for its own result too.
     pub fn effect(&mut self, form: Form, parts: &[Term]) -> Term {
-        let state = self.state();
-        self.path.world = self.make(form, &[&[state], parts].concat());
+        let held = self.make(Form::Held(self.path.held), &[]);
+        self.path.world = self.make(form, &[&[self.path.world, held], parts].concat());
         self.path.world
-    }
-
-    /// Something that depends on the state, and changes nothing.
-    pub fn look(&mut self, form: Form, parts: &[Term]) -> Term {
-        self.make(form, &[&[self.path.world], parts].concat())
-    }
-
-    /// As `look`, for what may fail.
-    pub fn read(&mut self, form: Form, parts: &[Term]) -> Term {
-        let value = self.look(form, parts);
-        self.path.reads.insert(value);
-        value
     }
 
     pub fn variables(&self) -> &'t Variables<'t> {
@@ -215,92 +232,29 @@ impl<'t> Machine<'_, 't> {
     }
 
     pub fn is_receiver(&self, parameter: Node, name: Node) -> bool {
-        parameter.role() == Role::Object || self.language.references().is_self(name.text())
+        let is_first = parameter.parent().and_then(|function| function.get(Role::Parameter)) == Some(parameter);
+        parameter.role() == Role::Object || (is_first && self.language.references().is_self(name.text()))
     }
 
-    fn is_cell(&self, name: Node) -> bool {
-        self.variables().cells.contains(name.text()) || self.extra_cells.contains(name.text())
+    pub fn key(&self, variable: &Variable) -> Key {
+        (self.path.frame.instance, variable.binding)
     }
 
-    /// Cells are numbered as they turn up, so that their names make no difference.
-    pub fn cell(&mut self, binding: Binding) -> Term {
-        let next = self.cell_numbers.len();
-        let number = *self.cell_numbers.entry((self.path.frame.instance, binding)).or_insert(next);
-        self.make(Form::Cell(number), &[])
+    pub fn is_cell(&self, variable: &Variable) -> bool {
+        self.variables().cells.contains(variable.name) || self.extra_cells.contains(variable.name)
     }
 
-    pub fn load(&mut self, name: Node<'t>, binding: Binding) -> Flow<'t> {
-        if self.is_cell(name) {
-            let cell = self.cell(binding);
-            return Ok(self.look(Form::Load, &[cell]));
-        }
-        self.path.values.get(&(self.path.frame.instance, binding)).copied().ok_or(Stop::NeedsCell(name.text()))
+    /// Cells are numbered as they turn up, so that their names make no difference, unless a string holds the name.
+    pub fn cell(&mut self, variable: &Variable) -> Term {
+        let (key, next) = (self.key(variable), self.cell_numbers.len());
+        let number = *self.cell_numbers.entry(key).or_insert(next);
+        let name = self.literal(if variable.is_quoted { variable.name } else { "" });
+        self.make(Form::Cell(number), &[name])
     }
 
-    /// Gives the variable `name` a value. `declared` is its type, where that is written out.
-    pub fn bind(&mut self, name: Node<'t>, mut value: Term, declared: Option<Node>) -> Flow<'t, ()> {
-        let Some(binding) = self.variables().binding(name) else {
-            if !self.language.references().is_self(name.text()) || is_assigned(name) {
-                let place = self.make(Form::Free(name.text().to_owned()), &[]);
-                self.effect(Form::Store, &[place, value]);
-            }
-            return Ok(());
-        };
-        let key = (self.path.frame.instance, binding);
-        if let Some(declared) = declared.and_then(|declared| self.conversion(declared, value)) {
-            self.path.types.insert(key, declared);
-        }
-        if let Some(declared) = self.path.types.get(&key) {
-            value = self.convert(declared.clone(), value);
-        }
-        if self.is_cell(name) {
-            let mut parts = vec![self.cell(binding), value];
-            if let Some(declared) = declared.filter(|_| self.semantics.is_static()) {
-                parts.push(self.spelled_type(declared));
-            }
-            self.effect(Form::Store, &parts);
-        } else {
-            self.path.values.insert(key, value);
-        }
-        Ok(())
-    }
-
-    /// Where assigning copies, a copy and its original are one term only for as long as neither is changed in place.
-    pub fn check_copy(&self, name: Node<'t>, is_changed: bool) -> Flow<'t, ()> {
-        let is_changed = is_changed || self.variables().changed_in_place.contains(name.text());
-        if is_changed && !self.is_cell(name) { Err(Stop::NeedsCell(name.text())) } else { Ok(()) }
-    }
-
-    /// After code that may or may not have run, what it assigns to has no known value.
-    pub fn forget_assigned(&mut self, code: Node) {
-        for name in code.descendants().filter(|node| is_assigned(*node)) {
-            if let Some(binding) = self.variables().binding(name) {
-                self.path.values.remove(&(self.path.frame.instance, binding));
-            }
-        }
-    }
-
-    fn type_text(&self, declared: Node) -> String {
-        self.semantics.with_usual_types(&declared.words().collect::<String>())
-    }
-
-    pub fn spelled_type(&mut self, declared: Node) -> Term {
-        self.literal(&self.type_text(declared))
-    }
-
-    /// The declared type, if it may make another value of `value`.
-    pub fn conversion(&self, declared: Node, value: Term) -> Option<String> {
-        let text = self.type_text(declared);
-        let is_number =
-            matches!(self.terms.form(value), Form::Literal(it) if it.starts_with(|c: char| c.is_ascii_digit()));
-        let is_inferred = self.semantics.converts_declared_types && declared.parent()?.kind() != Kind::Parameter;
-        let converts = is_number || is_inferred || self.semantics.converting_types.contains(&text);
-        (converts && self.semantics.is_static()).then_some(text)
-    }
-
-    pub fn convert(&mut self, to: String, value: Term) -> Term {
-        let form = Form::Convert(to);
-        if *self.terms.form(value) == form { value } else { self.make(form, &[value]) }
+    /// The value of a variable that is no cell.
+    pub fn value_of(&self, variable: &Variable<'t>) -> Flow<'t> {
+        self.path.values.get(&self.key(variable)).copied().ok_or(Stop::NeedsCell(variable.name))
     }
 }
 

@@ -1,10 +1,14 @@
 //! Proves that a changed function does what it did, by bringing both versions to one normal form. It runs no code.
 //!
 //! Guard clauses, merged conditions and arms, temporaries, the names of locals and helpers that come or go all vanish in
-//! that form. What it does not understand must be the same, token for token.
+//! that form. A rule applies only to what `listed.rs` names, and all else must be the same, token for token.
+//!
+//! `tests/fuzz` holds the rules against the real toolchains. Run it after any change here.
 
+mod assignments;
 mod calls;
 mod expressions;
+mod listed;
 mod losses;
 mod machine;
 mod statements;
@@ -12,16 +16,18 @@ mod terms;
 #[cfg(test)]
 mod tests;
 pub mod twins;
+mod types;
+mod unlisted;
 mod variables;
 
 use std::collections::{HashMap, HashSet};
 
 use crate::analysis;
 use crate::gate::revision::{Revision, Side};
-use crate::index::{Item, View, folder};
+use crate::index::{Item, View};
 use crate::language::Language;
 use crate::syntax::functions::{self, Function};
-use crate::syntax::survey::{Kind as DefinitionKind, Level, Span, Visibility};
+use crate::syntax::survey::{Access, Kind as DefinitionKind, Level, Span, Use, Visibility};
 use crate::syntax::tree::{Kind, Node, Role, Tree};
 pub use losses::Loss;
 use machine::Routine;
@@ -79,7 +85,7 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
     for (number, (revision, [old, new])) in revisions.iter().zip(&functions).enumerate() {
         let Some(semantics) = revision.old.file.language.map(Language::semantics) else { continue };
         let routine =
-            |function, side: &Side| Routine { function, variables: Variables::new(function, side.survey(), semantics) };
+            |function, side: &Side| Routine { function, variables: Variables::new(function, &side.file, semantics) };
         for function in old {
             let partner = new.iter().find(|it| it.is_namesake_of(function)).map(|it| routine(it, &revision.new));
             pairs.push(Pair { revision: number, old: Some(routine(function, &revision.old)), new: partner });
@@ -150,8 +156,19 @@ impl<'t> Prover<'t> {
         let may_be_overridden = item.level == Level::Member
             && !item.file.table().has_exact_types
             && (item.visibility == Visibility::Public || self.before.definitions(name).iter().any(is_other));
-        let is_reassigned = item.file.uses_of(name).iter().any(|it| it.access == crate::syntax::survey::Access::Write);
-        (item.level == Level::Member) != pair.function().owner.is_empty() && !may_be_overridden && !is_reassigned
+        let is_write = |it: &Use| it.access == Access::Write;
+        let is_reassigned = [old, new].into_iter().any(|side| side.file.uses_of(name).iter().any(is_write))
+            || self.before.users(item).any(|user| is_write(user.mention))
+            || self
+                .before
+                .definitions_in(&old.file, name)
+                .iter()
+                .any(|it| it.kind == DefinitionKind::Variable && it.at != item.at);
+        let is_overloaded = [old, new].into_iter().any(|side| {
+            side.file.items().filter(|it| it.name == name && it.level == item.level && it.kind == item.kind).count() > 1
+        });
+        let is_where_it_seems = (item.level == Level::Member) != pair.function().owner.is_empty();
+        is_where_it_seems && !may_be_overridden && !is_reassigned && !is_overloaded
     }
 
     /// If both versions have one normal form, the helpers that they still call by name.
@@ -166,15 +183,13 @@ impl<'t> Prover<'t> {
         let pair = &self.pairs[index];
         let (old, new, file) = (pair.old.as_ref()?, pair.new.as_ref()?, &self.revisions[pair.revision].old.file);
         let language = file.language?;
-        if head(old.function, language) != head(new.function, language) {
+        let is_admitted = |it: &Routine| listed::is_admitted(it.function, language.semantics());
+        if head(old.function, language) != head(new.function, language) || !is_admitted(old) || !is_admitted(new) {
             return None;
         }
-        let is_in_sight = |other: &&Pair| {
-            let path = &self.revisions[other.revision].old.file.path;
-            *path == file.path || (file.table().has_exact_types && folder(path) == folder(&file.path))
-        };
-        let helpers: Vec<_> =
-            self.helpers.iter().filter(|it| **it != index).map(|it| &self.pairs[*it]).filter(is_in_sight).collect();
+        // In another file a name may mean something else.
+        let others = self.helpers.iter().filter(|it| **it != index).map(|it| &self.pairs[*it]);
+        let helpers: Vec<_> = others.filter(|other| other.revision == pair.revision).collect();
         let old_helpers: Vec<_> = helpers.iter().filter_map(|it| it.old.as_ref()).collect();
         let new_helpers: Vec<_> = helpers.iter().filter_map(|it| it.new.as_ref()).collect();
         let ifs = |it: &Routine<'t>| {
@@ -241,22 +256,34 @@ impl<'t> Prover<'t> {
 /// All that callers see of a function besides its body.
 fn head(function: &Function, language: &Language) -> String {
     let (semantics, tree) = (language.semantics(), function.node.tree());
-    let names: Vec<_> = function
-        .node
-        .all(Role::Parameter)
-        .flat_map(|it| it.all(Role::Name))
-        .filter(|it| it.kind() == Kind::Name)
-        .map(Node::span)
-        .collect();
-    let mut text = String::new();
-    for token in tree.tokens.iter().filter(|it| (function.span.start..function.body.span().start).contains(&it.start)) {
-        let word = if names.contains(token) && !semantics.names_arguments { "_" } else { &tree.text[token.clone()] };
-        if text.ends_with(char::is_alphanumeric) && word.starts_with(char::is_alphanumeric) {
-            text.push(' ');
+    let head = function.span.start..function.body.span().start;
+    let parameters: Vec<_> = function.node.all(Role::Parameter).collect();
+    // A default may name another parameter, and an annotation may make a framework read the names.
+    let names_count = semantics.names_arguments
+        || parameters.iter().any(|it| it.get(Role::Value).is_some())
+        || tree.text[head.clone()].contains(['@', '#']);
+    let mut respelled: Vec<(Span, String)> = Vec::new();
+    for node in parameters.iter().chain([&function.node]).flat_map(|it| it.children()) {
+        if node.role() == Role::Type {
+            respelled.push((node.span(), semantics.with_usual_types(node.text()).split_whitespace().collect()));
+        } else if node.role() == Role::Name
+            && node.kind() == Kind::Name
+            && node.parent() != Some(function.node)
+            && !names_count
+        {
+            respelled.push((node.span(), "_".to_owned()));
         }
-        text += word;
+    }
+    let mut words = Vec::new();
+    for token in tree.tokens.iter().filter(|it| head.contains(&it.start)) {
+        match respelled.iter().find(|(span, _)| span.contains(&token.start)) {
+            Some((span, text)) if span.start == token.start => words.push(text.as_str()),
+            Some(_) => {}
+            None => words.push(&tree.text[token.clone()]),
+        }
     }
     // Even a `yield` that never runs makes a generator.
-    let is_generator = function.body.words().any(|word| word == "yield");
-    format!("{} {is_generator}", semantics.with_usual_types(&text).replace(", ", ",").replace(",)", ")"))
+    let is_own = |it: Node| it.ancestors().find(|it| it.is_function()) == Some(function.node);
+    let is_generator = function.body.descendants().any(|it| it.has_token("yield") && is_own(it));
+    format!("{} {is_generator}", words.join("\0").replace(",\0)", ")"))
 }

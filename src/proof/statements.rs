@@ -1,22 +1,28 @@
 //! What statements do, on the machine.
 
-use super::machine::{Flow, Frame, Machine, Stop};
+use super::listed::is_listed;
+use super::machine::{Flow, Machine, Stop};
 use super::terms::{Exit, Form, Term};
+use crate::rewrite::context;
 use crate::syntax::tree::{Kind, Node, Role};
 
 impl<'t> Machine<'_, 't> {
     /// The value of a statement or an expression.
     pub fn run(&mut self, node: Node<'t>) -> Flow<'t> {
         self.descend(|machine| match node.kind() {
+            _ if !is_listed(node) => machine.unlisted(node),
             Kind::Block => machine.block(node),
-            Kind::If if machine.is_unchanged(node) => machine.opaque(node),
-            Kind::If | Kind::Conditional => machine.choice(node),
-            Kind::Switch if machine.is_plain_switch(node) => machine.switch(node),
-            Kind::Empty => Ok(machine.nothing()),
-            Kind::Statement => {
-                machine.values(node)?;
-                Ok(machine.nothing())
+            Kind::If if machine.is_unchanged(node) => machine.unlisted(node),
+            Kind::If | Kind::Conditional => {
+                let value = machine.choice(node)?;
+                Ok(machine.with_type_of_arms(node, value))
             }
+            Kind::Switch if machine.is_plain_switch(node) => {
+                let value = machine.switch(node)?;
+                Ok(machine.with_type_of_arms(node, value))
+            }
+            Kind::Empty => Ok(machine.nothing()),
+            Kind::Statement => machine.statement(node),
             Kind::Declarations => {
                 for declaration in node.children().filter(|it| it.kind() == Kind::Declare) {
                     machine.run(declaration)?;
@@ -24,9 +30,12 @@ impl<'t> Machine<'_, 't> {
                 Ok(machine.nothing())
             }
             Kind::Declare | Kind::Assign => machine.assign(node),
-            Kind::Return => Err(Stop::Exit(Exit::Return, machine.values(node)?)),
-            Kind::Throw if node.children().count() == 1 => Err(Stop::Exit(Exit::Throw, machine.values(node)?)),
-            Kind::Throw => Err(Stop::Exit(Exit::Throw, machine.opaque(node)?)),
+            Kind::Return => {
+                let value = machine.values(node)?;
+                machine.hand_back(value);
+                Err(Stop::Exit(Exit::Return, value))
+            }
+            Kind::Throw => Err(Stop::Exit(Exit::Throw, machine.values(node)?)),
             Kind::Break => Err(Stop::Exit(Exit::Break, machine.jump_label(node)?)),
             Kind::Continue => Err(Stop::Exit(Exit::Continue, machine.jump_label(node)?)),
             Kind::Function | Kind::Lambda => machine.closure(node),
@@ -34,26 +43,46 @@ impl<'t> Machine<'_, 't> {
         })
     }
 
-    /// What a call of `function` gives.
+    /// What a call of `function` gives. Its variables let go of their values.
     pub fn run_body(&mut self, function: Node<'t>) -> Flow<'t> {
         let Some(body) = function.get(Role::Body) else { return Err(Stop::GiveUp) };
+        let held = self.path.held;
         let value = match self.run(body) {
             Ok(value) | Err(Stop::Exit(Exit::Return, value)) => value,
             Err(other) => return Err(other),
         };
-        let Some(declared) = function.get(Role::Type) else { return Ok(value) };
-        if self.semantics.boolean_type.as_deref() == Some(declared.text()) {
-            let answer = self.is_true(value)?;
-            return Ok(self.make(Form::Boolean(answer), &[]));
+        self.hand_back(value);
+        self.path.held = held;
+        match self.result_type(function) {
+            Some(declared) => self.convert(value, declared),
+            None => Ok(value),
         }
-        Ok(self.conversion(declared, value).map_or(value, |to| self.convert(to, value)))
+    }
+
+    fn statement(&mut self, statement: Node<'t>) -> Flow<'t> {
+        let held = self.path.held;
+        let value = self.values(statement)?;
+        if self.semantics.drops_values {
+            // `x;` moves `x` and drops it. The result of the latest effect is dropped at once, wherever it stands.
+            if value != self.path.world && !self.needs_no_holder(value) {
+                self.effect(Form::Drop, &[value]);
+            }
+            // A macro may declare a variable.
+            self.path.held = held + usize::from(statement.get(Role::Value).is_some_and(|it| self.is_unknown_macro(it)));
+        }
+        Ok(self.nothing())
+    }
+
+    pub fn is_unknown_macro(&self, node: Node) -> bool {
+        let is_macro = node.kind() == Kind::Other
+            && node.children().flat_map(|it| it.children().chain([it])).any(|it| it.kind() == Kind::Tokens);
+        is_macro && !self.semantics.plain_macros.iter().any(|plain| node.words().next() == Some(plain))
     }
 
     /// The `Value`s of `node` as one: nothing, the only one, or a tuple.
     fn values(&mut self, node: Node<'t>) -> Flow<'t> {
         let values = node.all(Role::Value).map(|value| self.run(value)).collect::<Flow<Vec<_>>>()?;
         Ok(match values[..] {
-            [] if node.children().next().is_some() => self.opaque(node)?,
             [] => self.nothing(),
             [value] => value,
             _ => self.make(Form::Operator(",".to_owned()), &values),
@@ -61,21 +90,40 @@ impl<'t> Machine<'_, 't> {
     }
 
     fn jump_label(&mut self, jump: Node<'t>) -> Flow<'t> {
-        if is_plain_jump(jump) { Ok(self.nothing()) } else { self.opaque(jump) }
+        if is_plain_jump(jump) { Ok(self.nothing()) } else { self.unlisted(jump) }
     }
 
     fn block(&mut self, block: Node<'t>) -> Flow<'t> {
         let hoisted = &self.semantics.hoisted;
         let is_hoisted = |it: &Node| {
             let is_declaration = matches!(it.kind(), Kind::Function | Kind::Class | Kind::Import | Kind::Other);
-            is_declaration && it.words().next().is_some_and(|first| hoisted.iter().any(|word| word == first))
+            let is_statement = it.kind() != Kind::Other || !it.children().any(|it| it.kind() == Kind::Statement);
+            is_declaration
+                && is_statement
+                && it.words().next().is_some_and(|first| hoisted.iter().any(|word| word == first))
         };
         let (first, rest): (Vec<_>, Vec<_>) = block.children().partition(is_hoisted);
-        let mut value = self.nothing();
+        let (mut value, held) = (self.nothing(), self.path.held);
+        let mut held_by_variables = held;
         for statement in first.into_iter().chain(rest) {
+            held_by_variables = self.path.held;
             value = self.run(statement)?;
         }
-        Ok(if self.language.references().has_tail_values { value } else { self.nothing() })
+        if !self.language.references().has_tail_values {
+            return Ok(self.nothing());
+        }
+        // In some editions the temporaries of the last expression outlive the variables of the block, and even the block.
+        let ends_its_temporaries =
+            block.role() != Role::None && block.role() != Role::Value && held_by_variables == held;
+        let has_tail = block.children().last().is_some_and(|it| !matches!(it.kind(), Kind::Statement | Kind::Declare));
+        if has_tail && self.path.held > held_by_variables && !ends_its_temporaries {
+            self.effect(Form::Drop, &[value]);
+        }
+        if has_tail && self.path.held > held {
+            self.hand_back(value);
+        }
+        self.path.held = held;
+        Ok(value)
     }
 
     fn is_unchanged(&self, statement: Node) -> bool {
@@ -101,6 +149,17 @@ impl<'t> Machine<'_, 't> {
         }
     }
 
+    /// The value of one arm, which stays tied to the others where those may decide its type.
+    fn with_type_of_arms(&mut self, choice: Node, value: Term) -> Term {
+        if !context::arms_share_a_type(choice, self.semantics) || value == self.nothing() {
+            return value;
+        }
+        let arms = choice.children().filter(|it| !matches!(it.role(), Role::Condition | Role::Value));
+        let mut texts: Vec<_> = arms.map(|arm| arm.words().collect::<Vec<_>>().join(" ")).collect();
+        texts.sort_unstable();
+        self.effect(Form::Infer(texts.join("\n")), &[value])
+    }
+
     /// Whether it is a chain of `if`s in disguise.
     fn is_plain_switch(&self, switch: Node) -> bool {
         let is_own_break = |it: &Node| {
@@ -112,16 +171,33 @@ impl<'t> Machine<'_, 't> {
             between.all(|outer| matches!(outer.kind(), Kind::Block | Kind::If | Kind::Case | Kind::Statement))
         };
         let is_statement = switch.parent().is_some_and(|it| matches!(it.kind(), Kind::Block | Kind::Case));
+        let mut cases = switch.children().filter(|it| it.kind() == Kind::Case).peekable();
         self.semantics.case_operator.is_some()
             && (is_statement || self.language.references().has_tail_values)
             && !switch.has_token("type")
-            && !switch.words().any(|word| matches!(word, "select" | "fallthrough" | "yield"))
+            && !switch.words().any(|word| matches!(word, "select" | "fallthrough" | "yield" | "#"))
             && switch.descendants().filter(is_own_break).all(is_direct)
+            && cases.peek().is_some()
+            && cases.all(|case| labels(case).into_iter().all(|label| self.is_plain_label(label)))
+    }
+
+    /// Whether a label is an expression, or a pattern that binds nothing.
+    fn is_plain_label(&self, label: Node) -> bool {
+        if !self.language.references().has_tail_values {
+            return label.kind() != Kind::Other || !self.semantics.is_static() || self.semantics.copies_values;
+        }
+        // A bare name may be a new variable.
+        let is_bare = |it: Node| it.kind() == Kind::Name && it.text() != "None" && !it.ancestors().take(3).any(context::is_path);
+        !self.variables().is_written_in(label) && !label.descendants().any(is_bare)
     }
 
     fn switch(&mut self, switch: Node<'t>) -> Flow<'t> {
         self.run_initialiser(switch)?;
-        let value = switch.get(Role::Value).map(|value| self.run(value)).transpose()?;
+        let value = switch.get(Role::Value).map(|_| self.operand(switch, Role::Value)).transpose()?;
+        // Java's switch fails on null, even if it has only a default.
+        if let Some(value) = value.filter(|it| self.semantics.truth_runs_code && !self.is_plain(*it)) {
+            self.effect(Form::Load, &[value]);
+        }
         let cases: Vec<_> = switch.children().filter(|it| it.kind() == Kind::Case).collect();
         let is_default =
             |case: &Node| case.has_token("default") || case.all(Role::Target).any(|it| it.has_token("default"));
@@ -132,7 +208,7 @@ impl<'t> Machine<'_, 't> {
                 break;
             }
         }
-        let has_tail_values = self.language.references().has_tail_values;
+        let (has_tail_values, held) = (self.language.references().has_tail_values, self.path.held);
         let mut result = self.nothing();
         for case in &cases[chosen.unwrap_or(cases.len())..] {
             for statement in case.children().filter(|it| matches!(it.role(), Role::None | Role::Body)) {
@@ -148,20 +224,14 @@ impl<'t> Machine<'_, 't> {
                 break;
             }
         }
+        self.path.held = held;
         Ok(result)
     }
 
     fn takes(&mut self, case: Node<'t>, value: Option<Term>) -> Flow<'t, bool> {
-        let mut labels = Vec::new();
-        for target in case.all(Role::Target) {
-            let is_list =
-                target.kind() == Kind::Other && ["case", "default", "|"].iter().any(|it| target.has_token(it));
-            labels.extend(if is_list { target.children().collect() } else { vec![target] });
-        }
-        for label in labels {
+        for label in labels(case) {
             let is_match = match value {
                 None => self.condition(label)?,
-                Some(_) if label.text() == "_" => true,
                 Some(value) => self.matches(value, label)?,
             };
             let guard = case.get(Role::Condition).and_then(|guard| guard.children().next());
@@ -174,109 +244,30 @@ impl<'t> Machine<'_, 't> {
 
     fn matches(&mut self, value: Term, label: Node<'t>) -> Flow<'t, bool> {
         let operator = self.semantics.case_operator.clone().unwrap_or_default();
-        let is_pattern = label.kind() == Kind::Other || self.language.references().has_tail_values;
-        let answer = if is_pattern && label.descendants().all(|it| self.variables().binding(it).is_none()) {
-            let pattern = self.literal(&label.words().collect::<Vec<_>>().join(" "));
-            self.operate(operator, value, pattern)
-        } else if is_pattern {
-            let pattern = self.opaque(label)?;
-            self.effect(Form::Operator(operator), &[value, pattern])
-        } else {
+        let answer = if !self.language.references().has_tail_values {
             let label = self.run(label)?;
             self.operate(operator, value, label)
+        } else if label.text() == "_" {
+            return Ok(true);
+        } else {
+            let pattern = self.verbatim(label)?;
+            self.effect(Form::Operator(operator), &[value, pattern])
         };
         self.is_true(answer)
     }
+}
 
-    fn assign(&mut self, node: Node<'t>) -> Flow<'t> {
-        let (targets, sources): (Vec<_>, Vec<_>) = (node.all(Role::Target).collect(), node.all(Role::Value).collect());
-        let group = node.parent().filter(|it| it.kind() == Kind::Declarations);
-        // Whether a target's calls come before the value's differs between languages.
-        let has_calls = targets.iter().any(|target| target.descendants().any(|it| it.kind() == Kind::Call));
-        if sources.is_empty() || has_calls {
-            let keywords = self.literal(&group.map(Node::operator).unwrap_or_default());
-            let declared = group.and_then(|it| it.get(Role::Type)).map_or(keywords, |it| self.spelled_type(it));
-            let declaration = self.opaque(node)?;
-            return Ok(self.effect(Form::Store, &[declaration, declared]));
-        }
-        let values = sources.iter().map(|source| self.run(*source)).collect::<Flow<Vec<_>>>()?;
-        let declared = node.get(Role::Type).or(group.and_then(|it| it.get(Role::Type)));
-        for (index, target) in targets.iter().enumerate() {
-            let (source, mut value) = match values.get(index).filter(|_| values.len() == targets.len()) {
-                Some(value) => (sources[index].without_parentheses(), *value),
-                None => (sources[0], self.make(Form::Nth(index), &values)),
-            };
-            if target.kind() != Kind::Name {
-                let mut parts = vec![self.region(index, &|machine| machine.run(*target))?, value];
-                parts.extend(declared.filter(|_| self.semantics.is_static()).map(|it| self.spelled_type(it)));
-                self.effect(Form::Store, &parts);
-                continue;
-            }
-            if self.semantics.copies_values
-                && source.kind() != Kind::Call
-                && self.variables().binding(*target).is_some()
-            {
-                self.check_copy(*target, self.variables().changed_in_place.contains(source.text()))?;
-                // A constant takes a type only once it is assigned.
-                if source.descendants().all(|it| it.kind() != Kind::Name) {
-                    value = self.convert(String::new(), value);
-                }
-            }
-            self.bind(*target, value, declared)?;
-        }
-        Ok(if self.language.references().has_tail_values { self.nothing() } else { values[0] })
-    }
-
-    fn closure(&mut self, function: Node<'t>) -> Flow<'t> {
-        let outer = self.path.frame;
-        let has_own_receiver = function.kind() == Kind::Function;
-        let receiver = if has_own_receiver { self.make(Form::Receiver(1), &[outer.receiver]) } else { outer.receiver };
-        self.path.frame = Frame { receiver, is_last: true, ..outer };
-        let closure = self.opaque(function);
-        self.path.frame = outer;
-        closure
-    }
-
-    /// For a node of unknown meaning. It is the same as another if its tokens are, and each of its children is.
-    pub fn opaque(&mut self, node: Node<'t>) -> Flow<'t> {
-        if node.has_token("goto") {
-            return Err(Stop::GiveUp);
-        }
-        self.forget_assigned(node);
-        let mut parts = Vec::new();
-        for token in node.own_tokens() {
-            let word = &node.tree().text[token.clone()];
-            // The last one may be left out.
-            if word != ";" || token.end != node.span().end {
-                parts.push((token.start, self.literal(word)));
-            }
-        }
-        if node.children().next().is_none() {
-            // White space in a template is no token.
-            parts.push((node.span().end, self.literal(node.text())));
-        }
-        for (index, child) in node.children().enumerate() {
-            parts.push((child.span().start, self.region(index, &|machine| machine.run_part(node, child))?));
-        }
-        parts.sort_by_key(|(start, _)| *start);
-        let parts: Vec<_> = parts.into_iter().map(|(_, term)| term).collect();
-        Ok(self.effect(Form::Native(node.native()), &parts))
-    }
-
-    fn run_part(&mut self, parent: Node<'t>, child: Node<'t>) -> Flow<'t> {
-        match (parent.kind(), child.role()) {
-            (Kind::Function | Kind::Lambda, Role::Body) => self.run_body(parent),
-            (Kind::Loop, Role::Body) => match self.run(child) {
-                Ok(_) => Err(Stop::Exit(Exit::Continue, self.nothing())),
-                stop => stop,
-            },
-            (Kind::Loop | Kind::If, Role::Condition) => {
-                let holds = self.condition(child)?;
-                Ok(self.make(Form::Boolean(holds), &[]))
-            }
-            _ => self.run(child),
+/// What a case compares with. Java lists its labels after `case`, and Rust with `|` between them.
+fn labels(case: Node<'_>) -> Vec<Node<'_>> {
+    let mut labels = Vec::new();
+    for target in case.all(Role::Target) {
+        if target.kind() == Kind::Other && ["case", "default", "|"].iter().any(|it| target.has_token(it)) {
+            labels.extend(target.children());
+        } else {
+            labels.push(target);
         }
     }
+    labels
 }
 
 /// Whether a `break` or `continue` has neither a label nor a value.

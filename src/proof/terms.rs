@@ -12,19 +12,28 @@ pub enum Form {
     Boolean(bool),
     /// A name from outside the function.
     Free(String),
-    Parameter(usize),
+    /// By its place, and with its type where the compiler enforces that.
+    Parameter(usize, Option<String>),
     /// `self` or `this`, by the depth of the function that has it.
     Receiver(usize),
     /// A variable that is no plain value, as a loop or a closure changes it.
     Cell(usize),
     /// The state of everything when a function or a part of it starts.
     Start(usize),
-    /// A state, and what has been read in it that could have failed.
-    Reads,
+    /// How many values are being kept alive by variables and temporaries.
+    Held(usize),
     Load,
     Store,
-    /// The value of a declared type that the part becomes.
+    /// A variable starts to keep a value alive.
+    Hold,
+    /// A value is used up, or outlives the variables of its block.
+    Drop,
+    /// A read that the language may put off until the calls beside it are done.
+    Unordered,
+    /// The value of this type that the part becomes.
     Convert(String),
+    /// The part, with a type that the compiler works out from this text.
+    Infer(String),
     /// One of the values of a call that has several.
     Nth(usize),
     Member(String),
@@ -32,7 +41,7 @@ pub enum Form {
     Call,
     /// Whether the part counts as true.
     Truth,
-    /// A node whose meaning is unknown, by its parser's number.
+    /// A node that no rule looks into, by its parser's number.
     Native(u16),
     /// A condition, and the trees for yes and no.
     Branch,

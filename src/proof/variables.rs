@@ -1,107 +1,186 @@
 //! Which local variables of a function are plain values, and which have to be kept as cells in memory.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use crate::index::File;
 use crate::language::semantics::Semantics;
+use crate::rewrite::conditions::is_assignment;
+use crate::rewrite::context;
 use crate::syntax::functions::Function;
 use crate::syntax::survey::{Access, How, Kind as DefinitionKind, Level, Survey};
+use crate::syntax::surveyor::words;
 use crate::syntax::tree::{Kind, Node, Role};
 
 /// A variable, by its first definition in the survey.
 pub type Binding = usize;
 
+pub struct Variable<'t> {
+    pub binding: Binding,
+    pub name: &'t str,
+    /// The first `Parameter` or `Declare` that has it as its whole name.
+    pub declaration: Option<Node<'t>>,
+    /// How many places give it a value, as a parameter or with a plain `=`.
+    pub assignments: usize,
+    pub mentions: usize,
+    /// A string names it, by which Python's libraries can find it in the caller's frame.
+    pub is_quoted: bool,
+}
+
 pub struct Variables<'t> {
+    all: HashMap<Binding, Variable<'t>>,
     /// By the offset of each mention.
-    bindings: HashMap<usize, Binding>,
-    /// The offsets of the names that mean a function, a type or an import from outside.
+    bindings: BTreeMap<usize, Binding>,
+    /// The offsets of the mentions that declare or write.
+    writes: BTreeSet<usize>,
+    /// The offsets of the names from outside that always mean the same.
     constants: HashSet<usize>,
-    by_name: HashMap<&'t str, Vec<Binding>>,
     /// By name, so that no mistake about a scope can split one variable in two.
     pub cells: HashSet<&'t str>,
-    /// Those whose value may be changed in place, or through a pointer.
-    pub changed_in_place: HashSet<&'t str>,
 }
 
 impl<'t> Variables<'t> {
-    pub fn new(function: &Function<'t>, survey: &Survey, semantics: &Semantics) -> Self {
-        let span = function.node.span();
+    pub fn new(function: &Function<'t>, file: &File, semantics: &Semantics) -> Self {
+        let (span, survey) = (function.node.span(), &file.survey);
         let is_local = |index: usize| {
             let definition = &survey.definitions[index];
             let is_inner = definition.level == Level::Local || definition.kind == DefinitionKind::Parameter;
             is_inner && span.contains(&definition.at)
         };
-        let (mut bindings, mut constants, mut writes) = (HashMap::new(), HashSet::new(), HashSet::new());
+        let (all, bindings, writes, constants, cells) = Default::default();
+        let mut variables = Variables { all, bindings, writes, constants, cells };
         for (_, definition) in survey.definitions.iter().enumerate().filter(|(index, _)| is_local(*index)) {
-            bindings.insert(definition.at, definition.binding);
-            writes.insert(definition.at);
+            variables.bindings.insert(definition.at, definition.binding);
+            variables.writes.insert(definition.at);
         }
         for mention in survey.uses.iter().filter(|it| span.contains(&it.at)) {
-            let How::Name(Some(binding)) = mention.how else { continue };
-            if is_local(binding) {
-                bindings.insert(mention.at, survey.definitions[binding].binding);
-                writes.extend((mention.access == Access::Write).then_some(mention.at));
-            } else if survey.definitions[binding].kind != DefinitionKind::Variable {
-                constants.insert(mention.at);
+            match mention.how {
+                How::Name(Some(binding)) if is_local(binding) => {
+                    variables.bindings.insert(mention.at, survey.definitions[binding].binding);
+                    if mention.access == Access::Write {
+                        variables.writes.insert(mention.at);
+                    }
+                }
+                How::Name(Some(binding)) if is_never_rebound(file, binding, semantics) => {
+                    variables.constants.insert(mention.at);
+                }
+                _ => {}
             }
         }
-        let mut variables = Variables {
-            bindings,
-            constants,
-            by_name: HashMap::new(),
-            cells: HashSet::new(),
-            changed_in_place: HashSet::new(),
-        };
-        variables.find_cells(function.node, &writes, semantics);
+        variables.study(function.node, survey, semantics);
         variables
     }
 
-    pub fn binding(&self, name: Node) -> Option<Binding> {
-        self.bindings.get(&name.span().start).copied().filter(|_| name.kind() == Kind::Name && !is_key(name))
+    /// The variable that `name` means.
+    pub fn variable(&self, name: Node) -> Option<&Variable<'t>> {
+        if name.kind() != Kind::Name || is_key(name) {
+            return None;
+        }
+        self.all.get(self.bindings.get(&name.span().start)?)
     }
 
     pub fn is_constant(&self, name: Node) -> bool {
         self.constants.contains(&name.span().start)
     }
 
-    /// The variables whose names a macro's arguments hold, also inside a format string.
-    pub fn mentioned_in(&self, tokens: Node) -> Vec<Binding> {
-        words(tokens.text()).filter_map(|word| self.by_name.get(word)).flatten().copied().collect()
+    pub fn is_written_in(&self, code: Node) -> bool {
+        self.writes.range(code.span()).next().is_some()
     }
 
-    fn find_cells(&mut self, function: Node<'t>, writes: &HashSet<usize>, semantics: &Semantics) {
-        let mut mentions: HashMap<Binding, Vec<Node>> = HashMap::new();
-        for node in function.descendants() {
-            if let Some(binding) = self.binding(node) {
-                let all = mentions.entry(binding).or_default();
-                if all.is_empty() {
-                    self.by_name.entry(node.text()).or_default().push(binding);
-                }
-                all.push(node);
-            } else if node.kind() == Kind::Tokens {
-                self.cells.extend(words(node.text()));
+    /// The variables that `code` names, in order. A macro may name any by a word, also inside a format string.
+    pub fn mentioned_in(&self, code: Node) -> Vec<&Variable<'t>> {
+        let mut found: Vec<_> = self.bindings.range(code.span()).filter_map(|(_, it)| self.all.get(it)).collect();
+        for tokens in code.descendants().filter(|it| it.kind() == Kind::Tokens) {
+            for (_, word) in words(tokens.text()) {
+                let mut namesakes: Vec<_> = self.all.values().filter(|it| it.name == word).collect();
+                namesakes.sort_by_key(|it| it.binding);
+                found.extend(namesakes);
             }
         }
-        for mentions in mentions.values() {
+        found
+    }
+
+    fn study(&mut self, function: Node<'t>, survey: &Survey, semantics: &Semantics) {
+        let (mut names, mut quoted) = (HashMap::new(), HashSet::new());
+        for node in function.descendants() {
+            match node.kind() {
+                Kind::Name if !is_key(node) => drop(names.insert(node.span().start, node)),
+                Kind::Tokens => self.cells.extend(words(node.text()).map(|(_, word)| word)),
+                // A docstring is no value.
+                Kind::String if !semantics.frame_readers.is_empty() && !is_docstring(node) => {
+                    quoted.extend(words(node.text()).map(|(_, word)| word));
+                }
+                _ => {}
+            }
+        }
+        let mut offsets: HashMap<Binding, Vec<usize>> = HashMap::new();
+        for (at, binding) in &self.bindings {
+            offsets.entry(*binding).or_default().push(*at);
+        }
+        for (binding, offsets) in offsets {
+            let (at, length) = (offsets[0], survey.definitions[binding].name.len());
+            let name = function.tree().text.get(at..at + length).unwrap_or_default();
+            let mentions: Vec<_> = offsets.iter().filter_map(|at| names.get(at).copied()).collect();
             let assigned: Vec<_> =
-                mentions.iter().filter(|it| is_assigned(**it) || is_parameter(**it, function)).collect();
+                mentions.iter().copied().filter(|it| is_assigned(*it) || is_parameter(*it, function)).collect();
+            let variable = Variable {
+                binding,
+                name,
+                declaration: assigned.iter().filter_map(|it| it.parent()).find(|it| it.kind() != Kind::Assign),
+                assignments: assigned.len(),
+                mentions: offsets.len(),
+                is_quoted: quoted.contains(name),
+            };
             let is_unclear =
-                |it: &Node| !assigned.contains(&it) && (writes.contains(&it.span().start) || is_written(*it));
-            let is_captured = mentions.iter().any(|it| closure_around(*it) != closure_around(mentions[0]));
-            let is_reassigned =
-                assigned.len() > 1 || assigned.iter().any(|it| it.ancestors().any(|it| it.kind() == Kind::Loop));
-            let is_only_held = semantics.drops_values && mentions.len() == 1 && is_assigned(mentions[0]);
-            if mentions.iter().any(is_unclear) || (is_captured && is_reassigned) || is_only_held {
-                self.cells.insert(mentions[0].text());
+                |it: &Node| !assigned.contains(it) && (self.writes.contains(&it.span().start) || is_written(*it));
+            if mentions.len() < offsets.len()
+                || mentions.iter().any(is_unclear)
+                || needs_cell(&variable, &mentions, &assigned, semantics)
+            {
+                self.cells.insert(name);
             }
-            if semantics.copies_values && mentions.iter().any(|it| is_changed_in_place(*it)) {
-                self.changed_in_place.insert(mentions[0].text());
-            }
+            self.all.insert(binding, variable);
         }
     }
 }
 
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+/// Whether a variable that only plain assignments write is still more than its latest value.
+fn needs_cell(variable: &Variable, mentions: &[Node], assigned: &[Node], semantics: &Semantics) -> bool {
+    let is_captured = mentions.iter().any(|it| closure_around(*it) != closure_around(mentions[0]));
+    let is_reassigned =
+        assigned.len() > 1 || assigned.iter().any(|it| it.ancestors().any(|it| it.kind() == Kind::Loop));
+    if variable.is_quoted || (is_captured && is_reassigned) {
+        return true;
+    }
+    let Some(declaration) = variable.declaration else { return false };
+    // In JavaScript it is an error to assign a constant again, or a variable before its declaration.
+    let is_constant = declaration.parent().is_some_and(|it| it.kind() == Kind::Declarations && it.has_token("const"));
+    if (is_constant && assigned.len() > 1) || mentions[0].parent() != Some(declaration) {
+        return true;
+    }
+    let is_reference =
+        context::written_type(declaration).is_some_and(|it| matches!(it.words().next(), Some("*" | "map")));
+    semantics.copies_values && !is_reference && mentions.iter().any(|it| is_changed_in_place(*it))
+}
+
+/// Whether the file's own definition `binding` is the only thing that its name ever means.
+fn is_never_rebound(file: &File, binding: usize, semantics: &Semantics) -> bool {
+    let definition = &file.survey.definitions[binding];
+    let is_closed = match definition.kind {
+        // Any module can set the attributes of a Python module.
+        _ if semantics.assignment_declares => false,
+        DefinitionKind::Function | DefinitionKind::Type => true,
+        // JavaScript's imports follow the variable that they import, and only its own module can set that.
+        DefinitionKind::Import => semantics.is_static(),
+        DefinitionKind::Variable => !semantics.is_static() && definition.level == Level::Module,
+        _ => false,
+    };
+    is_closed
+        && file.survey.definitions.iter().filter(|it| it.binding == definition.binding).count() == 1
+        && file.uses_of(&definition.name).iter().all(|it| it.access != Access::Write)
+}
+
+fn is_docstring(string: Node) -> bool {
+    string.ancestors().take(2).any(|it| it.kind() == Kind::Empty)
 }
 
 /// In `{ total }` the key and the value have one offset.
@@ -132,10 +211,9 @@ fn is_written(place: Node) -> bool {
         }
         for token in parent.own_tokens() {
             let word = &place.tree().text[token.clone()];
-            let is_assignment = word.ends_with('=') && !matches!(word, "==" | "!=" | "<=" | ">=" | "===" | "!==");
             let takes_place = matches!(word, "&" | "del" | "delete" | "mut") && parent.kind() != Kind::Binary;
-            if matches!(word, "++" | "--") || if token.start < node.span().start { takes_place } else { is_assignment }
-            {
+            let is_write = if token.start < node.span().start { takes_place } else { is_assignment(word) };
+            if is_write || matches!(word, "++" | "--") {
                 return true;
             }
         }
@@ -147,18 +225,21 @@ fn is_written(place: Node) -> bool {
     false
 }
 
+/// Whether a Go value may change although its variable is not assigned: through a field, a method or a slice of it.
 fn is_changed_in_place(name: Node) -> bool {
     let mut place = name;
-    while let Some(parent) = place.parent().filter(|_| place.role() == Role::Object) {
+    while let Some(parent) =
+        place.parent().filter(|it| place.role() == Role::Object || it.kind() == Kind::Parenthesized)
+    {
         place = parent;
     }
     let is_sliced = place.parent().is_some_and(|it| it.kind() == Kind::Other && it.has_token("["));
-    is_sliced || (place != name && (place.role() == Role::Callee || is_written(place)))
+    // A method that is only named may take the address too, and its name looks like a field's.
+    let may_be_method = place.kind() == Kind::Member && place.parent().is_some_and(|it| it.kind() != Kind::Binary);
+    is_sliced || may_be_method || (place != name && is_written(place))
 }
 
 /// The innermost code around `node` that may run later than where it stands.
 fn closure_around(node: Node) -> Option<Node> {
-    let is_lazy = |it: Node| it.has_token("async") || it.children().any(|child| child.has_token("for"));
-    node.ancestors()
-        .find(|it| it.is_function() || it.kind() == Kind::Class || (it.kind() == Kind::Other && is_lazy(*it)))
+    node.ancestors().find(|it| context::is_deferred(*it))
 }

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 use std::str::FromStr;
 
 use super::Edit;
+use super::conditions::with_parentheses;
 use super::literal::{Literal, unquoted};
 use crate::analysis;
 use crate::language::Language;
@@ -150,6 +151,18 @@ fn is_read(node: Node, value: &Literal) -> bool {
     }
 }
 
+/// Whether the literal means there what the flag did. `2` divides in another way than a `double` that holds it, and the
+/// sign of `-2` binds less tightly than a power does.
+fn keeps_its_type(node: Node, value: &Literal, language: &Language) -> bool {
+    let Literal::Integer(number) = value else { return true };
+    let parent = with_parentheses(node).parent();
+    let is_compared = parent.is_some_and(|it| {
+        it.kind() == Kind::Binary
+            && matches!(it.operator().as_str(), "==" | "!=" | "===" | "!==" | "<" | "<=" | ">" | ">=")
+    });
+    is_compared || !(language.semantics().is_static() || *number < 0)
+}
+
 fn is_local(survey: &Survey, node: Node) -> bool {
     let mut mentions = survey.uses.iter().filter(|it| it.at == node.span().start && node.kind() == Kind::Name);
     mentions.any(|it| {
@@ -172,7 +185,10 @@ pub fn substitutions(assumptions: &[Assumption], path: &str, language: &'static 
             let near = around.take_while(|it| it.span().len() <= assumption.text.len() + SLACK_BYTES);
             let read = |node: Node| {
                 let value = assumption.value_of(node, language, |node| is_local(&survey, node))?;
-                is_read(node, &value).then(|| (node.span(), value.spelled(language.semantics())))
+                if !is_read(node, &value) || !keeps_its_type(node, &value, language) {
+                    return None;
+                }
+                Some((node.span(), value.spelled(language.semantics())))
             };
             edits.extend(near.filter(|it| !matches!(it.kind(), Kind::Block | Kind::Statement)).filter_map(read).last());
         }

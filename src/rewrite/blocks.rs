@@ -2,8 +2,11 @@
 
 use super::Edit;
 use super::conditions::is_atomic;
+use super::context::has_temporaries;
+use super::hazards::{can_drop, can_replace};
 use super::lines::{after_line, indentation, long_strings, reindented, with_its_lines};
 use crate::language::Language;
+use crate::language::semantics::Semantics;
 use crate::syntax::survey::Span;
 use crate::syntax::tree::{Kind, Node, Role};
 
@@ -96,11 +99,17 @@ pub fn would_clash(block: Node, statement: Node) -> bool {
 /// Whether the statements of `branch` mean the same when they stand in place of `statement`.
 pub fn can_unwrap(branch: Node, statement: Node, language: &Language) -> bool {
     // A value is dropped where its block ends.
-    let drops_later = language.semantics().drops_values
-        && branch.children().any(|it| it.words().next() == Some("let"))
-        && !following(statement).is_empty()
-        && !ends_in_jump(branch);
-    !drops_later && !would_clash(branch, statement)
+    let is_holder = |it: Node| match it.words().next() {
+        Some("let") => language.semantics().drops_values,
+        Some("using" | "await") => it.kind() == Kind::Other,
+        _ => false,
+    };
+    let drops_later = branch.children().any(is_holder) && !following(statement).is_empty() && !ends_in_jump(branch);
+    // Those of the last expression of a function may outlive its variables.
+    let has_tail = |last: Node| !matches!(last.kind(), Kind::Statement | Kind::Declare) && has_temporaries(last);
+    let is_tail = language.semantics().drops_values && statement.kind() != Kind::Statement;
+    let outlives = is_tail && branch.children().last().is_some_and(has_tail);
+    !drops_later && !outlives && !would_clash(branch, statement)
 }
 
 /// The contents of `branch`, indented as `statement` is.
@@ -124,9 +133,12 @@ pub fn removal(statement: Node, language: &Language) -> Edit {
 
 /// Leaves of an `if` only the branch `chosen`, or nothing.
 pub fn reduce_if(node: Node, chosen: Option<Node>, language: &Language) -> Option<Edit> {
-    let holds_yield = |it: Node| it.words().any(|word| word == "yield");
-    // Even a `yield` that never runs makes a generator.
-    if !is_plain_if(node) || (holds_yield(node) && !chosen.is_some_and(holds_yield)) {
+    let semantics = language.semantics();
+    let mut dropped = node.children().filter(|it| it.role() != Role::Condition && Some(*it) != chosen);
+    if !is_plain_if(node) || !dropped.all(|arm| can_drop(arm, &arm.span(), semantics)) {
+        return None;
+    }
+    if chosen.is_some_and(|chosen| !can_replace(node, chosen, semantics)) {
         return None;
     }
     if node.role() == Role::Else && node.parent()?.kind() == Kind::If {
@@ -153,11 +165,26 @@ pub fn reduce_if(node: Node, chosen: Option<Node>, language: &Language) -> Optio
         text.insert(text.len() - (contents(chosen, language).end - last.span().end), ';');
     }
     // What can no longer be reached goes too: some compilers refuse it.
-    let is_hoisted = |it: &Node| matches!(it.kind(), Kind::Function | Kind::Class | Kind::Other) || holds_yield(*it);
-    let last = rest.last().filter(|_| ends_in_jump(chosen) && !rest.iter().any(is_hoisted)).unwrap_or(&statement);
+    let unreached = statement.span().end..rest.last().unwrap_or(&statement).span().end;
+    let can_go = |it: &Node| {
+        // A closure above may name what is declared there.
+        let declares = matches!(it.kind(), Kind::Function | Kind::Class | Kind::Import) || is_hoisted(*it, semantics);
+        !declares && can_drop(*it, &unreached, semantics)
+    };
+    let last = match rest.last() {
+        Some(last) if ends_in_jump(chosen) && rest.iter().all(can_go) => last,
+        _ => &statement,
+    };
     let end =
         if has_braces(chosen) && *last == statement { last.span().end } else { end_with_comment(*last, language) };
     Some((statement.span().start..end, text))
+}
+
+fn is_hoisted(statement: Node, semantics: &Semantics) -> bool {
+    let first = statement.words().next().unwrap_or_default();
+    // A label may be the target of a `goto`.
+    let is_labelled = statement.kind() == Kind::Other && statement.has_token(":") && semantics.is_static();
+    is_labelled || semantics.hoisted.iter().any(|word| word == first)
 }
 
 /// The text of a branch, for an `if` that gives a value or is the whole body of a loop.

@@ -1,10 +1,11 @@
 //! Conditions: where they stand, whether they can be left out, and their opposites.
 
+use super::context;
 use crate::language::semantics::Semantics;
 use crate::syntax::survey::Span;
 use crate::syntax::tree::{Kind, Node, Role};
 
-const COMPARISONS: [&str; 11] = ["==", "!=", "===", "!==", "is", "is not", "<", "<=", ">", ">=", "instanceof"];
+const EQUALITIES: [&str; 6] = ["==", "!=", "===", "!==", "is", "is not"];
 
 /// The node with the brackets around it.
 pub fn with_parentheses(mut node: Node) -> Node {
@@ -31,7 +32,7 @@ pub fn decides(node: Node) -> bool {
         Some((parent, Kind::Not)) => decides(parent),
         Some((parent, Kind::And | Kind::Or)) => node.role() == Role::Left || decides(parent),
         Some((parent, Kind::Binary)) => {
-            let is_equality = COMPARISONS[..6].contains(&parent.operator().as_str());
+            let is_equality = EQUALITIES.contains(&parent.operator().as_str());
             let has_literal = parent.children().any(|it| it != node && super::literal::Literal::of(it).is_some());
             is_equality && has_literal && decides(parent)
         }
@@ -40,16 +41,56 @@ pub fn decides(node: Node) -> bool {
     }
 }
 
-/// Whether it only reads and compares variables, fields and literals.
-pub fn is_pure(node: Node) -> bool {
+/// Whether a condition can be left out, as working it out runs no code and cannot fail. Reading a member can do both, and
+/// so can an operator on a value of unknown type.
+pub fn is_pure(node: Node, semantics: &Semantics) -> bool {
     match node.kind() {
-        Kind::Name | Kind::String | Kind::Number | Kind::True | Kind::False | Kind::Null => true,
-        // With a pattern, `instanceof` also declares a variable.
-        Kind::Binary => COMPARISONS.contains(&node.operator().as_str()) && node.children().all(is_pure),
-        Kind::Member | Kind::Not | Kind::And | Kind::Or => node.children().all(is_pure),
-        Kind::Parenthesized => node.get(Role::Value).is_some_and(is_pure),
+        Kind::True | Kind::False => true,
+        Kind::Name => is_declared(node, semantics) && (!semantics.truth_runs_code || is_plain(node, semantics)),
+        Kind::Binary => {
+            let operator = node.operator();
+            let operator = semantics.opposites.get(&operator).unwrap_or(&operator);
+            let is_operand = |it: Node| is_literal(it) || (it.kind() == Kind::Name && is_declared(it, semantics));
+            let is_null_test = operator == "=="
+                && !semantics.overloads_inequality
+                && node.children().any(|it| it.kind() == Kind::Null);
+            let compares_plainly = matches!(operator.as_str(), "==" | "<" | "<=" | ">" | ">=")
+                && node.children().all(|it| is_plain(it, semantics));
+            node.children().all(is_operand)
+                && (semantics.identities.contains(operator) || is_null_test || compares_plainly)
+        }
+        Kind::Not | Kind::And | Kind::Or => node.children().all(|it| is_pure(it, semantics)),
+        Kind::Parenthesized => node.get(Role::Value).is_some_and(|it| is_pure(it, semantics)),
         _ => false,
     }
+}
+
+/// As `=` and `+=`.
+pub fn is_assignment(operator: &str) -> bool {
+    operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=" | "===" | "!==")
+}
+
+pub fn is_literal(node: Node) -> bool {
+    matches!(node.kind(), Kind::String | Kind::Number | Kind::True | Kind::False | Kind::Null)
+        && node.descendants().all(|it| it.kind() != Kind::Name)
+}
+
+/// Whether reading the name cannot fail. A compiler sees to that, and so does a declaration before it.
+fn is_declared(name: Node, semantics: &Semantics) -> bool {
+    semantics.is_static() || context::declaration_of(name).is_some()
+}
+
+/// Whether it is a literal, or a variable of a type on which no operator runs code.
+pub fn is_plain(node: Node, semantics: &Semantics) -> bool {
+    let is_plain_type = |name: &str| semantics.plain_types.iter().any(|plain| plain == name);
+    is_literal(node) || (node.kind() == Kind::Name && context::evident_type(node, semantics).is_some_and(is_plain_type))
+}
+
+/// Whether `!=` in place of the comparison's `==`, or the other way round, is sure to give the opposite.
+pub fn has_opposite(comparison: Node, semantics: &Semantics) -> bool {
+    !semantics.overloads_inequality
+        || !matches!(comparison.operator().as_str(), "==" | "!=")
+        || comparison.children().all(|it| is_plain(it, semantics))
 }
 
 /// Whether it needs no brackets, wherever it stands.
@@ -84,6 +125,7 @@ pub fn negated(condition: Node, semantics: &Semantics) -> Option<String> {
             let is_bracketed = inner.kind() == Kind::Parenthesized && inner.has_token("(");
             Some(if is_bracketed { inner.get(Role::Value)? } else { inner }.text().to_owned())
         }
+        Kind::Binary if !has_opposite(condition, semantics) => None,
         Kind::Binary => {
             let operator = condition.operator();
             let mut pairs = semantics.opposites.iter().flat_map(|(one, other)| [(one, other), (other, one)]);

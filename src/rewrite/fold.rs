@@ -9,9 +9,10 @@
 use std::cell::LazyCell;
 
 use super::conditions::{decides, is_atomic, is_pure, is_tested, parts, with_parentheses};
+use super::hazards::{can_drop, can_replace};
 use super::lines::with_its_lines;
 use super::literal::Literal;
-use super::{Edit, apply, blocks, collide};
+use super::{Edit, apply, blocks, collide, context};
 use crate::analysis;
 use crate::language::Language;
 use crate::syntax::Detail;
@@ -91,7 +92,10 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
                 blocks::reduce_if(parent, chosen, self.language)?
             }
             Kind::Loop if node.role() == Role::Condition && !value.is_true() && parent.children().count() == 2 => {
-                parent.has_token("while").then_some(()).filter(|()| !parent.has_token("do"))?;
+                let is_while = parent.has_token("while") && !parent.has_token("do");
+                if !is_while || !can_drop(parent, &parent.span(), self.language.semantics()) {
+                    return None;
+                }
                 blocks::removal(blocks::as_statement(parent), self.language)
             }
             Kind::Declare | Kind::Assign if node.role() == Role::Value => return self.propagation(parent, node),
@@ -130,10 +134,15 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
         let (operands, spans): (Vec<_>, _) = (node.children().collect(), parts(node, &["&&", "||", "and", "or"]));
         let place = operands.iter().position(|it| *it == operand).filter(|_| operands.len() == spans.len())?;
         let (text, whole, is_last) = (&self.tree.text, node.span(), place + 1 == spans.len());
-        let is_boolean = self.language.semantics().is_static() || is_tested(node);
+        let semantics = self.language.semantics();
+        let is_boolean = semantics.is_static() || is_tested(node);
         if value.is_true() == (node.kind() == Kind::Or) {
             // The literal ends the evaluation.
-            if place == 0 || (is_boolean && operands[..place].iter().all(|it| is_pure(*it))) {
+            let unreached = spans[place].end..whole.end;
+            if !operands[place + 1..].iter().all(|it| can_drop(*it, &unreached, semantics)) {
+                return None;
+            }
+            if place == 0 || (is_boolean && operands[..place].iter().all(|it| is_pure(*it, semantics))) {
                 return Some(self.literal(node, value.clone()));
             }
             return (!is_last).then(|| (whole.clone(), text[whole.start..spans[place].end].to_owned()));
@@ -142,7 +151,7 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
             return None;
         }
         if let [_, _] = operands[..] {
-            return Some(self.only(node, operands[1 - place], &text[spans[1 - place].clone()]));
+            return self.only(node, operands[1 - place], &text[spans[1 - place].clone()]);
         }
         let gone = if is_last { spans[place - 1].end..whole.end } else { spans[place].start..spans[place + 1].start };
         Some((whole.clone(), [&text[whole.start..gone.start], &text[gone.end..whole.end]].concat()))
@@ -151,11 +160,19 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
     fn conditional(&self, node: Node, holds: bool) -> Option<Edit> {
         let chosen = node.get(if holds { Role::Then } else { Role::Else })?;
         let span = parts(node, &["?", ":", "if", "else"]).into_iter().find(|it| it.contains(&chosen.span().start))?;
-        Some(self.only(node, chosen, &self.tree.text[span]))
+        let other = node.get(if holds { Role::Else } else { Role::Then })?;
+        if !can_drop(other, &other.span(), self.language.semantics()) {
+            return None;
+        }
+        self.only(node, chosen, &self.tree.text[span])
     }
 
     /// Leaves of `node` only its part `kept`, whose text with its brackets is `bracketed`.
-    fn only(&self, node: Node, kept: Node, bracketed: &str) -> Edit {
+    fn only(&self, node: Node, kept: Node, bracketed: &str) -> Option<Edit> {
+        can_replace(node, kept, self.language.semantics()).then(|| self.with_fewest_brackets(node, kept, bracketed))
+    }
+
+    fn with_fewest_brackets(&self, node: Node, kept: Node, bracketed: &str) -> Edit {
         let bare = if kept.kind() == Kind::Parenthesized && kept.has_token("(") { kept.get(Role::Value) } else { None };
         let bare = bare.unwrap_or(kept);
         let has_comment = bracketed.trim_matches(['(', ')', ' ', '\t', '\n']) != bare.text().trim_matches(['(', ')']);
@@ -178,9 +195,9 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
             let replaced = if is_atomic(bare) { without_needless_brackets(node) } else { node };
             return (replaced.span(), bare.text().to_owned());
         }
-        // There a brace would start a block.
+        // There a brace would start a block, and `function` a declaration.
         let starts_body = node.role() == Role::Body || node.parent().is_some_and(|it| it.kind() == Kind::Statement);
-        if starts_body && bracketed.starts_with('{') {
+        if starts_body && (bracketed.starts_with('{') || matches!(kept.words().next(), Some("function" | "class"))) {
             return (node.span(), format!("({bracketed})"));
         }
         (node.span(), bracketed.to_owned())
@@ -190,6 +207,14 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
     fn propagation(&self, store: Node, value: Node) -> Option<Vec<Edit>> {
         let target =
             store.get(Role::Target).filter(|it| it.kind() == Kind::Name && store.all(Role::Target).count() == 1)?;
+        // The variable may box the value, or widen it.
+        let semantics = self.language.semantics();
+        if let Some(declared) = context::written_type(store)
+            && semantics.is_static()
+            && Some(declared.text()) != context::evident_type(value, semantics)
+        {
+            return None;
+        }
         let statement = store_at(self.tree, target.span().start)?.statement;
         let block = store.ancestors().find(|it| it.kind() == Kind::Block)?;
         let survey = &*self.survey;

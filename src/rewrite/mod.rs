@@ -3,7 +3,9 @@
 pub mod assumption;
 pub mod blocks;
 pub mod conditions;
+pub mod context;
 pub mod fold;
+pub mod hazards;
 pub mod lines;
 pub mod literal;
 

@@ -2,19 +2,21 @@
 //!
 //! ```java
 //! private int price(Item item) {
-//!     return prices.of(item);       →    sum += prices.of(next);
+//!     return prices.of(item);       →    return prices.of(next);
 //! }
-//! sum += price(next);
+//! return price(next);
 //! ```
 
+use super::settled_condition::may_change;
 use super::{Rewrite, Source, comments_of, imports};
 use crate::index::twins::Meaning;
 use crate::index::{File, Item};
-use crate::rewrite::conditions::is_atomic;
-use crate::rewrite::{self, blocks, lines};
+use crate::language::semantics::Semantics;
+use crate::rewrite::conditions::{is_atomic, is_literal, is_plain as is_plain_value, is_tested};
+use crate::rewrite::{self, blocks, context, lines};
 use crate::suggest::callers::{self, Trees};
 use crate::suggest::{Cut, Reason};
-use crate::syntax::survey::{Kind as DefinitionKind, Level, Visibility};
+use crate::syntax::survey::{How, Kind as DefinitionKind, Level, Visibility};
 use crate::syntax::tree::{Kind, Node, Role};
 
 const LONGEST_LINES: u32 = 5;
@@ -76,11 +78,7 @@ fn is_plain(node: Node) -> bool {
         Kind::Call | Kind::Member | Kind::NamedArgument | Kind::Index | Kind::Binary | Kind::Not => {
             node.children().all(is_plain)
         }
-        // A Rust path.
-        Kind::Other => {
-            node.words().all(|word| word == "::" || word == ":" || word.chars().all(crate::syntax::surveyor::is_word))
-                && node.text().contains("::")
-        }
+        Kind::Other => context::is_path(node),
         _ => false,
     }
 }
@@ -101,8 +99,8 @@ impl<'t, 'a> Layer<'t, 'a> {
         };
         let mut head = source.tree.tokens_in(&(declaration.span().start..body.span().start));
         let is_generic = item.file.survey.text[item.at + item.name.len()..].starts_with(['<', '[']);
-        let is_movable =
-            |word: &str| !source.language.semantics().unmovable.iter().any(|it| it == word) && word != "eval";
+        let semantics = source.language.semantics();
+        let is_movable = |word: &str| !semantics.unmovable.iter().chain(&semantics.unprovable).any(|it| it == word);
         if head.any(|word| MODIFIERS.contains(&word))
             || is_generic
             || function.has_token("*")
@@ -197,7 +195,7 @@ impl<'t, 'a> Layer<'t, 'a> {
             let tree = trees.of(file)?;
             for &(_, at) in own {
                 let call = callers::call_at(tree, at).filter(|call| call.span().start >= done)?;
-                cuts.push(Cut::Rewrite(file, call.span(), self.at_call(file, call)?));
+                cuts.push(Cut::Rewrite(file, call.span(), self.at_call(source, file, call)?));
                 done = call.span().end;
             }
         }
@@ -250,7 +248,7 @@ impl<'t, 'a> Layer<'t, 'a> {
     }
 
     /// The expression with the arguments of `call` in it.
-    fn at_call(&self, file: &File, call: Node) -> Option<String> {
+    fn at_call(&self, source: Source, file: &File, call: Node) -> Option<String> {
         let (at, arguments): (_, Vec<_>) = (call.span().start, call.all(Role::Argument).collect());
         let is_around = |it: &Item| it.extent.contains(&at);
         let is_shadowed = |name: &str| {
@@ -271,23 +269,20 @@ impl<'t, 'a> Layer<'t, 'a> {
             return None;
         }
         let is_on_other_object = self.item.level == Level::Member && !self.is_on_own_object(file, call);
-        if is_on_other_object || !self.converts_nothing(file, &arguments) {
+        if is_on_other_object || !self.converts_nothing(source.language.semantics(), call, &arguments) {
             return None;
         }
         let (start, mut edits) = (self.expression.span().start, Vec::new());
         for (parameter, argument) in self.parameters.iter().zip(&arguments) {
-            // Only a forward runs each argument once, and in its turn.
-            let is_quiet = matches!(argument.kind(), Kind::Name)
-                || (argument.kind() == Kind::Member && rewrite::conditions::is_pure(*argument));
-            let uses: Vec<_> = variables(self.expression).filter(|it| it.text() == name_of(*parameter)).collect();
-            let is_only_operand = arguments.len() == 1
-                && uses.len() == 1
-                && is_atomic(*argument)
-                && self
-                    .expression
-                    .descendants()
-                    .all(|it| it.kind() != Kind::Call || it.span().contains(&uses[0].span().start));
-            if !self.only_forwards() && !is_quiet && !is_only_operand {
+            // The expression reads an argument later than the call did, and any number of times.
+            if !is_literal(*argument) && !is_steady_local(file, *argument) {
+                return None;
+            }
+            let uses = variables(self.expression).filter(|it| it.text() == name_of(*parameter));
+            let is_misread =
+                |it: Node| is_literal(*argument) && it.role() != Role::Argument && it.role() != Role::Right;
+            let uses: Vec<_> = uses.collect();
+            if uses.iter().copied().any(is_misread) {
                 return None;
             }
             edits.extend(
@@ -323,21 +318,49 @@ impl<'t, 'a> Layer<'t, 'a> {
         }
     }
 
-    /// Whether no argument, and not the result, is converted on its way through the function.
-    fn converts_nothing(&self, file: &File, arguments: &[Node]) -> bool {
-        let Some(semantics) = file.language.map(|it| it.semantics()) else { return false };
-        let converting = |node: Node<'t>| {
-            node.get(Role::Type).map(Node::text).filter(|it| semantics.converting_types.iter().any(|known| known == it))
+    /// Whether no argument, and not the result, is converted, moved or dropped on its way through the function.
+    fn converts_nothing(&self, semantics: &Semantics, call: Node, arguments: &[Node]) -> bool {
+        if !semantics.is_static() {
+            return !context::takes_meaning_from_place(call, self.expression);
+        }
+        let keeps_type = |(parameter, argument): (&Node, &Node)| {
+            let Some(wanted) = parameter.get(Role::Type).map(Node::text) else { return false };
+            let is_moved = semantics.drops_values && !wanted.starts_with('&') && !is_plain_value(*argument, semantics);
+            argument.kind() == Kind::Name && context::evident_type(*argument, semantics) == Some(wanted) && !is_moved
         };
-        let has_type = |argument: &Node, wanted: &str| {
-            let is_it = |it: &Item| it.name == argument.text() && it.at < argument.span().start;
-            file.items().filter(is_it).last().is_some_and(|it| it.declared_type.as_deref() == Some(wanted))
-        };
-        let mut pairs = self.parameters.iter().zip(arguments);
-        let result = converting(self.function).filter(|_| self.expression.kind() != Kind::Call);
-        pairs.all(|(parameter, argument)| converting(*parameter).is_none_or(|wanted| has_type(argument, wanted)))
-            && result.is_none_or(|result| self.parameters.iter().all(|it| converting(*it) == Some(result)))
+        let Some(parent) = call.parent() else { return false };
+        let is_returned = (parent.kind() == Kind::Return && parent.children().count() == 1)
+            || (parent.role() == Role::Body && parent.parent().is_some_and(Node::is_function));
+        let caller = call.ancestors().find(|it| it.is_function());
+        let keeps_result = parent.kind() == Kind::Statement
+            || (is_returned
+                && caller.is_some_and(|it| it.kind() == Kind::Function && results(it) == results(self.function)))
+            || (is_tested(call) && self.function.get(Role::Type).map(Node::text) == semantics.boolean_type.as_deref());
+        let moves_temporaries = semantics.drops_values && context::has_temporaries(self.expression);
+        self.parameters.iter().zip(arguments).all(keeps_type) && keeps_result && !moves_temporaries
     }
+}
+
+/// The type of a function's result, or Go's list of them.
+fn results(function: Node<'_>) -> Vec<&str> {
+    let listed = function.all(Role::None).filter(|it| it.kind() == Kind::Parameter);
+    function.all(Role::Type).chain(listed).map(Node::text).collect()
+}
+
+/// Whether `name` is a parameter or a local variable that gets one value, and that no other code can set.
+fn is_steady_local(file: &File, name: Node) -> bool {
+    let survey = file.in_full();
+    let mention = survey.uses.iter().find(|it| it.at == name.span().start && name.kind() == Kind::Name);
+    let Some(&How::Name(Some(binding))) = mention.map(|it| &it.how) else { return false };
+    let variable = &survey.definitions[binding];
+    let Some(function) = name.ancestors().filter(|it| it.is_function()).last() else { return false };
+    let is_changed = |it: Node| {
+        it.text() == variable.name
+            && it.kind() == Kind::Name
+            && it.span().start != variable.at
+            && may_change(survey, it)
+    };
+    variable.level == Level::Local && function.span().contains(&variable.at) && !function.descendants().any(is_changed)
 }
 
 #[cfg(test)]
@@ -347,10 +370,10 @@ mod tests {
     #[test]
     fn a_method_that_forwards_is_inlined() {
         check(
-            "--- A.java\nclass A {\n«  private int price(Item item) {\n    return prices.of(item);\n  }\n\n»  public int f(Item next) { return 1 + «price→prices.of»(next); }\n}\n",
+            "--- A.java\nclass A {\n«  private int price(Item item) {\n    return prices.of(item);\n  }\n\n»  public int f(Item next) { return «price→prices.of»(next); }\n}\n",
         );
         check(
-            "--- m.py\nclass A:\n«    def _get(self, key):\n        return self.rows.find(key)\n\n»    def f(self):\n        return self.«_get→rows.find»(g())\n",
+            "--- m.py\nclass A:\n«    def _get(self, key):\n        return self.rows.find(key)\n\n»    def f(self, key):\n        return self.«_get→rows.find»(key)\n",
         );
         check(
             "--- m.go\npackage m\n\n«func (s *S) get(k K) V { return s.rows.find(k) }\n\n»func (s *S) F(k K) V { return s.«get→rows.find»(k) }\n",
@@ -386,6 +409,7 @@ mod tests {
     fn the_expression_must_mean_the_same_at_the_call() {
         check("--- m.py\ndef _load(x):\n    return parse(x)\ndef f(x, parse):\n    return _load(x)\n");
         check("--- m.py\ndef _square(x):\n    return x * x\ndef f():\n    return _square(next_number())\n");
+        check("--- m.py\ndef _load(x):\n    return parser.load(x)\ndef f():\n    return _load(new_parser())\n");
         check("--- m.py\ndef _say(x):\n    log(x)\ndef f(x):\n    return _say(x)\n");
         check(
             "--- A.java\nclass A {\n  private long square(long x) { return x * x; }\n  public long f(int n) { return square(n); }\n}\n",

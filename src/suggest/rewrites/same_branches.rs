@@ -1,7 +1,7 @@
 //! Branches that do the same.
 //!
 //! ```python
-//! if order.paid:
+//! if order is None:
 //!     ship(order)            →    ship(order)
 //! else:
 //!     ship(order)
@@ -11,6 +11,7 @@
 
 use super::{Rewrite, Source};
 use crate::rewrite::conditions::{is_atomic, is_pure};
+use crate::rewrite::hazards::can_replace;
 use crate::rewrite::{Edit, blocks, lines};
 use crate::suggest::Reason;
 use crate::syntax::tree::{Kind, Node, Role};
@@ -44,7 +45,8 @@ fn has_other_comments(source: Source, node: Node, end: usize, branch: Node) -> b
 
 fn both_the_same(source: Source, node: Node) -> Option<Edit> {
     let (then, otherwise) = (node.get(Role::Then)?, node.get(Role::Else)?);
-    let is_needless = are_same(source, then, otherwise) && is_pure(node.get(Role::Condition)?);
+    let is_needless =
+        are_same(source, then, otherwise) && is_pure(node.get(Role::Condition)?, source.language.semantics());
     if !is_needless || has_other_comments(source, node, node.span().end, then) {
         return None;
     }
@@ -53,9 +55,10 @@ fn both_the_same(source: Source, node: Node) -> Option<Edit> {
 
 fn same_values(source: Source, node: Node) -> Option<Edit> {
     let (then, otherwise) = (node.get(Role::Then)?, node.get(Role::Else)?);
-    let is_needless = then.words().eq(otherwise.words()) && is_pure(node.get(Role::Condition)?);
-    (is_needless && (is_atomic(then) || then.kind() == Kind::Number) && source.comments(&node.span()).is_empty())
-        .then(|| (node.span(), then.text().to_owned()))
+    let is_needless =
+        then.words().eq(otherwise.words()) && is_pure(node.get(Role::Condition)?, source.language.semantics());
+    let fits = (is_atomic(then) || then.kind() == Kind::Number) && can_replace(node, then, source.language.semantics());
+    (is_needless && fits && source.comments(&node.span()).is_empty()).then(|| (node.span(), then.text().to_owned()))
 }
 
 fn neighbours(source: Source, node: Node) -> Option<Edit> {
@@ -98,8 +101,8 @@ mod tests {
 
     #[test]
     fn a_needless_condition_goes() {
-        check("--- m.py\ndef f(a):\n    «if a.paid:\n        ship(a)\n    else:\n        »ship(a)\n");
-        check("--- m.mjs\nexport const f = (a) => g(«a > 1 ? a.b : »a.b);\n");
+        check("--- m.py\ndef f(a):\n    «if a is None:\n        ship(a)\n    else:\n        »ship(a)\n");
+        check("--- m.mjs\nexport const f = (a) => g(«a === 1 ? a.b : »a.b);\n");
     }
 
     #[test]
@@ -110,11 +113,12 @@ mod tests {
     }
 
     #[test]
-    fn a_call_a_comment_or_an_indentation_keeps_them_apart() {
+    fn a_call_a_property_a_comment_or_an_indentation_keeps_them_apart() {
         check("--- m.py\ndef f(a):\n    if a.pay():\n        g()\n    else:\n        g()\n");
-        check("--- m.py\ndef f(a):\n    if a:\n        g()  # paid\n    else:\n        g()  # free\n");
+        check("--- m.py\ndef f(a):\n    if a.paid:\n        g()\n    else:\n        g()\n");
+        check("--- m.py\ndef f(a):\n    if a is None:\n        g()  # paid\n    else:\n        g()  # free\n");
         check(
-            "--- m.py\ndef f(a):\n    if a:\n        for x in a:\n            g()\n        h()\n    else:\n        for x in a:\n            g()\n            h()\n",
+            "--- m.py\ndef f(a):\n    if a is None:\n        for x in a:\n            g()\n        h()\n    else:\n        for x in a:\n            g()\n            h()\n",
         );
     }
 }

@@ -10,7 +10,7 @@
 use super::same_branches::bare;
 use super::{Rewrite, Source};
 use crate::rewrite::blocks;
-use crate::rewrite::conditions::{decides, is_pure};
+use crate::rewrite::conditions::{decides, is_assignment, is_pure};
 use crate::rewrite::literal::Literal;
 use crate::suggest::Reason;
 use crate::syntax::survey::{Access, How, Level, Span, Survey, Use, covers};
@@ -69,7 +69,7 @@ fn gather<'t>(source: Source, condition: Node<'t>, holds: bool, facts: &mut Vec<
                 gather(source, operand, holds, facts);
             }
         }
-        (Kind::Name | Kind::Member | Kind::Binary, _) if is_pure(condition) => {
+        (Kind::Name | Kind::Binary, _) if is_pure(condition, source.language.semantics()) => {
             facts.push(fact(source, condition, holds))
         }
         _ => {}
@@ -114,22 +114,7 @@ fn still_holds(source: Source, guard: Node, first: Node, again: Node) -> bool {
             return false;
         }
     }
-    is_stable(source, first) || is_quiet(function, guard, &between)
-}
-
-/// Whether only an assignment to one of its variables can change the outcome, and no change inside an object.
-fn is_stable(source: Source, condition: Node) -> bool {
-    let semantics = source.language.semantics();
-    match condition.kind() {
-        Kind::Name => !semantics.has_changing_truth,
-        Kind::Binary => {
-            let operator = condition.operator();
-            let is_identity = semantics.identities.contains(semantics.opposites.get(&operator).unwrap_or(&operator));
-            let has_literal = condition.children().any(|it| Literal::of(it).is_some());
-            (is_identity || has_literal) && condition.descendants().all(|it| it.kind() != Kind::Member)
-        }
-        _ => false,
-    }
+    true
 }
 
 fn is_unwritten_local(source: Source, function: Node, name: Node, between: &Span) -> bool {
@@ -152,6 +137,11 @@ fn is_unwritten_local(source: Source, function: Node, name: Node, between: &Span
     true
 }
 
+/// Whether this mention writes the variable, or lets other code do so.
+pub fn may_change(survey: &Survey, name: Node) -> bool {
+    is_shared(name) || is_written(survey, name)
+}
+
 /// Whether other code gets the means to write the variable.
 fn is_shared(name: Node) -> bool {
     name.parent().is_some_and(|parent| ["&", "mut", "nonlocal"].iter().any(|token| parent.has_token(token)))
@@ -166,23 +156,7 @@ fn is_written(survey: &Survey, name: Node) -> bool {
     let Some(parent) = name.parent() else { return false };
     parent.children().next() == Some(name)
         && matches!(parent.kind(), Kind::Other | Kind::Binary)
-        && !is_pure(parent)
-        && parent.operator().contains(['=', '+', '-'])
-}
-
-/// Whether no code that could change an object runs in `between`. The guard's own jump does not come back.
-fn is_quiet(function: Node, guard: Node, between: &Span) -> bool {
-    let skipped = guard.get(Role::Then).map(Node::span).filter(|it| it.end <= between.end).unwrap_or_default();
-    let runs = |node: &Node| between.contains(&node.span().start) && !skipped.contains(&node.span().start);
-    !function.descendants().filter(runs).any(may_change_object)
-}
-
-fn may_change_object(node: Node) -> bool {
-    match node.kind() {
-        Kind::Call | Kind::New | Kind::Assign | Kind::Unary | Kind::Other | Kind::Loop | Kind::Tokens => true,
-        Kind::Binary => !is_pure(node),
-        _ => false,
-    }
+        && (is_assignment(&parent.operator()) || parent.has_token("++") || parent.has_token("--"))
 }
 
 #[cfg(test)]
