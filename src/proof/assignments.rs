@@ -179,8 +179,7 @@ impl<'t> Machine<'_, 't> {
         if variable.assignments > 1 && !self.is_cell(variable) {
             return Err(Stop::NeedsCell(variable.name));
         }
-        let source = declaration.get(Role::Value);
-        if self.semantics.infers_types && source.is_some_and(context::has_open_number) {
+        if variable.is_open {
             // Each mention, even one that never runs, may decide the type.
             return Ok(self.make(Form::Infer(variable.mentions.to_string()), &[value]));
         }

@@ -44,7 +44,7 @@ pub fn is_listed(node: Node) -> bool {
         Kind::Block | Kind::Empty | Kind::Break | Kind::Continue | Kind::Function | Kind::Lambda => true,
         Kind::Call | Kind::New | Kind::List | Kind::Map | Kind::Switch => true,
         // A pattern in Rust's `if let` binds names, and keeps its value alive.
-        Kind::If => node.get(Role::Condition).is_some_and(|it| !it.descendants().any(|it| it.has_token("let"))),
+        Kind::If => node.get(Role::Condition).is_some_and(|it| !it.words().any(|word| word == "let")),
         Kind::Conditional => has_only(&[Role::Condition, Role::Then, Role::Else]),
         Kind::Statement | Kind::Return | Kind::Not | Kind::Spread => has_only(&[Role::Value]),
         Kind::Throw => has_only(&[Role::Value]) && node.get(Role::Value).is_some(),

@@ -14,7 +14,7 @@ use crate::syntax::functions::Function;
 use crate::syntax::tree::{Kind, Node, Role};
 
 /// How many nodes may be evaluated for one function, over all its paths.
-const FUEL: usize = 200_000;
+const FUEL: usize = 50_000;
 /// The most decisions on one path, and the deepest nesting. Both bound the recursion.
 const DEPTH: usize = 100;
 

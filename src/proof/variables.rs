@@ -24,6 +24,8 @@ pub struct Variable<'t> {
     pub mentions: usize,
     /// A string names it, by which Python's libraries can find it in the caller's frame.
     pub is_quoted: bool,
+    /// It starts as a number whose type its uses decide.
+    pub is_open: bool,
 }
 
 pub struct Variables<'t> {
@@ -122,10 +124,13 @@ impl<'t> Variables<'t> {
             let mentions: Vec<_> = offsets.iter().filter_map(|at| names.get(at).copied()).collect();
             let assigned: Vec<_> =
                 mentions.iter().copied().filter(|it| is_assigned(*it) || is_parameter(*it, function)).collect();
+            let declaration = assigned.iter().filter_map(|it| it.parent()).find(|it| it.kind() != Kind::Assign);
+            let source = declaration.and_then(|it| it.get(Role::Value));
             let variable = Variable {
                 binding,
                 name,
-                declaration: assigned.iter().filter_map(|it| it.parent()).find(|it| it.kind() != Kind::Assign),
+                declaration,
+                is_open: semantics.infers_types && source.is_some_and(context::has_open_number),
                 assignments: assigned.len(),
                 mentions: offsets.len(),
                 is_quoted: quoted.contains(name),
