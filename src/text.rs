@@ -3,19 +3,9 @@
 use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-const UTF8_BOM: &[u8] = b"\xEF\xBB\xBF";
-/// In otherwise valid UTF-8, a stray byte stands as this private-use character plus its value.
-const STRAY_BASE: u32 = 0x10_FF00;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Charset {
-    Utf8,
-    DamagedUtf8,
-    Utf16 { big_endian: bool },
-    Latin1,
-    Legacy(&'static encoding_rs::Encoding),
-}
+const GUESSED_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
@@ -25,6 +15,13 @@ pub struct Encoding {
     pub self_evident: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Charset {
+    Standard(&'static encoding_rs::Encoding),
+    /// Python's, which lacks what the web's Windows-1252 has besides, such as `€`.
+    Latin1,
+}
+
 pub struct Decoded<'a> {
     pub text: Cow<'a, str>,
     pub encoding: Encoding,
@@ -32,80 +29,43 @@ pub struct Decoded<'a> {
 
 /// Decodes `bytes`, or returns `None` for binary data. `coding_line` honours Python's PEP 263 declaration.
 pub fn decode(bytes: &[u8], coding_line: bool) -> Option<Decoded<'_>> {
-    let done =
-        |text, charset, bom, self_evident| Some(Decoded { text, encoding: Encoding { charset, bom, self_evident } });
-    if let Some((big_endian, bom)) = sniff_utf16(bytes) {
-        let text = decode_utf16(&bytes[if bom { 2 } else { 0 }..], big_endian)?;
-        return done(text.into(), Charset::Utf16 { big_endian }, bom, false);
-    }
-    let bom = bytes.starts_with(UTF8_BOM);
-    let body = &bytes[if bom { 3 } else { 0 }..];
-    let utf8 = str::from_utf8(body);
-    if is_binary(body, utf8.is_ok()) {
-        return None;
-    }
-    match declared(body).filter(|_| coding_line && !bom) {
-        Some(Charset::Latin1) => return done(encoding_rs::mem::decode_latin1(body), Charset::Latin1, false, true),
-        Some(Charset::Legacy(legacy)) => {
-            if let Some(text) = legacy.decode_without_bom_handling_and_without_replacement(body) {
-                return done(text, Charset::Legacy(legacy), false, true);
-            }
-        }
-        _ => {}
-    }
-    if let Ok(text) = utf8 {
-        return done(text.into(), Charset::Utf8, bom, true);
-    }
-    if bom || body.utf8_chunks().any(|chunk| !chunk.valid().is_ascii()) {
-        return done(decode_damaged(body).into(), Charset::DamagedUtf8, bom, false);
+    let named = if coding_line { declared(bytes) } else { None };
+    let bom = encoding_rs::Encoding::for_bom(bytes).is_some();
+    let (text, used, _) = match named {
+        Some(Charset::Latin1) if !bom => (encoding_rs::mem::decode_latin1(bytes), WINDOWS_1252, false),
+        _ => named.map_or_else(|| guess(bytes), Charset::decoder).decode(bytes),
+    };
+    let charset = named.filter(|_| !bom).unwrap_or(Charset::Standard(used));
+    let encoding = Encoding { charset, bom, self_evident: used == UTF_8 || Some(charset) == named };
+    // A NUL in a string literal does not make a source file binary; many of them do.
+    let nuls = memchr::memchr_iter(0, text.as_bytes()).count();
+    let is_binary = nuls * 20 > text.len() || (nuls > 0 && !encoding.self_evident && !bom);
+    (!is_binary).then_some(Decoded { text, encoding })
+}
+
+fn guess(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    // The detector would say the same, a hundred times more slowly.
+    if str::from_utf8(bytes).is_ok() {
+        return UTF_8;
     }
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(body, true);
+    detector.feed(&bytes[..bytes.len().min(GUESSED_BYTES)], false);
     // A Western domain settles for Latin-1 where a few accents fit several encodings.
-    let legacy = detector.guess(Some(b"fr"), Utf8Detection::Deny);
-    done(legacy.decode_without_bom_handling(body).0, Charset::Legacy(legacy), false, false)
+    detector.guess(Some(b"fr"), Utf8Detection::Deny)
+}
+
+impl Charset {
+    fn decoder(self) -> &'static encoding_rs::Encoding {
+        match self {
+            Charset::Standard(standard) => standard,
+            Charset::Latin1 => WINDOWS_1252,
+        }
+    }
 }
 
 /// Decodes a settings file or a proposal, with LF line ends.
 pub fn decode_plain(bytes: &[u8]) -> Option<String> {
     decode(bytes, false).map(|decoded| with_lf(&decoded.text).into_owned())
-}
-
-/// A NUL in a string literal does not make a source file binary; many of them do.
-fn is_binary(bytes: &[u8], utf8: bool) -> bool {
-    let nuls = memchr::memchr_iter(0, bytes).count();
-    nuls > 0 && (!utf8 || nuls * 20 > bytes.len())
-}
-
-/// (big-endian, has a BOM). Without a BOM, code in UTF-16 shows as zeros in every second byte.
-fn sniff_utf16(bytes: &[u8]) -> Option<(bool, bool)> {
-    match bytes {
-        [0xFF, 0xFE, ..] => Some((false, true)),
-        [0xFE, 0xFF, ..] => Some((true, true)),
-        [a, b, ..] if (*a == 0) != (*b == 0) => {
-            let pairs = bytes[..bytes.len().min(512)].chunks_exact(2);
-            let (total, high) = (pairs.len(), usize::from(*b == 0));
-            let ascii = pairs.filter(|pair| pair[high] == 0 && matches!(pair[1 - high], 9..=13 | 32..)).count();
-            (ascii * 2 > total).then_some((high == 0, false))
-        }
-        _ => None,
-    }
-}
-
-fn decode_utf16(bytes: &[u8], big_endian: bool) -> Option<String> {
-    let (pairs, rest) = bytes.as_chunks::<2>();
-    let units = pairs.iter().map(|&pair| if big_endian { u16::from_be_bytes(pair) } else { u16::from_le_bytes(pair) });
-    let text: String = char::decode_utf16(units).collect::<Result<_, _>>().ok()?;
-    (rest.is_empty() && !is_binary(text.as_bytes(), true)).then_some(text)
-}
-
-fn decode_damaged(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().filter_map(|&byte| char::from_u32(STRAY_BASE + u32::from(byte))));
-    }
-    text
 }
 
 /// The charset that a coding comment in the first two lines names.
@@ -132,61 +92,49 @@ fn declared(bytes: &[u8]) -> Option<Charset> {
         _ => &label,
     };
     let legacy = encoding_rs::Encoding::for_label(label.as_bytes())?;
-    (legacy.is_ascii_compatible() && legacy != encoding_rs::UTF_8).then_some(Charset::Legacy(legacy))
+    (legacy.is_ascii_compatible() && legacy != UTF_8).then_some(Charset::Standard(legacy))
 }
 
 impl Encoding {
     /// The encoding of a new file: UTF-8, unless its own coding line says otherwise.
     pub fn for_new(text: &str, coding_line: bool) -> Self {
-        let charset = declared(text.as_bytes()).filter(|_| coding_line).unwrap_or(Charset::Utf8);
+        let charset = declared(text.as_bytes()).filter(|_| coding_line).unwrap_or(Charset::Standard(UTF_8));
         Encoding { charset, bom: false, self_evident: true }
     }
 
     pub fn name(self) -> &'static str {
         match self.charset {
-            Charset::Utf8 | Charset::DamagedUtf8 => "UTF-8",
-            Charset::Utf16 { .. } => "UTF-16",
+            Charset::Standard(standard) if standard == UTF_16LE || standard == UTF_16BE => "UTF-16",
+            Charset::Standard(standard) => standard.name(),
             Charset::Latin1 => "Latin-1",
-            Charset::Legacy(legacy) => legacy.name(),
         }
     }
 
-    /// Whether `bytes` may well be in another encoding, such as GBK or KOI8-R. Neither Latin text nor damaged UTF-8 has
-    /// long runs of high bytes that are no UTF-8.
+    /// Whether `bytes` may well be in another encoding, such as KOI8-R or damaged UTF-8. Latin text has no long runs of
+    /// high bytes, and none that read as UTF-8.
     pub fn is_doubtful(self, bytes: &[u8]) -> bool {
-        let is_guess = !self.self_evident && !self.bom && !matches!(self.charset, Charset::Utf16 { .. });
-        is_guess && bytes.split(u8::is_ascii).any(|run| run.len() >= 4 && str::from_utf8(run).is_err())
+        let is_odd = |run: &[u8]| run.len() >= 4 || (!run.is_empty() && str::from_utf8(run).is_ok());
+        !self.self_evident && !self.bom && bytes.split(u8::is_ascii).any(is_odd)
     }
 
     /// The bytes of `text`, or the first character that this encoding lacks.
     pub fn encode(self, text: &str) -> Result<Vec<u8>, char> {
-        let mut bytes = Vec::with_capacity(text.len() + 3);
-        let bom = self.bom.then_some('\u{FEFF}');
-        match self.charset {
-            Charset::Utf8 => bytes.extend(bom.map_or(&[][..], |_| UTF8_BOM).iter().chain(text.as_bytes())),
-            Charset::DamagedUtf8 => {
-                for c in bom.into_iter().chain(text.chars()) {
-                    match u32::from(c).checked_sub(STRAY_BASE) {
-                        Some(stray) => bytes.push(stray as u8),
-                        None => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
-                    }
-                }
-            }
-            Charset::Utf16 { big_endian } => {
-                for unit in bom.map(|_| 0xFEFF).into_iter().chain(text.encode_utf16()) {
-                    bytes.extend(if big_endian { unit.to_be_bytes() } else { unit.to_le_bytes() });
-                }
-            }
-            Charset::Latin1 => return text.chars().map(|c| u8::try_from(c).map_err(|_| c)).collect(),
-            Charset::Legacy(legacy) => {
-                let (encoded, _, lossy) = legacy.encode(text);
-                if lossy {
-                    return Err(text.chars().find(|c| legacy.encode(c.encode_utf8(&mut [0; 4])).2).unwrap_or('?'));
-                }
-                bytes = encoded.into_owned();
-            }
+        let text = if self.bom { Cow::from(format!("\u{FEFF}{text}")) } else { Cow::from(text) };
+        let charset = self.charset.decoder();
+        // The library reads UTF-16, and does not write it.
+        if charset == UTF_16LE || charset == UTF_16BE {
+            let order = if charset == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+            return Ok(text.encode_utf16().flat_map(order).collect());
         }
-        Ok(bytes)
+        let lacks = |c: &char| match self.charset {
+            Charset::Standard(standard) => standard.encode(c.encode_utf8(&mut [0; 4])).2,
+            Charset::Latin1 => u8::try_from(*c).is_err(),
+        };
+        match text.chars().filter(|c| !c.is_ascii()).find(lacks) {
+            Some(missing) => Err(missing),
+            None if self.charset == Charset::Latin1 => Ok(encoding_rs::mem::encode_latin1_lossy(&text).into_owned()),
+            None => Ok(charset.encode(&text).0.into_owned()),
+        }
     }
 }
 

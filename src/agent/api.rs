@@ -26,6 +26,26 @@ pub enum Answer {
     Lasting(Option<String>),
 }
 
+/// The fields that carry a limit on output to an OpenAI-compatible server. Many read only the older `max_tokens` and
+/// pass over the other in silence, while some refuse it, or refuse to get both.
+#[derive(Clone, Copy, PartialEq)]
+pub enum LimitFields {
+    Both,
+    Newer,
+    Older,
+}
+
+impl LimitFields {
+    /// What to try after a server has refused these.
+    pub fn next(self) -> Option<LimitFields> {
+        match self {
+            LimitFields::Both => Some(LimitFields::Newer),
+            LimitFields::Newer => Some(LimitFields::Older),
+            LimitFields::Older => None,
+        }
+    }
+}
+
 impl Api {
     pub fn variable_prefix(self) -> &'static str {
         match self {
@@ -75,7 +95,7 @@ impl Api {
         }
     }
 
-    pub fn body(self, spec: &Spec, request: &Request, output_tokens: Option<u32>) -> Value {
+    pub fn body(self, spec: &Spec, request: &Request, output_tokens: Option<u32>, fields: LimitFields) -> Value {
         let (user, effort) =
             (json!({"role": "user", "content": request.user}), spec.effort.as_deref().map(|it| self.effort(it)));
         let mut body = match self {
@@ -90,7 +110,12 @@ impl Api {
             }
             Api::OpenAi => {
                 let messages = [json!({"role": "system", "content": request.system}), user];
-                json!({"model": spec.model, "messages": messages, "reasoning_effort": effort, "max_completion_tokens": output_tokens})
+                let (newer, older) = match fields {
+                    LimitFields::Both => (output_tokens, output_tokens),
+                    LimitFields::Newer => (output_tokens, None),
+                    LimitFields::Older => (None, output_tokens),
+                };
+                json!({"model": spec.model, "messages": messages, "reasoning_effort": effort, "max_completion_tokens": newer, "max_tokens": older})
             }
         };
         if let Some(fields) = body.as_object_mut() {

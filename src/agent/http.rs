@@ -7,7 +7,7 @@ use serde_json::Value;
 use ureq::http::{HeaderMap, Uri};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use super::api::{Answer, Api};
+use super::api::{Answer, Api, LimitFields};
 use super::spec::Spec;
 use super::{REPLY_BYTES, Reply, Request, Setting, declined, failed, timed_out};
 use crate::error::{Refusal, Result, excerpt};
@@ -182,19 +182,32 @@ impl<'a> Endpoint<'a> {
         }
     }
 
+    fn refuses_limit(&self, response: &Response) -> bool {
+        let said = String::from_utf8_lossy(&response.body);
+        let names_field = said.contains("max_tokens") || said.contains("max_completion_tokens");
+        self.api == Api::OpenAi && self.output_tokens.is_some() && matches!(response.status, 400 | 422) && names_field
+    }
+
     pub fn ask(&self, request: &Request, setting: Setting) -> Result<Reply> {
-        let body = self.api.body(self.spec, request, self.output_tokens).to_string();
+        let mut fields = if self.uri.host() == Some("api.openai.com") { LimitFields::Newer } else { LimitFields::Both };
+        let body = |fields| self.api.body(self.spec, request, self.output_tokens, fields).to_string();
         let deadline = Instant::now() + setting.limit.min(Duration::from_secs(1 << 30));
         let left = || deadline.saturating_duration_since(Instant::now());
-        self.warn_of_size(&body, setting);
+        self.warn_of_size(&body(fields), setting);
         for attempt in 1.. {
-            let Some(sent) = wait(&self.send(body.clone(), left())?, deadline)? else { break };
+            let Some(sent) = wait(&self.send(body(fields), left())?, deadline)? else { break };
+            if let Some(next) = fields.next()
+                && sent.as_ref().is_ok_and(|response| self.refuses_limit(response))
+            {
+                fields = next;
+                continue;
+            }
             let (cause, asked) = match self.outcome(sent)? {
                 Ok(reply) => return Ok(reply),
                 Err(passing) => passing,
             };
             let pause = asked.unwrap_or(FIRST_WAIT * 2u32.pow(attempt - 1));
-            if attempt == ATTEMPTS || pause >= left() {
+            if attempt >= ATTEMPTS || pause >= left() {
                 let message = format!("{cause} (attempt {attempt}; the next would wait {} s)", pause.as_secs());
                 return Err(failed(message, "Check the base URL, or try again later."));
             }

@@ -85,6 +85,9 @@ fn analyse(
     if bytes.len() as u64 > limits::FILE_BYTES {
         return Err(Unmeasurable::TooLarge);
     }
+    if crate::language::is_xml(bytes) {
+        return Err(Unmeasurable::Xml);
+    }
     let decoded = text::decode(bytes, language.table.coding_line).ok_or(Unmeasurable::Binary)?;
     let text = text::with_lf(&decoded.text);
     let scripts = components::scripts(path, &text);

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::change::{FileChange, Plan};
 use crate::config::{PathSet, Root};
 use crate::error::{Code, Refusal, Result};
@@ -11,6 +13,7 @@ use crate::exec::{self, Extras};
 use crate::project::locks::{self, Lock};
 use crate::project::manifest::Format;
 use crate::project::{Project, paths};
+use crate::text;
 
 /// Besides sources and manifests, a package manager reads files with these parts in their paths.
 const INPUTS: [&str; 10] =
@@ -81,10 +84,83 @@ fn updated(
         }
     }
     let after = std::fs::read(copy.path().join(path)).map_err(failed)?;
-    if let Some(version) = new_version(&before, &after) {
-        return Err(refusal(path, &format!("`{command}` would also bring in version {version} of something")));
+    let after = with_old_name(&before, after);
+    let [old, new] = [&before, &after].map(|bytes| text::decode_plain(bytes).unwrap_or_default());
+    let scratch = copy.path().file_name().unwrap_or_default().to_string_lossy();
+    let manifests = plan.files.iter().filter(|it| locks::of(project, &it.path).iter().any(|(its, _)| its == path));
+    let mut faults = manifests.filter_map(|manifest| disagreement(manifest, lock, &old, &new));
+    if let Some(fault) = faults.next().or_else(|| damage(path, &old, &new, &scratch)) {
+        return Err(refusal(path, &format!("`{command}` {fault}")));
     }
     Ok(FileChange { path: path.to_owned(), real: root.path.join(path), before: Some(before), after: Some(after) })
+}
+
+/// npm names the lock file of a package without a name after its folder.
+fn with_old_name(before: &[u8], after: Vec<u8>) -> Vec<u8> {
+    let name =
+        |bytes: &[u8]| Some(serde_json::from_str::<Value>(&text::decode_plain(bytes)?).ok()?.get("name")?.to_string());
+    match (name(before), name(&after), str::from_utf8(&after)) {
+        (Some(old), Some(new), Ok(text)) => text.replacen(&new, &old, 1).into_bytes(),
+        _ => after,
+    }
+}
+
+/// How the new lock file fails to say what the manifest now does. An exit status of 0 does not show that it was written.
+fn disagreement(manifest: &FileChange, lock: &Lock, old: &str, new: &str) -> Option<String> {
+    let format = Format::of(&manifest.path)?;
+    let [was, is] =
+        [&manifest.before, &manifest.after].map(|it| format.dependencies(&manifest.text_of(it).unwrap_or_default()));
+    // Python's tools spell one name in several ways.
+    let usual = |text: &str| text.to_lowercase().replace(['_', '.'], "-");
+    let (old, new) = (usual(old), usual(new));
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '-';
+    let mentions = |text: &str, name: &str| {
+        let is_whole = |&(at, _): &(usize, &str)| {
+            !text[..at].ends_with(is_in_name) && !text[at + name.len()..].starts_with(is_in_name)
+        };
+        text.match_indices(name).filter(is_whole).count()
+    };
+    for dependency in &was {
+        let name = usual(&dependency.name);
+        let (before, after) = (mentions(&old, &name), mentions(&new, &name));
+        let stays = is.iter().any(|it| it.name == dependency.name);
+        if stays && before > 0 && after == 0 {
+            return Some(format!("would also drop {}", dependency.name));
+        }
+        if !stays && before > 0 && after >= before && !lock.is_flat {
+            return Some(format!("left {} in it", dependency.name));
+        }
+    }
+    None
+}
+
+/// What is wrong with the new lock file by itself. `scratch` is the name of the folder in which it was made.
+fn damage(path: &str, old: &str, new: &str, scratch: &str) -> Option<String> {
+    let parses = match paths::extension(path) {
+        "json" => serde_json::from_str::<Value>(new).is_ok(),
+        _ => old.parse::<toml::Table>().is_err() || new.parse::<toml::Table>().is_ok(),
+    };
+    if !parses {
+        return Some("wrote a file that does not parse".to_owned());
+    }
+    if new.contains(scratch) {
+        return Some("wrote the name of a temporary folder into it".to_owned());
+    }
+    if let Some(host) = hosts(new).difference(&hosts(old)).min() {
+        return Some(format!("would also point it at {}", exec::mask(host)));
+    }
+    // A removal may move and reflag the other packages, but must not upgrade any.
+    let version = versions(new).difference(&versions(old)).min().copied()?;
+    Some(format!("would also bring in version {version} of something"))
+}
+
+fn hosts(text: &str) -> HashSet<&str> {
+    text.split("://").skip(1).filter_map(|rest| rest.split(['/', '"', '\n']).next()).collect()
+}
+
+fn versions(text: &str) -> HashSet<&str> {
+    let words = text.split(|c: char| !c.is_ascii_digit() && c != '.').map(|word| word.trim_matches('.'));
+    words.filter(|word| word.matches('.').count() == 2).collect()
 }
 
 fn copy_inputs(project: &Project, plan: &Plan, copy: &Path) -> std::io::Result<()> {
@@ -103,14 +179,4 @@ fn copy_inputs(project: &Project, plan: &Plan, copy: &Path) -> std::io::Result<(
         }
     }
     Ok(())
-}
-
-/// A removal may move and reflag the other packages, but must not upgrade any.
-fn new_version(before: &[u8], after: &[u8]) -> Option<String> {
-    let versions = |bytes: &[u8]| -> HashSet<String> {
-        let text = String::from_utf8_lossy(bytes);
-        let words = text.split(|c: char| !c.is_ascii_digit() && c != '.').map(|word| word.trim_matches('.'));
-        words.filter(|word| word.matches('.').count() == 2).map(str::to_owned).collect()
-    };
-    versions(after).difference(&versions(before)).min().cloned()
 }

@@ -1,9 +1,6 @@
 //! What keeps a definition in use although nothing names it.
 
-use std::collections::HashMap;
-use std::sync::{LazyLock, Mutex, PoisonError};
-
-use regex::Regex;
+use std::sync::PoisonError;
 
 use super::modules::module_name;
 use super::{File, Item, User, View};
@@ -17,19 +14,9 @@ const BASE_HOPS: usize = 16;
 const NAMESAKES: usize = 1000;
 const KEEP: &str = "bridge: keep";
 
-fn matches(pattern: &'static str, text: &str) -> bool {
-    static COMPILED: LazyLock<Mutex<HashMap<&str, Regex>>> = LazyLock::new(Mutex::default);
-    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
-    !pattern.is_empty()
-        && compiled
-            .entry(pattern)
-            .or_insert_with(|| Regex::new(pattern).expect("the patterns in grammars/ are valid"))
-            .is_match(text)
-}
-
 impl File {
     fn says_keep(&self, text: &str) -> bool {
-        text.contains(KEEP) || matches(&self.table().keep, text)
+        text.contains(KEEP) || self.table().keep.matches(text)
     }
 
     /// The comments on this line, and on those above that hold nothing else.
@@ -50,12 +37,12 @@ impl File {
 
     /// Whether a comment there says, in so many words, that it is unused on purpose.
     pub fn is_explained_at(&self, line: u32) -> bool {
-        self.comments_at(line, 20).any(|it| it.starts_with(['#', '/']) && matches(&COMMON.sparing_comments, it))
+        self.comments_at(line, 20).any(|it| it.starts_with(['#', '/']) && COMMON.sparing_comments.matches(it))
     }
 
     /// Whether a comment there says that people change the constant.
     pub fn is_switch_at(&self, line: u32) -> bool {
-        self.comments_at(line, 20).any(|it| matches(&COMMON.switch_comments, it))
+        self.comments_at(line, 20).any(|it| COMMON.switch_comments.matches(it))
     }
 
     /// Whether a comment there says that the code is not finished.
@@ -68,7 +55,7 @@ impl File {
         *self.is_kept.get_or_init(|| {
             let Survey { text, comments, header, .. } = &self.survey;
             let mut texts = comments.iter().map(|it| &text[it.clone()]).chain(text[..*header].lines());
-            texts.any(|it| it.contains("bridge: keep-file") || matches(&self.table().keep_file, it))
+            texts.any(|it| it.contains("bridge: keep-file") || self.table().keep_file.matches(it))
         })
     }
 }
@@ -84,6 +71,16 @@ impl Item<'_> {
     }
 }
 
+/// Native code gets the object, and can look up any of its members. Its source need not be in the project.
+fn native_caller(item: Item) -> Option<String> {
+    if item.level != Level::Member || !item.file.table().members_in_scope || !item.file.survey.text.contains(" native ")
+    {
+        return None;
+    }
+    let is_native = |it: &Item| it.called_by.as_deref() == Some(crate::syntax::survey::NATIVE);
+    Some(format!("the native method `{}` may use it", item.file.items().find(is_native)?.name))
+}
+
 impl<'a> View<'a> {
     /// What may use it from outside the project, although it is not public itself.
     pub fn outside_use(&self, item: Item) -> Option<String> {
@@ -91,7 +88,10 @@ impl<'a> View<'a> {
             .outside_base(item)
             .or_else(|| self.serialiser(item))
             .or_else(|| self.registering_owner(item))
-            .or_else(|| self.compiled_template(item));
+            .or_else(|| self.compiled_template(item))
+            .or_else(|| native_caller(item))
+            .or_else(|| self.loaded_submodule(item))
+            .or_else(|| self.assembly_offset(item));
         // Reflection can reach what is private to a package too.
         let is_in_package = item.visibility == Visibility::Package && item.file.table().members_in_scope;
         if hold.is_some()
@@ -129,6 +129,55 @@ impl<'a> View<'a> {
     /// An attribute on an `impl`, such as `#[pymethods]`, may export all that is in it.
     fn registering_owner(&self, item: Item) -> Option<String> {
         item.owner().filter(|owner| owner.kind == Kind::Extension)?.called_by.clone()
+    }
+
+    /// `from a.b import c` also makes `a.b` work, wherever code has only imported `a`.
+    fn loaded_submodule(&self, item: Item) -> Option<String> {
+        let import = item
+            .import
+            .as_ref()
+            .filter(|_| item.file.table().imports_are_dotted && !item.file.table().members_in_scope)?;
+        let path: Vec<_> = import.module.split('.').filter(|it| !it.is_empty()).chain(import.name.as_deref()).collect();
+        for (length, pair) in (2..).zip(path.windows(2)) {
+            let module = path[..length].join(".");
+            // `import a.b` is never removed, so a file that has it needs no other.
+            let loads_it = |file: &File| {
+                let is_it = |it: &Item| it.import.as_ref().is_some_and(|it| it.name.is_none() && it.module == module);
+                file.items().any(|it| is_it(&it) && it.effect)
+            };
+            let means_parent = |file: &File, of: &str| {
+                let is_alias = |it: &Item| it.import.as_ref().is_some_and(|it| last_segment(&it.module) == pair[0]);
+                last_segment(of) == pair[0] || self.definitions_in(file, of).iter().any(is_alias)
+            };
+            // A last name may be a function, which loads nothing. A module is followed by one of its own names.
+            let is_module = |mention: &Use, file: &File| {
+                length < path.len()
+                    || import.name.is_none()
+                    || file.survey.text[mention.at + mention.name.len()..].starts_with('.')
+            };
+            for (file, mention) in self.outward.get(pair[1]).into_iter().flatten() {
+                let How::Member { of, .. } = &mention.how else { continue };
+                if means_parent(file, of) && is_module(mention, file) && !loads_it(file) && !loads_it(item.file) {
+                    return Some(format!(
+                        "{} uses `{module}`, which this import may be the one to load",
+                        file.place(mention.at)
+                    ));
+                }
+            }
+        }
+        None
+    }
+
+    /// Go's assembly knows a constant as `const_name`, and a struct by `name_field` and `name__size`.
+    fn assembly_offset(&self, item: Item) -> Option<String> {
+        if !item.file.table().is_built_beside("s") || !matches!(item.kind, Kind::Variable | Kind::Type) {
+            return None;
+        }
+        let own = folder(&item.file.path);
+        let beside = self.files.range(own..).take_while(|(path, _)| path.starts_with(own)).map(|(_, file)| file);
+        let mut sources = beside.filter(|it| it.path.ends_with(".s") && folder(&it.path) == own);
+        let names_it = |it: &Use| it.name.contains('_') && it.name.split('_').any(|part| part == item.name);
+        Some(format!("{} may use it", sources.find(|file| file.survey.uses.iter().any(names_it))?.path))
     }
 
     /// A class that the runtime, a framework or a scan can start from, with no import.

@@ -124,7 +124,10 @@ impl Want {
         file.path.starts_with(&self.under)
             && match (self.family, file.language) {
                 (Some(family), Some(language)) => language.family() == family,
-                (Some(family), None) => family.references().named_in.iter().any(|it| it == extension(&file.path)),
+                (Some(family), None) => {
+                    let (table, extension) = (family.references(), extension(&file.path));
+                    table.is_named_in(extension) || table.is_built_beside(extension)
+                }
                 (None, _) => true,
             }
     }
@@ -153,9 +156,11 @@ fn is_template(path: &str, text: &str) -> bool {
 
 /// Source files, and those in which some language's code is named.
 fn may_use_code(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let is_built =
+        |it: &Language| matches!(&*extension, "s" | "c" | "h" | "templ") && it.references().is_built_beside(&extension);
     Language::by_extension(path).is_some()
-        || language::ALL.iter().any(|it| it.references().named_in.iter().any(|known| extension == known.as_str()))
+        || language::ALL.iter().any(|it| it.references().is_named_in(&extension) || is_built(it))
 }
 
 impl<'a> Index<'a> {
@@ -244,7 +249,9 @@ impl<'a> Index<'a> {
             .filter(|it| !self.files.contains_key(&it.path) && is_read(it) && listed(it))
             .collect();
         let files = self.workers.each(&pending, |file, buffer| {
-            let limit = if file.language.is_some() { SOURCE_BYTES } else { limits::FILE_BYTES };
+            // A notebook's code may lie behind megabytes of pictures.
+            let is_code = file.language.is_some() || file.path.ends_with(".ipynb");
+            let limit = if is_code { SOURCE_BYTES } else { limits::FILE_BYTES };
             scan::read(&file.location, limit, buffer).ok()?;
             let coding_line = file.language.is_some_and(|it| it.table.coding_line);
             let text = text::decode(buffer, coding_line)?.text;

@@ -126,10 +126,31 @@ pub fn removable(item: Item, tree: &Tree) -> Option<(Vec<Span>, Reliance)> {
             Value::Literal => {}
             // A move decides when a value is dropped.
             Value::Plain | Value::Property if semantics.drops_values || may_hold_object => return None,
+            Value::Plain | Value::Property
+                if semantics.has_finalisers && may_outlive_source(file, &store.statement, at) =>
+            {
+                return None;
+            }
             Value::Plain => {}
             Value::Property => reliance = Reliance::PlainProperties,
         }
         spans.push(store.statement);
     }
     Some((spans, reliance))
+}
+
+/// Whether a statement that stores to the name at `target` reads a variable that is set again or deleted. The store may
+/// then be all that keeps the old value alive.
+fn may_outlive_source(file: &File, statement: &Span, target: usize) -> bool {
+    let survey = file.in_full();
+    let sources = survey.uses.iter().filter(|it| statement.contains(&it.at) && it.at != target);
+    sources.into_iter().any(|source| {
+        let How::Name(Some(binding)) = source.how else { return false };
+        let is_set = |it: &Use| {
+            it.how == source.how
+                && (it.access == Access::Write || survey.text[..it.at].ends_with("del "))
+                && it.at > target
+        };
+        survey.uses.iter().any(is_set) || survey.definitions.iter().any(|it| it.binding == binding && it.at > target)
+    })
 }

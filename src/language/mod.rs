@@ -90,7 +90,7 @@ impl Language {
     /// By extension, or by the shebang in `head`, the file's first bytes, where there is none.
     pub fn of(path: &Path, head: &[u8]) -> Option<&'static Language> {
         if path.extension().is_some() {
-            return Self::by_extension(path);
+            return Self::by_extension(path).filter(|_| !is_xml(head));
         }
         let text = head.iter().take(512).filter(|byte| byte.is_ascii() && **byte != 0).map(|&byte| char::from(byte));
         let line: String = text.take_while(|c| !matches!(c, '\n' | '\r')).collect();
@@ -111,6 +111,12 @@ impl Language {
     pub fn is_generated_path(&self, path: &str) -> bool {
         self.generated.get_or_init(|| built_in_globs(&self.table.generated_paths)).is_match(path)
     }
+}
+
+/// Whether a file is XML whatever its extension, as Qt's translations in `.ts` are.
+pub fn is_xml(head: &[u8]) -> bool {
+    let (text, ..) = encoding_rs::UTF_8.decode(&head[..head.len().min(64)]);
+    ["<?xml ", "<!DOCTYPE TS", "<TS "].iter().any(|start| text.trim_start().starts_with(start))
 }
 
 impl PartialEq for Language {

@@ -1,7 +1,9 @@
 //! The parts of a language's table that say who uses what, and where a probe can go.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
+use regex::Regex;
 use serde::Deserialize;
 
 use super::table::Selectors;
@@ -53,7 +55,11 @@ pub struct References {
     pub continuing_signs: String,
     /// Extensions of other files that can name its definitions.
     pub named_in: Vec<String>,
-    /// Those of them whose code cannot use a private name.
+    /// Extensions of files that hold code in this language, or code that is built with it, which no parser reads.
+    pub embedded_in: Vec<String>,
+    /// Any other file in a package's folder may be built into it, but for those with these extensions.
+    pub unbuilt_beside: Option<Vec<String>>,
+    /// Those of `named_in` whose code cannot use a private name.
     pub related: Vec<String>,
     /// Decorators, attributes and annotations that neither register what they stand on nor name anything.
     pub quiet_marks: Vec<String>,
@@ -86,8 +92,8 @@ pub struct References {
     /// Names that the runtime or a library calls.
     pub hooks: Vec<String>,
     /// A pattern for a comment or mark that says to keep something, and one that says so for the whole file.
-    pub keep: String,
-    pub keep_file: String,
+    pub keep: Pattern,
+    pub keep_file: Pattern,
 
     // The rest is for tree-sitter.
     pub identifiers: Vec<String>,
@@ -107,6 +113,10 @@ pub struct References {
     pub pure_calls: Vec<String>,
     /// A comment in which one of these words stands names code.
     pub comment_tags: Vec<String>,
+    /// A pattern for a comment that speaks to a tool. It names code, and the tool may use the definition below it.
+    pub directive: Pattern,
+    /// The directives that only tell the compiler or a linter how to treat the code.
+    pub inert_directive: Pattern,
     /// The patterns that bind local variables.
     pub locals: Selectors,
     /// Those of them that only assign, unless they hold this token.
@@ -204,7 +214,33 @@ fn mark_path(mark: &str) -> impl Iterator<Item = &str> {
     path.split(['.', ':']).map(str::trim)
 }
 
+/// A regular expression that is compiled on first use. The empty one matches nothing.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub struct Pattern {
+    text: String,
+    #[serde(skip)]
+    compiled: OnceLock<Regex>,
+}
+
+impl Pattern {
+    pub fn matches(&self, text: &str) -> bool {
+        let compile = || Regex::new(&self.text).expect("the patterns in grammars/ are valid");
+        !self.text.is_empty() && self.compiled.get_or_init(compile).is_match(text)
+    }
+}
+
 impl References {
+    /// Whether a file of no language, with this extension, can name its definitions.
+    pub fn is_named_in(&self, extension: &str) -> bool {
+        self.named_in.iter().chain(&self.embedded_in).any(|known| known == extension)
+    }
+
+    /// Whether such a file may be built into the package in its folder, as a template or a grammar is.
+    pub fn is_built_beside(&self, extension: &str) -> bool {
+        self.unbuilt_beside.as_ref().is_some_and(|unbuilt| !unbuilt.iter().any(|known| known == extension))
+    }
+
     pub fn is_quiet(&self, mark: &str) -> bool {
         mark_path(mark).any(|part| self.quiet_marks.iter().any(|known| known == part))
     }

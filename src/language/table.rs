@@ -29,8 +29,8 @@ pub struct Common {
     pub cache_folders: Vec<String>,
     pub seeded_caches: Vec<String>,
     pub standing_comments: String,
-    pub sparing_comments: String,
-    pub switch_comments: String,
+    pub sparing_comments: super::references::Pattern,
+    pub switch_comments: super::references::Pattern,
     pub generated_markers: Vec<Vec<String>>,
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::manifest::Format;
 use super::{Project, paths};
 use crate::language::COMMON;
 use crate::language::frameworks::fits;
@@ -16,6 +17,9 @@ pub struct Lock {
     containing: String,
     /// It works offline. Without one, the file cannot be updated.
     pub run: Option<String>,
+    /// It lists packages without saying which the project asks for itself, so a removal may leave it as it is.
+    #[serde(default)]
+    pub is_flat: bool,
 }
 
 pub fn is_lock(path: &str) -> bool {
@@ -26,7 +30,14 @@ pub fn is_lock(path: &str) -> bool {
 pub fn of(project: &Project, manifest: &str) -> Vec<(String, &'static Lock)> {
     for folder in paths::folders_around(manifest) {
         let mut found: Vec<(String, &Lock)> = Vec::new();
-        for lock in COMMON.locks.iter().filter(|lock| fits(&lock.manifest, paths::file_name(manifest))) {
+        // A `pyproject.toml` may take its dependencies from a requirements file.
+        let is_included = |lock: &Lock| {
+            Format::of(manifest) == Some(Format::Requirements)
+                && project.read(&paths::join(folder, &lock.manifest)).is_some_and(|text| {
+                    Format::of(&lock.manifest) == Some(Format::Pyproject) && text.contains(paths::file_name(manifest))
+                })
+        };
+        for lock in COMMON.locks.iter().filter(|it| fits(&it.manifest, paths::file_name(manifest)) || is_included(it)) {
             let path = paths::join(folder, &lock.name);
             let is_of_kind =
                 || lock.containing.is_empty() || project.read(&path).is_some_and(|it| it.contains(&lock.containing));

@@ -186,8 +186,17 @@ fn lines(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
 }
 
 fn in_requirements(text: &str) -> Vec<Dependency> {
-    let entry = |(line, span)| Some(Dependency { name: distribution(line)?, span, is_for_development: false });
-    lines(text).filter_map(entry).collect()
+    let (mut found, mut lines) = (Vec::new(), lines(text));
+    while let Some((first, mut span)) = lines.next() {
+        // pip joins a line that ends in a backslash to the next, unless it is a comment or the next is blank.
+        while !first.starts_with('#') && text[span.clone()].ends_with('\\') {
+            let is_followed = text[span.end..].split('\n').nth(1).is_some_and(|next| !next.trim().is_empty());
+            let Some((_, next)) = (if is_followed { lines.next() } else { None }) else { break };
+            span.end = next.end;
+        }
+        found.extend(distribution(first).map(|name| Dependency { name, span, is_for_development: false }));
+    }
+    found
 }
 
 fn in_go_mod(text: &str) -> Vec<Dependency> {
@@ -227,6 +236,13 @@ mod tests {
         assert_eq!(Format::Cargo.without(text, &["a", "b", "d"]), "[dependencies]\nc = '1'\n");
         let text = "[project]\ndependencies = ['A_b[x]>=1', 'c']\n";
         assert_eq!(Format::Pyproject.without(text, &["a-b"]), "[project]\ndependencies = ['c']\n");
+    }
+
+    #[test]
+    fn a_requirement_goes_with_the_lines_that_continue_it() {
+        let text = "a>=1 \\\n    ; python_version < '3.13' \\\n    --hash=sha256:0\n# b \\\nc; \\\n  os_name == 'nt'\n";
+        assert_eq!(Format::Requirements.without(text, &["a"]), "# b \\\nc; \\\n  os_name == 'nt'\n");
+        assert_eq!(Format::Requirements.dependencies(text).len(), 2);
     }
 
     #[test]

@@ -187,7 +187,8 @@ impl<'t> Machine<'_, 't> {
             return label.kind() != Kind::Other || !self.semantics.is_static() || self.semantics.copies_values;
         }
         // A bare name may be a new variable.
-        let is_bare = |it: Node| it.kind() == Kind::Name && it.text() != "None" && !it.ancestors().take(3).any(context::is_path);
+        let is_bare =
+            |it: Node| it.kind() == Kind::Name && it.text() != "None" && !it.ancestors().take(3).any(context::is_path);
         !self.variables().is_written_in(label) && !label.descendants().any(is_bare)
     }
 

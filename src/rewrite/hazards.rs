@@ -100,7 +100,9 @@ fn is_last_capture(name: Node, gone: &Span) -> bool {
     let Some(closure) = name.ancestors().find(|it| context::is_deferred(*it)) else { return false };
     let Some(outer) = closure.ancestors().filter(|it| it.is_function()).last() else { return false };
     let goes_too = crate::syntax::survey::covers(gone, &closure.span());
-    !goes_too && mentions_outside(outer, &closure.span(), name.text()).any(binds) && !is_named_outside(closure, gone, name.text())
+    !goes_too
+        && mentions_outside(outer, &closure.span(), name.text()).any(binds)
+        && !is_named_outside(closure, gone, name.text())
 }
 
 /// Whether the code that stays does more with the variable than declare it.

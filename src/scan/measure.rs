@@ -67,6 +67,7 @@ fn beyond(limit: Unmeasurable) -> Skip {
     let reason = match limit {
         Unmeasurable::TooLarge | Unmeasurable::TooManyTokens => Reason::TooLarge,
         Unmeasurable::Binary => Reason::Binary,
+        Unmeasurable::Xml => Reason::NotCode,
         Unmeasurable::TooDeep | Unmeasurable::Backtracks => Reason::TooDeep,
         Unmeasurable::TooSlow | Unmeasurable::TooBroken => Reason::TooSlow,
         Unmeasurable::ParserFailed => Reason::ParserFailed,

@@ -28,6 +28,7 @@ pub enum Reason {
     NotAFile,
     Unreadable,
     Binary,
+    NotCode,
     TooLarge,
     TooDeep,
     TooSlow,

@@ -146,13 +146,7 @@ fn finding(items: Vec<Item>) -> Option<Finding> {
     let (reason, named, what) = match (main.is_empty(), exports.is_empty()) {
         (true, true) => (Reason::UnusedImport, outer.iter().collect(), "import "),
         (true, false) => (Reason::UnusedExport, exports, "export "),
-        // Scripts know private members as unused definitions.
-        _ if main
-            .iter()
-            .all(|it| it.level == Level::Member && (it.visibility == Visibility::Internal || it.is_loose)) =>
-        {
-            (Reason::UnusedMember, main, "")
-        }
+        _ if main.iter().all(|it| it.level == Level::Member) => (Reason::UnusedMember, main, ""),
         _ => (Reason::UnusedDefinition, main, ""),
     };
     let mut names: Vec<_> = named

@@ -38,6 +38,8 @@ pub enum Unmeasurable {
     TooBroken,
     #[error("it is not text")]
     Binary,
+    #[error("it is XML, and no code")]
+    Xml,
     #[error("its syntax nests deeper than {DEPTH} levels")]
     TooDeep,
     #[error("parsing it takes longer than {} s", PARSE_TIME.as_secs())]

@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::lines::Lines;
 
+/// What `called_by` says of a method that is written in another language.
+pub const NATIVE: &str = "native code may register it";
+
 /// Bytes of a survey's `text`.
 pub type Span = Range<usize>;
 

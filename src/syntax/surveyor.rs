@@ -25,6 +25,8 @@ pub struct Context {
     pub frozen: bool,
     /// What a name here is used for, unless a note says otherwise.
     pub access: Access,
+    /// A framework may compile the strings here, as Angular does those of a decorator.
+    pub strings_are_code: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -273,9 +275,11 @@ impl<'a> Surveyor<'a> {
         let start = span.start + (content.as_ptr() as usize - literal.as_ptr() as usize);
         let terse = !content.contains(char::is_whitespace);
         let is_template = !terse && content.contains("{{");
+        // Markup may bind any name, as in `<p [title]="tone">`.
+        let is_code = self.context.strings_are_code || content.contains("</") || content.contains("/>");
         for (at, word) in words(content) {
             let (of, rest) = (qualifier(&content[..at]), &content[at + word.len()..]);
-            let is_in_template = is_template && content[..at].ends_with(['.', ' ']);
+            let is_in_template = is_code || (is_template && content[..at].ends_with(['.', ' ']));
             if terse || is_in_template || !of.is_empty() || rest.starts_with(['(', '[']) || content[..at].ends_with('{')
             {
                 self.mention(word, start + at, How::Text(of.into()));
@@ -381,6 +385,13 @@ pub fn skim(text: &str, is_source: bool, detail: Detail) -> Survey {
         let of = qualifier(&text[..at]);
         if seen.insert((word, of)) {
             surveyor.mention(word, at, if is_source { How::Unparsed } else { How::Text(of.into()) });
+        }
+        // In JSON, such as a notebook's, a line of code may start right after a `\n`.
+        if let Some(rest) = word.strip_prefix(['n', 'r', 't']).filter(|it| !it.is_empty())
+            && text[..at].ends_with('\\')
+            && seen.insert((rest, ""))
+        {
+            surveyor.mention(rest, at + 1, if is_source { How::Unparsed } else { How::Text("".into()) });
         }
     }
     let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;

@@ -50,7 +50,6 @@ fn every_way_to_save_a_file_measures_alike() {
             text.chars().map(|c| c as u8).collect(),
             utf16(&format!("\u{FEFF}{text}"), u16::to_le_bytes),
             utf16(&format!("\u{FEFF}{text}"), u16::to_be_bytes),
-            utf16(text, u16::to_le_bytes),
         ];
         let project = Project::without_git(&[(&format!("clean.{extension}"), text)]);
         variants.iter().enumerate().for_each(|(index, bytes)| project.write(&format!("{index}.{extension}"), bytes));

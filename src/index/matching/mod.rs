@@ -7,8 +7,8 @@ mod top_level;
 
 use serde::Serialize;
 
-use super::{File, Item, View};
-use crate::project::paths::extension;
+use super::{File, Item, View, module_name};
+use crate::project::paths::{extension, folder};
 use crate::syntax::survey::{Access, How, Kind, Level, Use, Visibility};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -87,13 +87,20 @@ impl Question<'_, '_> {
 
     /// Whether the file is in no language, but of a kind that names code: a template, a manifest.
     fn is_in_data_file(&self) -> bool {
-        let kinds = &self.item.file.table().named_in;
+        let (table, kind) = (self.item.file.table(), extension(&self.file.path));
+        let is_built = table.is_built_beside(kind) && folder(&self.file.path) == folder(&self.item.file.path);
         // A template of any kind can call a method, and any settings can name a class.
         let is_exported = self.item.visibility == Visibility::Internal
             && (self.item.level == Level::Member || self.item.file.table().reflective || self.file.is_page());
         // It can also hold a handler that calls a script's global.
         let is_open_to_all = is_exported || (self.item.ambient && !self.item.file.table().global_objects.is_empty());
-        self.file.language.is_none() && (is_open_to_all || kinds.iter().any(|kind| kind == extension(&self.file.path)))
+        self.file.language.is_none() && (is_open_to_all || is_built || table.is_named_in(kind))
+    }
+
+    /// Whether the mention is in code that no parser reads, such as a notebook's, and that names the definition's module.
+    fn is_in_embedded_code(&self) -> bool {
+        let is_embedded = self.item.file.table().embedded_in.iter().any(|kind| kind == extension(&self.file.path));
+        is_embedded && self.item.level != Level::Local && !self.file.uses_of(module_name(self.item.file)).is_empty()
     }
 
     /// Whether the mention is in a related language, such as Kotlin, and is no whole string that reflection could use.
@@ -175,6 +182,12 @@ impl Question<'_, '_> {
         match (&mention.how, item.level) {
             (How::Name(Some(binding)), _) => Match::certain_if(self.is_same_version() && *binding == item.binding),
             (How::Module | How::Path, _) => Match::No,
+            // An import counts only if the code takes all names, as with `%run`.
+            (How::Text(of), Level::Module) if self.is_in_embedded_code() && self.for_top_level() != Match::Certain => {
+                let text = &self.file.survey.text;
+                let takes_all = text.contains("%run") || text.contains("import *");
+                Doubt::Text.only_if(item.kind != Kind::Import || takes_all || of == module_name(item.file))
+            }
             (How::Unparsed, _) => Doubt::Text.unless(item.kind != Kind::Import || self.is_at_home()),
             (How::Prefix(level), _) if mention.name.is_empty() => Doubt::ComputedName.only_if(*level == item.level),
             (How::Name(None), Level::Local) => {

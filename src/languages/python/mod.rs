@@ -20,7 +20,7 @@ use ruff_text_size::Ranged;
 
 use crate::syntax::facts::{Facts, Metrics, Sketch};
 use crate::syntax::lines::Lines;
-use crate::syntax::survey::Survey;
+use crate::syntax::survey::{Span, Survey};
 use crate::syntax::surveyor::Surveyor;
 use crate::syntax::tokens::Tokens;
 use crate::syntax::tree::Tree;
@@ -94,10 +94,28 @@ fn analyse(source: Source) -> Result<Facts, Unmeasurable> {
     })
 }
 
-/// A type comment, or a notebook's magic as jupytext saves it: `# %timeit f()`.
-fn holds_code(comment: &str) -> bool {
-    let magic = comment.strip_prefix("# %").map(|rest| rest.trim_start_matches('%'));
-    comment.starts_with("# type: ") || magic.is_some_and(|name| name.starts_with(char::is_alphabetic))
+/// The comments that hold code: type comments, and a notebook's magics as jupytext and Databricks save them.
+fn comments_with_code(text: &str, comments: &[Span]) -> Vec<Span> {
+    let (mut found, mut cell_end) = (Vec::new(), None);
+    for span in comments {
+        let comment = text[span.clone()].trim_start_matches(['#', ' ']);
+        let is_magic = comment
+            .strip_prefix(['%', '!'])
+            .is_some_and(|it| it.trim_start_matches('%').starts_with(char::is_alphabetic));
+        // The body of a cell magic, such as `%%timeit`, is the comments below it.
+        let starts_cell = comment.starts_with("%%") && (is_magic || comment.contains('='));
+        let is_in_cell = cell_end.is_some_and(|end| text[end..span.start].trim().is_empty());
+        cell_end = (starts_cell || is_in_cell).then_some(span.end);
+        let is_shebang = span.start == 0 && comment.starts_with('!');
+        if (is_magic && !is_shebang)
+            || cell_end.is_some()
+            || comment.starts_with("type: ")
+            || comment.starts_with("MAGIC ")
+        {
+            found.push(span.clone());
+        }
+    }
+    found
 }
 
 fn survey(source: Source) -> Result<Survey, Unmeasurable> {
@@ -114,10 +132,8 @@ fn survey(source: Source) -> Result<Survey, Unmeasurable> {
         survey::walk(parsed.suite(), &sketch.finish(Metrics::default()).metrics.export_names, &mut surveyor);
         let mut ignored: Vec<_> =
             parsed.tokens().iter().filter(|token| token.kind() == TokenKind::Comment).map(span).collect();
-        for comment in &ignored {
-            if holds_code(&source.text[comment.clone()]) {
-                surveyor.code(comment.clone());
-            }
+        for comment in comments_with_code(source.text, &ignored) {
+            surveyor.code(comment);
         }
         ignored.extend(docstrings);
         ignored.sort_by_key(|range| range.start);

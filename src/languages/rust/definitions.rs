@@ -72,7 +72,7 @@ pub fn item(node: Node, is_open: bool, surveyor: &mut Surveyor) -> Option<usize>
     let called_by = match owner.and_then(|owner| owner.bases.first()) {
         Some(base) => Some(format!("the trait `{base}` may call it")),
         None if name == "main" && owner.is_none() => Some("the runtime calls it".to_owned()),
-        None => surveyor.table.registrar(&marks),
+        None => surveyor.table.registrar(&marks).or_else(|| macro_around(surveyor)),
     };
     // A macro on the type may read its fields and variants.
     let is_read = kind == Kind::Variable && owner.is_some_and(|owner| owner.called_by.is_some());
@@ -105,6 +105,12 @@ pub fn item(node: Node, is_open: bool, surveyor: &mut Surveyor) -> Option<usize>
         surveyor.mention(name, at, How::Module);
     }
     Some(index)
+}
+
+/// What the attribute on the module around an item may do with it, as `#[cxx::bridge]` and `#[pymodule]` do.
+fn macro_around(surveyor: &Surveyor) -> Option<String> {
+    let module = &surveyor.definitions[surveyor.context.owner?];
+    if module.kind == Kind::Module { module.called_by.clone() } else { None }
 }
 
 pub fn import(declaration: Node, surveyor: &mut Surveyor) {

@@ -226,6 +226,13 @@ impl Walker<'_, '_> {
         }
         if let Some(index) = definitions::item(node, is_open, self.surveyor) {
             self.surveyor.context.owner = Some(index);
+            // An attribute macro gets a whole module as its input, and may make anything of the names in it.
+            if node.kind() == MODULE && self.surveyor.definitions[index].called_by.is_some() {
+                for name in node.descendants().filter(|it| it.kind() == NAME).skip(1) {
+                    self.surveyor.name(name.text(), name.start(), Lookup::Value);
+                    self.surveyor.mention(name.text(), name.start(), How::Argument);
+                }
+            }
         }
         self.surveyor.context.frozen = matches!(node.kind(), CONST | STATIC | VARIANT) || node.has(CONST_KW);
         if node.kind() == FN {

@@ -123,6 +123,9 @@ impl<'a> Walker<'a, '_> {
 
     fn comment(&mut self, node: Node) {
         let text = self.text(node);
+        if self.table.directive.matches(text) {
+            self.surveyor.code(node.byte_range());
+        }
         for (at, tag) in self.table.comment_tags.iter().flat_map(|tag| text.match_indices(tag.as_str())) {
             let rest = &text[at + tag.len()..];
             let start = node.start_byte() + at + tag.len();
@@ -346,10 +349,23 @@ impl<'a> Walker<'a, '_> {
         {
             Some("it belongs to an anonymous type, which must fit another".to_owned())
         } else if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) {
-            Some("native code may register it".to_owned())
+            Some(crate::syntax::survey::NATIVE.to_owned())
         } else {
-            self.table.registrar(marks)
+            self.table.registrar(marks).or_else(|| self.directive_above(node))
         }
+    }
+
+    /// A comment such as `//go:wasmexport add` hands the definition below it to a tool.
+    fn directive_above(&self, node: Node) -> Option<String> {
+        if self.surveyor.level() != Level::Module {
+            return None;
+        }
+        let text = self.surveyor.text;
+        let above = text[..text[..node.start_byte()].rfind('\n')?].lines().rev().map(str::trim_start);
+        let mut comments = above.take_while(|line| line.starts_with(&self.grammar.language.table.line_comment));
+        let directive =
+            comments.find(|it| self.table.directive.matches(it) && !self.table.inert_directive.matches(it))?;
+        Some(format!("`{}` may register it", crate::error::excerpt(directive, 60)))
     }
 
     /// The statement that a definition shares with others, and whether its place there decides their values.

@@ -279,6 +279,13 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
         }
     }
 
+    fn visit_decorator(&mut self, it: &Decorator<'a>) {
+        self.nested(|this| {
+            this.surveyor.context.strings_are_code = true;
+            this.visit_expression(&it.expression);
+        });
+    }
+
     fn visit_formal_parameter(&mut self, it: &FormalParameter<'a>) {
         self.visit_decorators(&it.decorators);
         self.visit_binding_pattern(&it.pattern);
