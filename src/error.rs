@@ -9,6 +9,7 @@ pub enum Code {
     CannotSimplify,
     ProposalInvalid,
     NoValidation,
+    NoWorkspace,
     PathEscapesRoot,
     PathProtected,
     PathNotAllowed,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::channel::{self, Channel};
-use super::{Agent, Reply, Request, Setting, Usage, cli, failed, prompt};
+use super::{Agent, Reply, Request, Setting, Usage, cli, disclosure, failed, prompt};
 use crate::config::Root;
 use crate::engine::{self, Validation};
 use crate::error::{Result, last_bytes};
@@ -35,7 +35,7 @@ pub struct Conversation<'a> {
     system: &'static str,
     powers: Powers,
     /// What a model without tools is shown, relative to the folder.
-    pub files: Vec<String>,
+    files: Vec<String>,
     pub usage: Usage,
     channel: Option<Channel>,
     /// The earlier turns, for an agent that does not remember them.
@@ -46,6 +46,11 @@ impl<'a> Conversation<'a> {
     pub fn new(agent: &'a Agent, system: &'static str, powers: Powers) -> Self {
         let (files, usage, channel, transcript) = Default::default();
         Conversation { agent, system, powers, files, usage, channel, transcript }
+    }
+
+    /// Has a model without tools shown the agent's copies of these files of the user's, as far as they may be sent.
+    pub fn show<'p>(&mut self, root: &Root, paths: impl IntoIterator<Item = &'p str>) {
+        self.files = disclosure::sendable(root, paths).into_iter().map(str::to_owned).collect();
     }
 
     /// The agent's reply, once it has made its edits in `setting.folder`.
@@ -63,7 +68,8 @@ impl<'a> Conversation<'a> {
             }
             Agent::Named { spec, .. } if !spec.is_http() => cli::ask(spec, &request, self.powers, setting)?,
             Agent::Named { .. } => self.propose(request, setting)?,
-            _ => self.agent.ask(&request, setting)?,
+            // It is sent no file, and would write a mask into those that it edits.
+            _ => self.agent.send(&request, setting)?,
         };
         self.transcript +=
             &format!("{text}\n\n## Your reply\n\n{}\n\n## The next message\n\n", last_bytes(&reply.text, 20_000));
@@ -73,7 +79,7 @@ impl<'a> Conversation<'a> {
     /// A model behind an API has no tools, so it is shown the files and answers with a proposal.
     fn propose(&mut self, mut request: Request, setting: Setting) -> Result<Reply> {
         let (mut shown, mut bytes) = (String::new(), Vec::new());
-        for path in &self.files {
+        for path in self.files.iter().filter(|path| disclosure::is_plain_file(setting.folder, path)) {
             let room = FILES_BYTES.saturating_sub(shown.len());
             let is_whole =
                 crate::scan::read(&setting.folder.join(path), room as u64, &mut bytes).is_ok() && bytes.len() < room;

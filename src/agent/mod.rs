@@ -4,6 +4,7 @@ mod api;
 mod channel;
 mod cli;
 mod conversation;
+mod disclosure;
 mod http;
 pub mod prompt;
 mod spec;
@@ -18,6 +19,8 @@ use crate::error::{Code, Refusal, Result, excerpt, last_bytes};
 use crate::exec::{self, Ending, Extras, interrupt};
 use crate::text;
 pub use conversation::{Clock, Conversation, Powers};
+use disclosure::Masks;
+pub use disclosure::sendable;
 use spec::Backend;
 pub use spec::Spec;
 
@@ -201,8 +204,17 @@ impl Agent {
         }
     }
 
-    /// An agent CLI gets only tools that read.
+    /// Sends the request with its secrets masked, and returns the reply with them back in. An agent CLI gets only tools
+    /// that read.
     pub fn ask(&self, request: &Request, setting: Setting) -> Result<Reply> {
+        let masks = Masks::of(request);
+        let reply = self.send(&masks.hide(request), setting)?;
+        // What is cut off is not used, and may end in the middle of a mask.
+        let text = if reply.cut_off { reply.text } else { masks.restore(&reply.text)? };
+        Ok(Reply { text, ..reply })
+    }
+
+    fn send(&self, request: &Request, setting: Setting) -> Result<Reply> {
         match self {
             Agent::Named { spec, base_url } if let Some(api) = spec.api() => {
                 http::Endpoint::new(spec, api, base_url.as_deref())?.ask(request, setting)

@@ -21,6 +21,7 @@ pub mod targets;
 pub mod types;
 mod values;
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -69,8 +70,17 @@ pub struct Compared {
     pub inputs: usize,
     /// How many of those were made up.
     pub varied: usize,
+    /// It is proven, or inputs have run all of it that has changed.
+    #[serde(rename = "observed")]
+    pub is_observed: bool,
+    /// The time limit ended the search, so another machine may find more.
+    #[serde(rename = "cutShort", skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut_short: bool,
     /// What could not be observed.
     pub note: String,
+    /// Its lines in the old version, if that has it.
+    #[serde(skip)]
+    pub old_lines: Option<RangeInclusive<u32>>,
 }
 
 #[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
@@ -116,7 +126,10 @@ impl Compared {
             is_proven: false,
             inputs: 0,
             varied: 0,
+            is_observed: false,
+            is_cut_short: false,
             note: String::new(),
+            old_lines: spans[0].map(|span| revision.old.file.line(span.start)..=revision.old.file.line(span.end - 1)),
         }
     }
 
@@ -127,7 +140,7 @@ impl Compared {
         }
     }
 
-    fn add_note(&mut self, note: &str) {
+    pub fn add_note(&mut self, note: &str) {
         self.note = if self.note.is_empty() { note.to_owned() } else { format!("{}; {note}", self.note) };
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use fastrand::Rng;
 
@@ -15,11 +15,10 @@ use super::scalars::{Literals, chance, pick};
 use crate::exec::interrupt;
 
 const SEED: u64 = 0x6272_6964_6765;
-/// The search ends once every changed branch has run, and this many programs in a row have taken no new path.
-const PATIENCE: usize = 12_000;
-/// It takes up to `OVERTIME` times as long to get to this many programs, or to run code that it has not run yet.
-const FEWEST_PROGRAMS: usize = 5000;
-const OVERTIME: u32 = 3;
+/// While a changed line has not run, the search takes up to this many times its number of inputs.
+const OVERTIME: usize = 3;
+/// Some interfaces allow only a few programs. The search ends after this many attempts in a row that give no new one.
+const IDLE_ATTEMPTS: usize = 2000;
 const SHORTENINGS: usize = 5;
 const KEPT_PROGRAMS: usize = 5000;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
@@ -63,6 +62,8 @@ pub struct Search {
     pub compared: [BTreeSet<usize>; 2],
     pub tallies: HashMap<usize, Tally>,
     pub programs: usize,
+    /// The time limit has ended the search before its inputs were used up.
+    pub is_cut_short: bool,
     rng: Rng,
     finds: Vec<Find>,
     /// By version and probe in the zone, the finds that run it.
@@ -71,7 +72,6 @@ pub struct Search {
     nearby: Vec<usize>,
     paths: HashSet<u64>,
     tried: HashSet<u64>,
-    last_find: usize,
     /// By member, in how many programs it was, and how many of those ended or stalled the process.
     mishaps: HashMap<String, (usize, usize)>,
 }
@@ -101,13 +101,13 @@ impl Search {
             compared: Default::default(),
             tallies: HashMap::new(),
             programs: 0,
+            is_cut_short: false,
             rng: Rng::with_seed(SEED),
             finds: Vec::new(),
             reaching: BTreeMap::new(),
             nearby: Vec::new(),
             paths: HashSet::new(),
             tried: HashSet::new(),
-            last_find: 0,
             mishaps: HashMap::new(),
         }
     }
@@ -117,7 +117,7 @@ impl Search {
     }
 
     fn is_behind(&self) -> bool {
-        self.programs < FEWEST_PROGRAMS || !self.changed_probes.is_subset(&self.compared[0])
+        !self.changed_probes.is_subset(&self.compared[0])
     }
 
     fn has_covered_zone(&self) -> bool {
@@ -129,35 +129,38 @@ impl Search {
     }
 
     /// Runs programs as they are, those that name what may lead to the change first.
-    pub fn replay(&mut self, mut programs: Vec<Program>, time: Duration) -> Progress {
+    pub fn replay(&mut self, mut programs: Vec<Program>, inputs: usize, deadline: Instant) -> Progress {
         self.rng.shuffle(&mut programs);
         let has =
             |program: &Program, names: &HashSet<String>| program.steps.iter().any(|step| names.contains(&step.name));
         programs.sort_by_key(|program| (!has(program, &self.changed_names), !has(program, &self.wanted)));
-        let began = Instant::now();
-        for program in programs {
-            if began.elapsed() < time && !self.is_shunned(&program) {
+        for program in programs.into_iter().take(inputs) {
+            if self.has_time(deadline) && !self.is_shunned(&program) {
                 self.attempt(program, Origin::Given)?;
             }
         }
         Ok(())
     }
 
-    pub fn explore(&mut self, time: Duration) -> Progress {
-        let began = Instant::now();
-        let mut idle = 0;
-        while began.elapsed() < time || (self.is_behind() && began.elapsed() < OVERTIME * time) {
+    /// Makes up `inputs` programs. Their number, and not the time, ends it, so that every machine tries the same.
+    pub fn explore(&mut self, inputs: usize, deadline: Instant) -> Progress {
+        let (start, mut idle) = (self.programs, 0);
+        loop {
+            let budget = if self.is_behind() { OVERTIME * inputs } else { inputs };
+            if self.programs - start >= budget || idle > IDLE_ATTEMPTS || !self.has_time(deadline) {
+                return Ok(());
+            }
             let programs = self.programs;
             if let Some(program) = self.make_up().filter(|program| !self.is_shunned(program)) {
                 self.attempt(program, Origin::MadeUp)?;
             }
-            // Some interfaces allow only a few programs.
             idle = if self.programs == programs { idle + 1 } else { 0 };
-            if idle > 2000 || (self.programs - self.last_find > PATIENCE && self.has_covered_zone()) {
-                break;
-            }
         }
-        Ok(())
+    }
+
+    fn has_time(&mut self, deadline: Instant) -> bool {
+        self.is_cut_short |= Instant::now() >= deadline;
+        !self.is_cut_short
     }
 
     fn is_shunned(&self, program: &Program) -> bool {
@@ -374,7 +377,6 @@ impl Search {
             self.finds.push(Find { program, focus });
             return Ok(());
         }
-        self.last_find = self.programs;
         self.wanted.extend(program.place(focus).map(|place| program.steps[place].name.clone()));
         let program = self.shorten(program, focus, &observers, &path)?;
         let mut editor = self.editor(program.clone(), Some(focus));

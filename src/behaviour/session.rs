@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::time::Instant;
 
 use super::catalogue::Catalogue;
 use super::executor::{Confinement, Executor, Status};
@@ -260,7 +261,6 @@ impl<'a> Session<'a> {
         setup: &Setup,
         confinement: Confinement,
     ) -> Result<(), Interruption> {
-        let time = self.request.settings.search_time;
         let load = |search: &mut Search, roots: &[String]| {
             search.judge.load(roots).map_err(Interruption::Failed)?;
             search.catalogue.add_types(std::mem::take(&mut search.judge.types));
@@ -275,13 +275,15 @@ impl<'a> Session<'a> {
         if confinement == Confinement::None {
             return Ok(());
         }
-        search.replay(program::split(&setup.steps), time)?;
+        let (inputs, deadline) =
+            (self.request.settings.search_inputs, Instant::now() + self.request.settings.search_time);
+        search.replay(program::split(&setup.steps), inputs, deadline)?;
         log::debug!("{} programs come from the tests", search.programs);
-        search.explore(time / 3)?;
+        search.explore(inputs / 3, deadline)?;
         if !search.has_reached_zone() && !setup.spare_roots.is_empty() {
             load(search, &setup.spare_roots)?;
         }
-        search.explore(time * 2 / 3)?;
+        search.explore(inputs - inputs / 3, deadline)?;
         let mut outcomes = search.judge.loaded.iter().flat_map(|loaded| &loaded.outcomes);
         match outcomes.find(|outcome| outcome.status == Status::Missing).filter(|_| !search.has_reached_zone()) {
             Some(outcome) => Err(Interruption::Failed(format!(
@@ -295,6 +297,11 @@ impl<'a> Session<'a> {
     fn record(&self, search: &Search, comparison: &mut Comparison) {
         for (index, tally) in &search.tallies {
             comparison.functions[*index].take(tally);
+        }
+        for (index, _) in self.targets.iter().filter(|_| search.is_cut_short) {
+            let function = &mut comparison.functions[*index];
+            function.is_cut_short = true;
+            function.add_note(&format!("search_ms cut the search short after {} inputs", search.programs));
         }
         for (number, revision, first) in
             self.revisions().into_iter().filter(|_| search.has_reached_zone() || !search.tallies.is_empty())

@@ -3,11 +3,13 @@
 use super::{Finding, Level, finding};
 use crate::behaviour::Comparison;
 use crate::change::{FileChange, Plan};
+use crate::checks::Extent;
 use crate::config::{Root, Settings};
 use crate::engine::{self, Means, Notify};
-use crate::error::{Result, json_name};
+use crate::error::{Code, Result, json_name};
+use crate::exec::Ending;
 use crate::scan::Workers;
-use crate::workspace::{self, Lab};
+use crate::workspace::{self, Lab, Site};
 use crate::{checks, exec, gate};
 
 pub fn compare(
@@ -17,7 +19,7 @@ pub fn compare(
     validate: Option<&str>,
     workers: &Workers,
     notify: Notify,
-) -> Result<Comparison> {
+) -> Result<(Comparison, Vec<Finding>)> {
     exec::interrupt::listen();
     // What is staged has been read from a scratch copy, which has nothing installed.
     let plan = Plan::of(
@@ -27,14 +29,40 @@ pub fn compare(
     let tests: Vec<_> = checks::for_paths(root, settings, &paths).into_iter().filter(|check| !check.optional).collect();
     let command = &validate.map(str::to_owned).or_else(|| checks::joined(&tests)).unwrap_or_default();
     let mut lab = Lab::new(root, settings, workspace::Options::default(), notify);
-    engine::compare_plan(
-        Means { root, settings, workers, command, limit: settings.timeout(None), notify },
-        &plan,
-        &mut lab,
-    )
+    let means = Means { root, settings, workers, command, limit: settings.timeout(None), notify };
+    let failure = failing_tests(means, &plan, &mut lab)?;
+    let comparison = engine::compare_plan(means, &plan, &mut lab)?;
+    let findings = failure.into_iter().chain(findings(&comparison)).collect();
+    Ok((comparison, findings))
 }
 
-pub fn findings(comparison: &Comparison) -> Vec<Finding> {
+/// Runs the tests on the new code. They have the database or the server that no made-up input has.
+fn failing_tests(means: Means, plan: &Plan, lab: &mut Lab) -> Result<Option<Finding>> {
+    let Means { root, command, limit, notify, .. } = means;
+    let Some(first) = plan.files.first().filter(|_| !command.is_empty()) else { return Ok(None) };
+    notify(&format!("running {} on the new code", exec::mask(command)));
+    let run = |site: &Site| site.run_check(command, Extent::Whole, limit);
+    let mut outcome = None;
+    if !checks::installs_project(command, &root.path) {
+        outcome = lab.run(&[plan], &|_, site| run(site))?.and_then(|mut tried| tried.pop()).map(|it| it.result);
+    }
+    // Some commands work only in the checkout, which serves if it holds the new code.
+    let holds_new_code = plan.files.iter().all(|file| std::fs::read(&file.real).ok() == file.after);
+    if holds_new_code && outcome.as_ref().is_none_or(|it| matches!(it.ending, Ending::Exited(1..))) {
+        outcome = Some(run(&Site::root(root))?);
+    }
+    exec::interrupt::check()?;
+    let (code, cause) = match outcome {
+        Some(outcome) if outcome.passed() || checks::found_no_tests(&outcome) => return Ok(None),
+        Some(outcome) if outcome.ending == Ending::TimedOut => (Code::ValidationTimeout, checks::describe(&outcome)),
+        Some(outcome) => (Code::ValidationFailed, checks::describe(&outcome)),
+        None => (Code::ValidationFailed, "cannot run on what is staged, as there is no workspace for it".to_owned()),
+    };
+    let message = format!("on the new code, `{}` {cause}", exec::mask(command));
+    Ok(Some(finding(&json_name(&code), Level::Error, &first.path, 1, message)))
+}
+
+fn findings(comparison: &Comparison) -> Vec<Finding> {
     let functions = &comparison.functions;
     if let Err(refusal) = gate::behaviour::check(comparison.counterexample.as_ref()) {
         let place = functions
@@ -43,7 +71,7 @@ pub fn findings(comparison: &Comparison) -> Vec<Finding> {
         let (path, line) = place.map_or(("", 1), |it| (&it.path, it.line));
         return vec![finding(&json_name(&refusal.code), Level::Error, path, line, refusal.message)];
     }
-    let uncompared = functions.iter().filter(|it| it.inputs == 0 && !it.is_proven);
+    let uncompared = functions.iter().filter(|it| !it.is_observed);
     uncompared
         .map(|it| {
             finding(

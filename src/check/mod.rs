@@ -1,4 +1,4 @@
-//! The static and metric gates, on what git says has changed. It writes nothing, and runs code only to compare behaviour.
+//! The static and metric gates, on what git says has changed. It writes nothing, and runs code only for `--behaviour`.
 
 mod comparing;
 mod copies;
@@ -47,6 +47,9 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub behaviour: Option<Vec<Compared>>,
+    /// How many of those are neither proven nor compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unobserved: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counterexample: Option<Counterexample>,
 }
@@ -122,9 +125,9 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers, notify: Noti
     }
     let (mut behaviour, mut counterexample) = (None, None);
     if options.behaviour {
-        let comparison =
+        let (comparison, found) =
             comparing::compare(checkout, &settings, &diff.plan, options.validate.as_deref(), workers, notify)?;
-        findings.extend(comparing::findings(&comparison));
+        findings.extend(found);
         (behaviour, counterexample) = (Some(comparison.functions), comparison.counterexample);
     }
     findings.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
@@ -140,6 +143,7 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers, notify: Noti
         verdict: measurement.verdict,
         functions,
         findings,
+        unobserved: behaviour.as_ref().map(|all: &Vec<Compared>| all.iter().filter(|it| !it.is_observed).count()),
         behaviour,
         counterexample,
     })

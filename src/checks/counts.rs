@@ -7,9 +7,9 @@ use regex::Regex;
 use crate::exec::{Ending, Outcome};
 
 /// The first group is the count, and a second the skipped tests among them. Without any, a line stands for one test or more.
-const RAN: [&str; 10] = [
+const RAN: [&str; 13] = [
     r"^[= ]*(?:\d+ \w+, )*(\d+) (?:passed|xfailed)\b.* in [\d.]+ ?s", // pytest
-    r"^Ran (\d+) tests? (?:in|across) ",                              // unittest, bun
+    r"^Ran (\d+) tests? in ",                                         // unittest
     r"^test result: \w+\. (\d+) passed",                              // cargo
     r"^\s*Summary \[.*\] (\d+) tests? run",                           // nextest
     r"^(?:#|ℹ) pass +(\d+)$",                                         // node, TAP
@@ -17,24 +17,39 @@ const RAN: [&str; 10] = [
     r"^\s*(\d+) (?:passing|tests? passed)\b",                         // mocha, ava
     r"^(?:\[\w+\] )?Tests run: (\d+), .*Skipped: (\d+)$",             // Maven
     r"^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$",                 // Gradle, for each project
-    r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage.*)?$",        // go
+    r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage[^\[]*)?$",    // go
+    r"^(?:ok \| | +)(\d+) pass(?:ed)?\b",                             // deno, Playwright, bun
+    r"^(\d+) specs?, 0 failures(?:, (\d+) pending)?",                 // Jasmine
+    r"^DONE (\d+) tests?(?:, (\d+) skipped)?",                        // gotestsum
 ];
-const NONE: &str = r"(?i)no tests (ran|found|to run|were found)|no test files|collected 0 items|^[= ]*\d+ (skipped|deselected).* in [\d.]+ ?s|:test (NO-SOURCE|SKIPPED)|Tests are skipped";
+/// A runner's word that it has no test, or that it has left some out. Unless another line counts a test, none has run.
+const NONE: &str = r"(?ix) no\ (tests?|specs?)\ (ran|found|to\ run|were\ (found|executed)|files|suites?) | collected\ 0\ items
+    | \b[1-9]\d*\ (tests?\ |specs?\ )?(skip|skipped|deselected|pending|ignored|todo|filtered\ out)\b | \b0\ (tests|specs)\b
+    | :test\ (NO-SOURCE|SKIPPED) | Tests\ are\ skipped";
 
 /// unittest counts skipped tests as run, and says so on a later line.
 const SKIPPED: &str = r"^OK \(.*skipped=(\d+)";
 
 /// `None` if the output is in no known form.
 pub fn tests_run(output: &str) -> Option<u64> {
-    static PATTERNS: LazyLock<([Regex; 10], [Regex; 2])> = LazyLock::new(|| {
+    static PATTERNS: LazyLock<([Regex; 13], [Regex; 2])> = LazyLock::new(|| {
         let compile = |pattern| Regex::new(pattern).expect("the patterns are valid");
         (RAN.map(compile), [NONE, SKIPPED].map(compile))
     });
     let (ran, [none, skipped]) = &*PATTERNS;
     let number = |found: &regex::Captures, group| Some(found.get(group)?.as_str().parse().unwrap_or(u64::MAX));
+    // With `-v`, Go says of each test whether it was skipped.
+    if output.lines().any(|line| line.starts_with("=== RUN ")) {
+        return Some(
+            output.lines().filter(|line| line.starts_with("--- PASS: ") || line.starts_with("--- FAIL: ")).count()
+                as u64,
+        );
+    }
     let mut total = None::<u64>;
     for line in output.lines().map(str::trim_end).filter(|line| line.len() < 400) {
-        if let Some(found) = ran.iter().find_map(|pattern| pattern.captures(line)) {
+        // A launcher for several packages, such as pnpm or Turborepo, puts a package's name before each line.
+        let readings = [Some(line), line.split_once(": ").map(|(_, rest)| rest)].into_iter().flatten();
+        if let Some(found) = readings.flat_map(|text| ran.iter().filter_map(|it| it.captures(text))).next() {
             let count = number(&found, 1).unwrap_or(1).saturating_sub(number(&found, 2).unwrap_or(0));
             total = Some(total.unwrap_or(0).saturating_add(count));
         } else if none.is_match(line) {
@@ -57,6 +72,23 @@ pub fn found_no_tests(outcome: &Outcome) -> bool {
 #[cfg(test)]
 mod tests {
     use super::tests_run;
+
+    #[test]
+    fn a_run_that_skips_every_test_has_run_none() {
+        let summaries = [
+            "Test Suites: 1 skipped, 0 of 1 total\nTests:       1 skipped, 1 total",
+            " Test Files  1 skipped (1)\n      Tests  1 skipped (1)",
+            "ok  \tshop\t0.021s\tcoverage: 0.0% of statements [no tests to run]",
+            "=== RUN   TestA\n--- SKIP: TestA (0.00s)\nPASS\nok  \tshop\t0.002s",
+            "2 specs, 0 failures, 2 pending specs",
+            " 0 pass\n 1 skip\nRan 1 test across 1 file. [5.00ms]",
+            "ok | 0 passed | 0 failed | 1 ignored (2ms)",
+            "  1 test skipped",
+        ];
+        assert_eq!(summaries.map(tests_run), [Some(0); 8]);
+        assert_eq!(tests_run("Tests:       1 skipped, 2 passed, 3 total"), Some(2));
+        assert_eq!(tests_run("app test: Tests:       1 skipped, 2 passed, 3 total"), Some(2));
+    }
 
     #[test]
     fn build_tools_are_counted_across_modules() {

@@ -67,26 +67,26 @@ impl Check {
     }
 }
 
-/// What is really run for `command` in `folder`. No runner in it waits for changes, or answers from a cache.
+/// What is run for `command` in `folder`. A verdict comes from the command as it is written, with variables that keep its
+/// runners from watching and from answering out of a cache.
 pub fn script(command: &str, folder: &Path, extent: Extent) -> String {
-    steps::rewrite(command, folder, &mut |step| {
+    let script = steps::rewrite(command, folder, &mut |step| {
         if extent == Extent::TestsOnly && kind::only_reads_code(step.text) {
             return Some("true".to_owned());
         }
-        let text = runners::run_once(step.text);
-        let text = if extent == Extent::UntilFailure { runners::stop_at_failure(&text) } else { text };
-        (text != step.text).then_some(text)
-    })
+        Some(runners::without_watching(step.text)).filter(|text| text != step.text)
+    });
+    runners::exports(command, folder, extent) + &script
+}
+
+/// Whether `Extent::TestsOnly` leaves a step out.
+pub fn has_reading_steps(command: &str, folder: &Path) -> bool {
+    steps::all(command, folder).iter().any(|step| kind::only_reads_code(step))
 }
 
 /// Whether a step installs the project into an environment that the checkout uses too.
 pub fn installs_project(command: &str, folder: &Path) -> bool {
-    let mut installs = false;
-    steps::rewrite(command, folder, &mut |step| {
-        installs |= kind::is_install(step.text);
-        None
-    });
-    installs
+    steps::all(command, folder).iter().any(|step| kind::is_install(step))
 }
 
 /// The checks that the settings name for a change to `paths`.

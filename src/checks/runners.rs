@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::Extent;
 use super::kind::{self, LEAD_IN};
 use super::steps::{self, Step};
 use crate::exec::quote;
@@ -23,8 +24,27 @@ pub struct Test {
 
 #[derive(Deserialize)]
 struct Table {
+    steer: Vec<Steer>,
     rewrite: Vec<Rewrite>,
     runner: Vec<Runner>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Steer {
+    program: Program,
+    export: String,
+    #[serde(default)]
+    when: When,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum When {
+    #[default]
+    Always,
+    Trial,
+    Probing,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +62,6 @@ struct Runner {
     name: String,
     language: String,
     program: Program,
-    stop: Option<String>,
     alone: Option<String>,
     alone_if: Option<String>,
     #[serde(default)]
@@ -83,8 +102,25 @@ impl Program {
     }
 }
 
-/// `step` without watch mode or a cache of results.
-pub fn run_once(step: &str) -> String {
+/// The lines of shell that tell the runners of `command` to run their tests once, and afresh.
+pub fn exports(command: &str, folder: &Path, extent: Extent) -> String {
+    let wanted = match extent {
+        Extent::Whole => When::Always,
+        Extent::UntilFailure => When::Trial,
+        Extent::TestsOnly => When::Probing,
+    };
+    let steps = steps::all(command, folder);
+    let mut lines = String::new();
+    for rule in TABLE.steer.iter().filter(|rule| [When::Always, wanted].contains(&rule.when)) {
+        if steps.iter().any(|step| rule.program.end_in(step).is_some()) {
+            lines += &format!("export {}\n", rule.export);
+        }
+    }
+    lines
+}
+
+/// `step` without a watch mode that it asks for.
+pub fn without_watching(step: &str) -> String {
     let mut step = step.to_owned();
     for rule in &TABLE.rewrite {
         if rule.program.end_in(&step).is_some() && !rule.unless.iter().any(|it| compile(it).is_match(&step)) {
@@ -96,16 +132,6 @@ pub fn run_once(step: &str) -> String {
 
 fn runner_of(step: &str) -> Option<(&'static Runner, usize)> {
     TABLE.runner.iter().find_map(|runner| Some((runner, runner.program.end_in(step)?)))
-}
-
-pub fn stop_at_failure(step: &str) -> String {
-    match runner_of(step) {
-        // jest refuses an option that is given twice.
-        Some((Runner { stop: Some(stop), .. }, end)) if !step.contains("--bail") => {
-            format!("{} {stop}{}", &step[..end], &step[end..])
-        }
-        _ => step.to_owned(),
-    }
 }
 
 impl Runner {
@@ -181,7 +207,7 @@ fn without_paths(arguments: &str, folder: &Path) -> Option<String> {
 }
 
 fn select(step: &Step, tests: &BTreeSet<Test>, site: &Path) -> Option<String> {
-    let text = stop_at_failure(&run_once(step.text));
+    let text = without_watching(step.text);
     let (runner, end) = runner_of(&text)?;
     let own = tests.iter().filter(|test| test.runner == runner.name);
     let words: Vec<_> = own.filter_map(|test| test.word(site, step.folder)).take(SELECTED_TESTS + 1).collect();
@@ -204,7 +230,7 @@ pub fn only(command: &str, tests: &BTreeSet<Test>, site: &Path) -> Option<String
         is_narrowed |= selected.is_some();
         selected
     });
-    is_narrowed.then_some(script)
+    is_narrowed.then(|| exports(command, site, Extent::UntilFailure) + &script)
 }
 
 /// A command that runs some of the tests, made so that a coverage floor cannot fail it.
@@ -221,22 +247,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_runner_waits_or_answers_from_a_cache() {
+    fn only_a_watch_mode_that_is_asked_for_is_taken_out() {
         let cases = [
             ("jest --watchAll --ci", "jest --ci"),
+            ("jest --watch true src", "jest src"),
+            ("jest --watchAll false", "jest --watchAll false"),
+            ("jest --watchAll=false", "jest --watchAll=false"),
             ("npx mocha -w test", "npx mocha test"),
             ("jest -w 2", "jest -w 2"),
-            ("NODE_ENV=test vitest", "NODE_ENV=test vitest run"),
+            ("NODE_ENV=test vitest", "NODE_ENV=test vitest"),
             ("vitest watch --coverage", "vitest run --coverage"),
-            ("vitest --run", "vitest --run"),
-            ("react-scripts test --watchAll", "react-scripts test --watchAll=false"),
+            ("react-scripts test --watchAll", "react-scripts test"),
             ("ng test", "ng test --watch=false"),
-            ("go test ./...", "go test -count=1 ./..."),
-            ("go test -count 3 .", "go test -count 3 ."),
+            ("go test -C shop ./...", "go test -C shop ./..."),
             ("echo go test --watch", "echo go test --watch"),
         ];
         for (given, run) in cases {
-            assert_eq!(run_once(given), run);
+            assert_eq!(without_watching(given), run);
         }
     }
 }

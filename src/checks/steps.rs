@@ -65,6 +65,16 @@ pub fn rewrite(command: &str, folder: &Path, edit: &mut Edit) -> String {
     rewrite_to_depth(command, folder.to_owned(), edit, DEPTH)
 }
 
+/// The steps of `command`, and of the package scripts that it starts.
+pub fn all(command: &str, folder: &Path) -> Vec<String> {
+    let mut steps = Vec::new();
+    rewrite(command, folder, &mut |step| {
+        steps.push(step.text.to_owned());
+        None
+    });
+    steps
+}
+
 fn rewrite_to_depth(command: &str, mut folder: PathBuf, edit: &mut Edit, depth: usize) -> String {
     // The lines of a here-document are no steps.
     if command.contains("<<") {
@@ -102,10 +112,9 @@ fn rewrite_to_depth(command: &str, mut folder: PathBuf, edit: &mut Edit, depth: 
 
 fn rewrite_package_script(step: &Step, words: &[String], edit: &mut Edit, depth: usize) -> Option<String> {
     let words: Vec<_> = words.iter().map(String::as_str).filter(|word| !matches!(*word, "-s" | "--silent")).collect();
-    // With more words, such as a filter or a redirection, only the package manager knows what is run.
-    let name = match words[..] {
-        ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", name] => name,
-        ["npm", name @ ("test" | "t")] | ["pnpm" | "yarn", name] => name,
+    let (name, arguments) = match words[..] {
+        ["npm" | "pnpm" | "yarn" | "bun", "run" | "run-script", name, ref rest @ ..] => (name, rest),
+        ["npm", name @ ("test" | "t"), ref rest @ ..] | ["pnpm" | "yarn", name, ref rest @ ..] => (name, rest),
         _ => return None,
     };
     let scripts = package_scripts(&[name], step.folder);
@@ -113,16 +122,20 @@ fn rewrite_package_script(step: &Step, words: &[String], edit: &mut Edit, depth:
     for script in &scripts {
         rewritten.push(rewrite_to_depth(script, step.folder.to_owned(), edit, depth.checked_sub(1)?));
     }
-    if rewritten == scripts {
+    // With more words, such as a filter or a redirection, only the package manager knows what is run.
+    if rewritten == scripts || !arguments.is_empty() {
         return None;
     }
-    let body = crate::config::all_of(&rewritten)?;
-    if step.folder.ancestors().any(|folder| folder.join(".pnp.cjs").exists()) {
-        return Some(format!("yarn exec {}", quote(body)));
-    }
-    let programs = step.folder.ancestors().map(|folder| folder.join("node_modules/.bin")).filter(|it| it.is_dir());
-    let path: String = programs.map(|folder| format!("{}:", quote(folder))).collect();
-    Some(format!("( export PATH={path}\"$PATH\" npm_lifecycle_event={}; {body}\n)", quote(name)))
+    let body = format!("export npm_lifecycle_event={}; {}", quote(name), crate::config::all_of(&rewritten)?);
+    // The package manager gives the script its PATH and its variables, such as `npm_package_version`.
+    let launcher = match words[0] {
+        "yarn" if step.folder.ancestors().any(|folder| folder.join(".pnp.cjs").exists()) => "yarn exec",
+        _ if super::is_installed("npm") => "npm exec --offline --no-workspaces --call",
+        "pnpm" => "pnpm exec sh -c",
+        "yarn" => "yarn exec -- sh -c",
+        _ => "bun exec",
+    };
+    Some(format!("{launcher} {}", quote(body)))
 }
 
 #[cfg(test)]

@@ -28,10 +28,10 @@ pub struct Args {
     /// What --no-regress and the verdict go by [default: from the settings, or strict]
     #[arg(long, value_enum, value_name = "RULE")]
     simpler: Option<Simpler>,
-    /// Run the old code and the new on the same inputs, and fail if they differ
+    /// Run the tests, and the old code and the new on the same inputs. Fail if the tests do, or if the two differ
     #[arg(long)]
     behaviour: bool,
-    /// The tests to take inputs from [default: from the settings, or detected]
+    /// The tests to run, and to take inputs from [default: from the settings, or detected]
     #[arg(long, value_name = "CMD", value_parser = command, requires = "behaviour")]
     validate: Option<String>,
     /// How to print the result [default: text on a terminal, else json]

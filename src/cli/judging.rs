@@ -9,7 +9,7 @@ pub struct Args {
     /// Do not run the old code and the new on the same inputs in search of a difference
     #[arg(long)]
     no_compare: bool,
-    /// Also refuse a change that loses code which cannot be compared. Implies --simpler broad
+    /// Also refuse a changed function that is neither proven nor compared. Implies --simpler broad
     #[arg(long, conflicts_with_all = ["no_compare", "no_evidence"])]
     require_equivalence: bool,
     /// What makes a change simpler [default: from the settings, or strict]

@@ -92,7 +92,7 @@ impl Global {
 enum Command {
     /// Remove dead code, and with --rewrite shrink live code. The first run only previews
     Simplify(simplify::Args),
-    /// Run `simplify` with no preview, and with Anthropic's API if ANTHROPIC_API_KEY is set
+    /// Run `simplify` with no preview
     Run(simplify::Args),
     /// Have an agent make the worst files easier to read, on a branch of its own
     Clean(clean::Args),

@@ -34,6 +34,7 @@ fn text(settled: &Settled, out: &mut dyn std::io::Write) -> std::io::Result<()> 
     let id = settled.transaction.as_deref().unwrap_or_default();
     match settled.action {
         Action::None if settled.failure.error.is_some() => {}
+        Action::None if !id.is_empty() => writeln!(out, "Transaction {id} was already taken back.")?,
         Action::None => writeln!(out, "Nothing to recover.")?,
         Action::RolledBack => writeln!(out, "Rolled back the interrupted transaction {id}.")?,
         Action::Completed => writeln!(out, "Completed the interrupted transaction {id}.")?,

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::{Global, command, judging, output, progress, rewriting, trials};
 use crate::agent::{Agent, Spec};
-use crate::config::{Flags, PathSet};
+use crate::config::{Flags, PathSet, Settings};
 use crate::error::{Code, Refusal, Result, counted, listing};
+use crate::exec;
 use crate::loops::simplify::{self, Answer, CommitBy, Options, Selector, Stop, Summary};
 use crate::report::markdown::{escaped, table};
 use crate::suggest::{Share, WholeProgram};
-
-const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
+use crate::verify::Verdict;
 
 #[derive(clap::Args)]
 #[command(
@@ -85,27 +85,37 @@ pub struct Args {
     flags: Flags,
 }
 
-/// With nobody watching: no preview, and Anthropic's API if its key is set and no other proposer is named.
-pub fn headless(mut args: Args, global: &Global) -> Result<u8> {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+/// With nobody watching: no preview, and the agent of the settings, unless the flags ask for the built-in proposer's findings.
+pub fn headless(args: Args, global: &Global) -> Result<u8> {
     let chooses_findings =
         args.interactive || args.commit_by.is_some() || !args.only.is_empty() || args.fixers || args.rewriting.is_on();
-    if args.agent.is_none() && args.proposer.is_none() && !chooses_findings && variable("ANTHROPIC_API_KEY").is_some() {
-        let spec = format!("anthropic/{}", variable("ANTHROPIC_MODEL").as_deref().unwrap_or(DEFAULT_MODEL));
-        output::notify(&format!("ANTHROPIC_API_KEY is set, so code is sent to {spec}"));
-        args.agent = Some(spec.parse().map_err(|cause| Refusal::new(Code::Usage, cause, "Correct ANTHROPIC_MODEL."))?);
+    let usual = Settings::load(&global.root()?)?.agent.filter(|_| !chooses_findings);
+    run_with(Args { yes: true, ..args }, usual, global)
+}
+
+fn agent(args: &Args, usual: Option<String>) -> Result<Option<Agent>> {
+    let agent = match (&args.agent, &args.proposer, usual) {
+        (Some(spec), _, _) => Some(Agent::Named { spec: spec.clone(), base_url: args.base_url.clone() }),
+        (None, Some(command), _) => Some(Agent::Command(command.clone())),
+        (None, None, Some(named)) => {
+            output::notify(&format!("bridge.toml names the agent {}, so code is sent to it", exec::mask(&named)));
+            Some(Agent::parse(&named, args.base_url.as_deref())?)
+        }
+        (None, None, None) => None,
+    };
+    if args.base_url.is_some() && !agent.as_ref().is_some_and(Agent::is_http) {
+        let hint = "An agent CLI takes its server from its own settings.";
+        return Err(Refusal::usage("--base-url needs an anthropic or openai agent", hint));
     }
-    run(Args { yes: true, ..args }, global)
+    Ok(agent)
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    if args.base_url.is_some() && !args.agent.as_ref().is_some_and(Spec::is_http) {
-        return Err(Refusal::new(
-            Code::Usage,
-            "--base-url needs an anthropic or openai agent",
-            "An agent CLI takes its server from its own settings.",
-        ));
-    }
+    run_with(args, None, global)
+}
+
+fn run_with(args: Args, usual_agent: Option<String>, global: &Global) -> Result<u8> {
+    let agent = agent(&args, usual_agent)?;
     if args.interactive && !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
         return Err(Refusal::usage("--interactive needs a terminal", "In a script, choose findings with --only."));
     }
@@ -121,10 +131,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         fixers: args.fixers,
         validate: args.validate,
         timeout_ms: args.validate_timeout_ms,
-        agent: args
-            .agent
-            .map(|spec| Agent::Named { spec, base_url: args.base_url })
-            .or(args.proposer.map(Agent::Command)),
+        agent,
         agent_limit: Duration::from_millis(args.agent_timeout_ms),
         yes: args.yes || args.interactive,
         evidence: !args.no_evidence,
@@ -198,6 +205,24 @@ fn ask(summary: &str, diff: &str) -> Answer {
     })
 }
 
+/// What a reviewer must not take the passing command to mean.
+fn limits_of_checks(summary: &Summary) -> String {
+    let mut text =
+        "\nDead code goes because nothing refers to it, whether or not that command runs its file.".to_owned();
+    if summary.baseline == Some(Verdict::NoEvidence) {
+        text += " The command ran no test.";
+    }
+    if !summary.unread_files.is_empty() {
+        let files = listing(&Vec::from_iter(&summary.unread_files));
+        text += &format!(
+            " It never opened {}, and so says nothing about: {}.",
+            counted(summary.unread_files.len(), "changed file"),
+            escaped(&files)
+        );
+    }
+    text + "\n"
+}
+
 fn markdown(summary: &Summary) -> String {
     let mut text = match (&summary.validation_command, summary.stopped) {
         (_, Stop::Preview) => {
@@ -210,6 +235,9 @@ fn markdown(summary: &Summary) -> String {
             escaped(command.as_deref().unwrap_or("no command"))
         ),
     };
+    if summary.stopped != Stop::Preview && summary.kept > 0 {
+        text += &limits_of_checks(summary);
+    }
     let row = |it: &Share| vec![escaped(&it.name), it.proposals.to_string(), it.lines.to_string()];
     text += &table(&["reason", "findings", "lines"], &summary.overview.by_reason.iter().map(row).collect::<Vec<_>>());
     text += &table(&["file", "findings", "lines"], &summary.overview.by_file.iter().map(row).collect::<Vec<_>>());

@@ -59,6 +59,13 @@ impl Root {
         Ok(Root { path: named.unwrap_or_else(|| top.clone()), top, git_dir, current_dir, flags: Flags::default() })
     }
 
+    /// The ref that HEAD names, read without starting git.
+    pub fn branch(&self) -> Option<String> {
+        let head = fs::read_to_string(self.git_dir.as_ref()?.join("HEAD")).ok()?;
+        // A repository that keeps its refs in tables has only a placeholder here.
+        Some(head.strip_prefix("ref: ")?.trim().to_owned()).filter(|name| name != "refs/heads/.invalid")
+    }
+
     pub fn with(self, flags: Flags) -> Root {
         Root { flags, ..self }
     }

@@ -17,7 +17,8 @@ pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
 const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 const DEFAULT_WORKSPACE_MB: u32 = 20 << 10;
-const DEFAULT_SEARCH_MS: u64 = 4000;
+const DEFAULT_SEARCH_INPUTS: u32 = 10_000;
+const DEFAULT_SEARCH_MS: u32 = 60_000;
 const FILE_BYTES: u64 = 1 << 20;
 
 /// What makes a change simpler.
@@ -44,7 +45,11 @@ pub struct BridgeToml {
     validate_timeout_ms: Option<std::num::NonZeroU64>,
     /// What makes a change simpler.
     simpler: Simpler,
-    /// How long inputs are made up in search of a difference.
+    /// The agent for the commands that take `--agent`, where that is not given. Code is sent to it.
+    agent: Option<String>,
+    /// How many inputs are made up in search of a difference.
+    search_inputs: Option<std::num::NonZeroU32>,
+    /// The time limit for that search.
     search_ms: Option<std::num::NonZeroU32>,
     /// How many workspaces run tests at once.
     jobs: Option<std::num::NonZeroU16>,
@@ -102,6 +107,8 @@ pub struct Settings {
     overnight: Overnight,
     validate_timeout_ms: Option<u64>,
     pub simpler: Simpler,
+    pub agent: Option<String>,
+    pub search_inputs: usize,
     pub search_time: Duration,
     pub jobs: usize,
     pub in_place: bool,
@@ -150,7 +157,9 @@ impl Settings {
             setup: all_of(&own.setup.map_or_else(|| overnight.setup.clone(), OneOrMore::list)),
             overnight,
             simpler: own.simpler,
-            search_time: Duration::from_millis(own.search_ms.map_or_else(default_search_ms, |it| it.get().into())),
+            agent: own.agent,
+            search_inputs: own.search_inputs.map_or_else(default_search_inputs, u32::from) as usize,
+            search_time: Duration::from_millis(own.search_ms.map_or(DEFAULT_SEARCH_MS, u32::from).into()),
             jobs: own.jobs.map_or(1, |jobs| jobs.get().into()),
             in_place: own.in_place.unwrap_or(false),
             workspace_bytes: u64::from(own.workspace_limit_mb.unwrap_or(DEFAULT_WORKSPACE_MB)) << 20,
@@ -187,10 +196,10 @@ impl Settings {
     }
 }
 
-fn default_search_ms() -> u64 {
+fn default_search_inputs() -> u32 {
     // The tests of other features have no time for a whole search.
-    let shortened = std::env::var("BRIDGE_SEARCH_MS").ok().filter(|_| cfg!(debug_assertions));
-    shortened.and_then(|it| it.parse().ok()).unwrap_or(DEFAULT_SEARCH_MS)
+    let shortened = std::env::var("BRIDGE_SEARCH_INPUTS").ok().filter(|_| cfg!(debug_assertions));
+    shortened.and_then(|it| it.parse().ok()).unwrap_or(DEFAULT_SEARCH_INPUTS)
 }
 
 fn parse_toml(text: &str) -> Result<BridgeToml, String> {

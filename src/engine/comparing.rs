@@ -18,7 +18,7 @@ pub enum Scrutiny {
     None,
     /// A difference is refused.
     Compare,
-    /// So is a loss in code that could not be compared.
+    /// So is a function that is neither proven nor compared.
     Require,
 }
 
@@ -72,8 +72,18 @@ impl Proven {
         let request =
             Request { root, settings, workers, project, plan, revisions, targets, cases, command, limit, notify };
         let mut comparison = behaviour::compare(&request, lab)?;
+        let evidence = self.evidence(references, &comparison);
+        for function in comparison.functions.iter_mut().filter(|it| it.inputs > 0) {
+            match crate::gate::behaviour::first_unrun_line(function, &evidence) {
+                Some(line) => {
+                    function.add_note(&format!("no input was found that runs line {line} of the old version"))
+                }
+                None => function.is_observed = true,
+            }
+        }
         let proven = |it: &Changed| Compared {
             is_proven: true,
+            is_observed: true,
             ..Compared::new(&it.name, &revisions[it.revision], [it.old.as_ref(), it.new.as_ref()])
         };
         comparison.functions.extend(self.changed.iter().filter(|it| it.is_equivalent).map(proven));

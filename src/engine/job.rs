@@ -128,6 +128,7 @@ impl<'a> Job<'a> {
                 return Ok(());
             }
             comparison = self.compare(proposal, &assumed.folded, &references, &proven, report)?;
+            behaviour::check_observed(&comparison.functions, &mut report.faults)?;
         }
         let trouble = "Under --assume the tests vouch for nothing, and lines are counted with the flag folded.";
         crate::gate::evidence::check(report.evidence.insert(proven.evidence(&references, &comparison)), Some(trouble))
@@ -175,8 +176,8 @@ impl<'a> Job<'a> {
         }
         let comparison = self.compare(proposal, plan, references, &proven, report)?;
         if scrutiny == Scrutiny::Require {
-            let evidence = report.evidence.insert(proven.evidence(references, &comparison));
-            behaviour::check_losses(revisions, &proven.changed, evidence, &comparison.functions, &mut report.faults)?;
+            report.evidence = Some(proven.evidence(references, &comparison));
+            behaviour::check_observed(&comparison.functions, &mut report.faults)?;
         }
         Ok(Shown { pieces: proven.pieces, compared: comparison.hits.into_iter().map(|[old, _]| old).collect() })
     }
@@ -230,6 +231,7 @@ impl<'a> Job<'a> {
         let mut verdicts = Vec::new();
         for ((gated, report), runs) in changes.iter_mut().zip(all_runs) {
             report.isolated = true;
+            report.unread_files = runs.unread.clone().unwrap_or_default();
             let verdict = runs.judge(self.tester.limit, report).and_then(|()| self.benchmark_isolated(gated, report));
             let verdict = verdict.and_then(|()| gated.verdict.clone());
             if let Err(refusal) = &verdict {
@@ -248,8 +250,14 @@ impl<'a> Job<'a> {
         interrupt::check()
     }
 
+    /// Fails if unproven code must stay out of the user's files, as it must unless the command or the user says otherwise.
+    pub fn check_root_is_allowed(&self) -> Result<()> {
+        if self.options.isolated { self.tester.lab.check_in_place() } else { Ok(()) }
+    }
+
     /// Writes the change to the root, and tests it there.
     pub fn test_in_root(&mut self, gated: &Gated, then: Then, report: &mut Report) -> Result<()> {
+        self.check_root_is_allowed()?;
         loop {
             let mut runs = Runs::default();
             let carried = if then == Then::Keep { self.reach_to_carry(gated, report) } else { None };

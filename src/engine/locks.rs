@@ -84,9 +84,9 @@ fn updated(
         }
     }
     let after = std::fs::read(copy.path().join(path)).map_err(failed)?;
-    let after = with_old_name(&before, after);
-    let [old, new] = [&before, &after].map(|bytes| text::decode_plain(bytes).unwrap_or_default());
     let scratch = copy.path().file_name().unwrap_or_default().to_string_lossy();
+    let after = with_own_name(root, &scratch, &before, after);
+    let [old, new] = [&before, &after].map(|bytes| text::decode_plain(bytes).unwrap_or_default());
     let manifests = plan.files.iter().filter(|it| locks::of(project, &it.path).iter().any(|(its, _)| its == path));
     let mut faults = manifests.filter_map(|manifest| disagreement(manifest, lock, &old, &new));
     if let Some(fault) = faults.next().or_else(|| damage(path, &old, &new, &scratch)) {
@@ -96,11 +96,12 @@ fn updated(
 }
 
 /// npm names the lock file of a package without a name after its folder.
-fn with_old_name(before: &[u8], after: Vec<u8>) -> Vec<u8> {
-    let name =
-        |bytes: &[u8]| Some(serde_json::from_str::<Value>(&text::decode_plain(bytes)?).ok()?.get("name")?.to_string());
-    match (name(before), name(&after), str::from_utf8(&after)) {
-        (Some(old), Some(new), Ok(text)) => text.replacen(&new, &old, 1).into_bytes(),
+fn with_own_name(root: &Root, scratch: &str, before: &[u8], after: Vec<u8>) -> Vec<u8> {
+    let name = |bytes: &[u8]| serde_json::from_str::<Value>(&text::decode_plain(bytes)?).ok()?.get("name").cloned();
+    let folder = || Value::from(root.path.file_name().unwrap_or_default().to_string_lossy());
+    let own = name(before).or_else(|| (name(&after)? == scratch).then(folder));
+    match (own, name(&after), str::from_utf8(&after)) {
+        (Some(own), Some(new), Ok(text)) => text.replacen(&new.to_string(), &own.to_string(), 1).into_bytes(),
         _ => after,
     }
 }

@@ -6,11 +6,14 @@ use super::evidence::Inquiry;
 use super::job::{Job, Then};
 use super::report::Report;
 use super::runs::Runs;
+use crate::analysis;
 use crate::change::{FileChange, Plan};
 use crate::checks::{self, Check, Extent, runners};
 use crate::error::{Code, Refusal, Result};
 use crate::exec::{self, interrupt};
-use crate::reach::Probes;
+use crate::reach::{Hits, Probes};
+use crate::syntax::survey::covers;
+use crate::syntax::tree::Role;
 use crate::workspace::Site;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,17 +43,24 @@ pub fn probe(job: &mut Job, inquiry: &mut Inquiry, report: &mut Report) -> Resul
             runs = run(job, inquiry, report, Density::EverySite, Extent::TestsOnly)?;
         }
     }
-    let is_complete = runs.passed();
+    let mut is_complete = runs.passed();
     if !runs.passed() && inquiry.lacks_evidence() {
         runs = run(job, inquiry, report, Density::Sparing, Extent::TestsOnly)?;
     }
     // A step that was taken for a linter may be what builds or runs the tests.
     let folder = &job.root.path;
-    let script = |check: &Check, extent| checks::script(&check.command, folder, extent);
-    let has_skipped = tests_of(job).iter().any(|it| script(it, Extent::TestsOnly) != script(it, Extent::Whole));
+    let has_skipped = tests_of(job).iter().any(|it| checks::has_reading_steps(&it.command, folder));
     let saw_nothing = open.iter().all(|&index| inquiry.hits[index].as_ref().is_none_or(|hits| hits.is_empty()));
     if has_skipped && (saw_nothing || !runs.passed()) && inquiry.lacks_evidence() {
-        run(job, inquiry, report, Density::Sparing, Extent::Whole)?;
+        let whole = run(job, inquiry, report, Density::Sparing, Extent::Whole)?;
+        (runs, is_complete) = (if runs.passed() { whole } else { runs }, false);
+    }
+    if !has_run_a_test(job, inquiry, &open, &runs) {
+        for &index in &open {
+            inquiry.hits[index] = Some(Hits::new());
+        }
+        let trouble = "No test was seen to run, so what the command only loads does not count as reached.";
+        return Ok(Probed { is_complete: false, trouble: Some(trouble.to_owned()) });
     }
     let trouble = runs.failure().map(|(_, outcome)| {
         format!(
@@ -60,6 +70,29 @@ pub fn probe(job: &mut Job, inquiry: &mut Inquiry, report: &mut Report) -> Resul
         )
     });
     Ok(Probed { is_complete, trouble })
+}
+
+/// By the runners' own reports. Where there is none, a script of the tests must have been run, or a probe in a function.
+fn has_run_a_test(job: &Job, inquiry: &Inquiry, open: &[usize], runs: &Runs) -> bool {
+    if !runs.passed() || open.iter().all(|&index| inquiry.hits[index].as_ref().is_none_or(Hits::is_empty)) {
+        // The failure, or the lack of any reach, is the better explanation.
+        return runs.tests_run() != Some(0);
+    }
+    if let Some(count) = runs.tests_run() {
+        return count > 0;
+    }
+    let has_called = |&index: &usize| {
+        let file = &inquiry.revisions[index].old.file;
+        let Some(tree) = file.language.and_then(|it| analysis::tree(&file.path, it, &file.survey.text)) else {
+            return false;
+        };
+        let functions = tree.root().descendants().filter(|node| node.is_function());
+        let bodies: Vec<_> = functions.filter_map(|it| Some(it.get(Role::Body)?.span())).collect();
+        let mut run = inquiry.hits[index].iter().flatten().map(|(site, _)| &file.survey.sites[*site].span);
+        run.any(|site| bodies.iter().any(|body| covers(body, site)))
+    };
+    let scripts = exec::scripts_run_by(&job.tester.command().unwrap_or_default(), &job.root.path);
+    open.iter().any(has_called) || scripts.iter().any(|script| job.settings.is_test(&job.root.relative(script)))
 }
 
 /// A detected type check or build runs no test.
@@ -131,6 +164,7 @@ fn run_once(
 }
 
 fn in_root(job: &mut Job, plan: &Plan, report: &mut Report, work: &dyn Fn(&Site) -> Result<Runs>) -> Result<Runs> {
+    job.check_root_is_allowed()?;
     // The report is about the change, and this transaction is not.
     let mut own_report = Report::default();
     let mut runs = Runs::default();

@@ -85,6 +85,9 @@ pub struct Report {
     /// The checks ran in a workspace. A change that was rolled back was then never in the root.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub isolated: bool,
+    /// The changed files that the checks never opened there, and so say nothing about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread_files: Vec<String>,
     #[serde(flatten)]
     pub benchmark: Option<BenchmarkFields>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -18,6 +18,8 @@ pub struct Runs {
     pub is_selection: bool,
     /// The source files that the checks rewrote, so that they judged something other than the change.
     pub rewritten: Vec<String>,
+    /// The changed files that no check has opened, where that is known.
+    pub unread: Option<Vec<String>>,
 }
 
 fn exit_code(outcome: &Outcome) -> Option<i32> {
@@ -44,6 +46,13 @@ impl Runs {
 
     pub fn passed(&self) -> bool {
         self.failed.is_none()
+    }
+
+    /// By the runners' own reports. `None` unless some have counted a test, or all have said that they ran none.
+    pub fn tests_run(&self) -> Option<u64> {
+        let counts: Vec<_> = self.outcomes().map(|outcome| checks::tests_run(&outcome.text())).collect();
+        let total = counts.iter().flatten().fold(0, |sum: u64, count| sum.saturating_add(*count));
+        (total > 0 || (!counts.is_empty() && counts.iter().all(Option::is_some))).then_some(total)
     }
 
     pub fn elapsed(&self) -> Duration {

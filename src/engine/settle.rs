@@ -6,7 +6,8 @@ use super::Notify;
 use super::report::Failure;
 use crate::checkout::Checkout;
 use crate::config::Root;
-use crate::error::Result;
+use crate::error::{Code, Refusal, Result};
+use crate::git::Git;
 use crate::ledger::session::Session;
 use crate::txn::Undo;
 
@@ -27,6 +28,9 @@ pub struct Settled {
     pub action: Action,
     pub transaction: Option<String>,
     pub files_touched: Vec<String>,
+    /// HEAD, if it holds the change that was undone in the files. An undo moves no branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
     #[serde(flatten)]
     pub failure: Failure,
     /// The undo was written, and then rolled back.
@@ -75,6 +79,26 @@ pub fn recover(root: &Root, wait: bool, notify: Notify) -> Settled {
     })
 }
 
+/// On another branch the files may look as if the change had been taken back, while its own branch still has it.
+fn check_branch(git: &Git, undo: &Undo) -> Result<()> {
+    let Some(branch) = undo.branch().filter(|it| git.branch().as_deref() != Some(it) && git.resolve(it).is_some())
+    else {
+        return Ok(());
+    };
+    let name = branch.trim_start_matches("refs/heads/");
+    let message = format!("the last change was kept on the branch {name}, and the files here do not hold it");
+    Err(Refusal::new(Code::CheckoutChanged, message, format!("Run `git switch {name}`, and undo there.")))
+}
+
+/// HEAD, if it has all these files as they are now.
+fn commit_holding(git: &Git, root: &Root, paths: &[String]) -> Option<String> {
+    let unsaved = git.unsaved().ok()?;
+    let in_git: Vec<_> = paths.iter().map(|path| root.in_git(path)).collect();
+    let has_history =
+        !git.call(&["log", "-1", "--format=%H", "HEAD", "--"]).arg(in_git.first()?).text().ok()?.is_empty();
+    if has_history && in_git.iter().all(|path| !unsaved.contains(path)) { git.head().ok() } else { None }
+}
+
 pub fn undo(root: &Root, wait: bool, notify: Notify) -> Settled {
     Settled::of(|settled| {
         let checkout = Checkout::lock(root, wait)?;
@@ -82,13 +106,31 @@ pub fn undo(root: &Root, wait: bool, notify: Notify) -> Settled {
         let store = checkout.store()?;
         let undo = Undo::latest(&store)?;
         settled.transaction = Some(undo.undone_id().to_owned());
+        let restored: Vec<_> =
+            undo.plan.files.iter().filter(|it| it.before != it.after).map(|it| it.path.clone()).collect();
+        let git = checkout.git().ok();
+        if let Some(git) = git.as_ref().filter(|_| restored.len() < undo.plan.files.len()) {
+            check_branch(git, &undo)?;
+        }
+        let commit = git.and_then(|git| commit_holding(&git, root, &restored));
         let mut transaction = undo.transaction()?;
         if let Err(cause) = undo.carry_out(&mut transaction) {
             settled.reverted = transaction.has_written();
             return Err(settled.failure.after_rollback(cause, transaction.roll_back()));
         }
         settled.action = Action::Undone;
-        settled.files_touched = undo.plan.files.iter().map(|file| file.path.clone()).collect();
+        if restored.is_empty() {
+            settled.action = Action::None;
+            notify(
+                "the files were already as before that change, so none was restored; the next undo takes the one before",
+            );
+        }
+        if let Some(commit) = &commit {
+            notify(&format!(
+                "the files are restored, and HEAD, commit {commit:.12}, still has the change. Commit the files to revert it"
+            ));
+        }
+        (settled.files_touched, settled.commit) = (restored, commit);
         // The files are back, whatever becomes of the record.
         let recorded = Session::open(root).and_then(|mut it| it.record_undo(undo.undone_id(), &settled.files_touched));
         if let Err(refusal) = recorded {

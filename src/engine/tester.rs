@@ -271,7 +271,7 @@ impl<'a> Tester<'a> {
             (self.notify)("the checks read none of the changed files, so their passing says little");
         }
         let mut gathered: Vec<_> = (0..trials).map(|_| Runs::default()).collect();
-        for (task, Tried { result, site, rewritten, .. }) in tasks.iter().zip(tried) {
+        for (task, Tried { result, site, rewritten, unread, .. }) in tasks.iter().zip(tried) {
             if let Some((_, outcome)) = result.failure() {
                 self.failed_tests.extend(runners::failed(&outcome.text(), &site.folder));
             }
@@ -281,6 +281,7 @@ impl<'a> Tester<'a> {
             };
             let runs = &mut gathered[task.trial];
             runs.rewritten.extend(rewritten.into_iter().filter(|path| !is_usual(path)));
+            runs.unread.get_or_insert_with(|| unread.clone()).retain(|path| unread.contains(path));
             runs.append(result);
         }
         gathered

@@ -1,4 +1,4 @@
-//! Hides secrets in what a child printed, just before it is shown or stored.
+//! Finds secrets, and hides those in what a child printed, just before it is shown or stored.
 
 use std::sync::LazyLock;
 
@@ -33,15 +33,41 @@ const RULES: [(&str, &str); 5] = [
     ),
 ];
 
+/// In source code, any string that is given a secret's name. It need not look random, but is no plain word or sentence.
+const QUOTED_SECRET: &str = r#"(?i)(?<keep>(secret|token|passw(or)?d|passphrase|pwd|credentials?|(api|access|secret|private|signing)[_-]?key)["']?( *: *[\w&']+)? *(=|:|:=|=>) *[bu]?["'`])[^\s"'`]{6,}(?<after>["'`])"#;
+
+fn compile(pattern: &str) -> Regex {
+    RegexBuilder::new(pattern).unicode(false).build().expect("the patterns are valid")
+}
+
+static PATTERNS: LazyLock<[(Regex, String); 5]> =
+    LazyLock::new(|| RULES.map(|(pattern, mark)| (compile(pattern), format!("${{keep}}{mark}${{after}}"))));
+static VALUES: LazyLock<Vec<String>> = LazyLock::new(secret_values);
+
+/// What looks like a secret in source code, or in a request that holds some.
+pub fn secrets_in(text: &str) -> Vec<String> {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| compile(QUOTED_SECRET));
+    let mut secrets: Vec<_> = VALUES.iter().filter(|value| text.contains(*value)).cloned().collect();
+    for pattern in PATTERNS.iter().map(|(pattern, _)| pattern).chain([&*QUOTED]) {
+        for found in pattern.captures_iter(text.as_bytes()) {
+            let whole = found.get_match();
+            let start = found.name("keep").map_or(whole.start(), |keep| keep.end());
+            let end = found.name("after").map_or(whole.end(), |after| after.start());
+            let secret = text.get(start..end).unwrap_or_default();
+            // Code that only names the first line of a key has no end for it.
+            let is_endless = secret.starts_with("-----BEGIN") && !secret.contains("-----END");
+            // As `token = "identifier"` in a lexer, where the word also stands all over the code.
+            let is_word = secret.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+                && text.matches(secret).count() > 2;
+            if secret.len() >= 3 && !is_endless && !is_word {
+                secrets.push(secret.to_owned());
+            }
+        }
+    }
+    secrets
+}
+
 pub fn mask(text: &str) -> String {
-    static PATTERNS: LazyLock<Vec<(Regex, String)>> = LazyLock::new(|| {
-        let compile = |(pattern, mark)| {
-            let regex = RegexBuilder::new(pattern).unicode(false).build().expect("the patterns are valid");
-            (regex, format!("${{keep}}{mark}${{after}}"))
-        };
-        RULES.into_iter().map(compile).collect()
-    });
-    static VALUES: LazyLock<Vec<String>> = LazyLock::new(secret_values);
     if text.len() < SECRET_VALUE_BYTES {
         return text.to_owned();
     }

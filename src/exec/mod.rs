@@ -19,7 +19,7 @@ use crate::error::{Refusal, Result, last_bytes};
 use crate::platform::{self, Group};
 use capture::Capture;
 pub use dialogue::{Dialogue, Heard};
-pub use mask::mask;
+pub use mask::{mask, secrets_in};
 pub use scripts::{files_named_by, package_scripts, scripts_run_by};
 
 /// How long a command has to clean up after SIGTERM.

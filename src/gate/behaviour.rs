@@ -1,5 +1,5 @@
 //! `SIMPLIFY_CHANGES_BEHAVIOUR`: the new code does something else than the old on some input. Also
-//! `SIMPLIFY_NO_EVIDENCE`, where a function loses something and nothing shows that it can do without.
+//! `SIMPLIFY_NO_EVIDENCE`, where a changed function is neither proven nor compared.
 
 use super::evidence::{Class, Evidence};
 use super::revision::Revision;
@@ -30,36 +30,22 @@ pub fn lines_of(function: &Changed, revisions: &[Revision]) -> Option<Fault> {
     Some((file.path.clone(), file.line(span.start)..=file.line(span.end - 1)))
 }
 
-/// Tests pass without many a condition, call or error type. `evidence` is what the comparison alone gives. The refusal is
-/// about the first such function, and `faults` gets them all.
-pub fn check_losses(
-    revisions: &[Revision],
-    changed: &[Changed],
-    evidence: &[Evidence],
-    compared: &[Compared],
-    faults: &mut Vec<Fault>,
-) -> Result<()> {
-    let mut verdict = Ok(());
-    for function in changed.iter().filter(|it| !it.is_equivalent) {
-        let (Some(loss), Some(span), file) = (&function.loss, &function.old, &revisions[function.revision].old.file)
-        else {
-            continue;
-        };
-        let lines = file.line(span.start)..=file.line(span.end - 1);
-        let is_open = |it: &&Evidence| {
-            it.class == Class::Unreached
-                && it.path == file.path
-                && it.line <= *lines.end()
-                && *lines.start() <= it.end_line
-        };
-        let Some(open) = evidence.iter().find(is_open) else { continue };
-        let note = compared.iter().find(|it| it.function == function.name).map_or("", |it| &it.note);
-        let cause = if note.is_empty() { "no input was found that runs that line" } else { note };
-        let place = format!("{}:{}", file.path, open.line.max(*lines.start()));
-        let message = format!("`{}` loses {loss}, and {place} could not be compared: {cause}", function.name);
-        let hint = format!("{} Or else leave that line as it is.", cases_hint(&file.path));
-        verdict = verdict.and(Err(Refusal::new(Code::SimplifyNoEvidence, message, hint)));
-        faults.push((file.path.clone(), lines));
-    }
-    verdict
+/// The first changed line of a function's old version that no input has run. `evidence` is what the comparison alone gives.
+pub fn first_unrun_line(function: &Compared, evidence: &[Evidence]) -> Option<u32> {
+    let lines = function.old_lines.as_ref()?;
+    let is_in_it =
+        |it: &&Evidence| it.path == function.path && it.line <= *lines.end() && *lines.start() <= it.end_line;
+    let unrun = evidence.iter().filter(is_in_it).find(|it| it.class == Class::Unreached)?;
+    Some(unrun.line.max(*lines.start()))
+}
+
+/// That the tests reach a function does not show that it does what it did. The refusal is about the first function that
+/// was not observed, and `faults` gets them all.
+pub fn check_observed(functions: &[Compared], faults: &mut Vec<Fault>) -> Result<()> {
+    let unobserved: Vec<_> = functions.iter().filter(|it| !it.is_observed).collect();
+    faults.extend(unobserved.iter().filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))));
+    let Some(Compared { function, path, line, note, .. }) = unobserved.first() else { return Ok(()) };
+    let message = format!("`{function}`, at {path}:{line}, is not proven, and could not be compared: {note}");
+    let hint = format!("{} Or else leave that function as it is.", cases_hint(path));
+    Err(Refusal::new(Code::SimplifyNoEvidence, message, hint))
 }

@@ -71,16 +71,6 @@ impl Item<'_> {
     }
 }
 
-/// Native code gets the object, and can look up any of its members. Its source need not be in the project.
-fn native_caller(item: Item) -> Option<String> {
-    if item.level != Level::Member || !item.file.table().members_in_scope || !item.file.survey.text.contains(" native ")
-    {
-        return None;
-    }
-    let is_native = |it: &Item| it.called_by.as_deref() == Some(crate::syntax::survey::NATIVE);
-    Some(format!("the native method `{}` may use it", item.file.items().find(is_native)?.name))
-}
-
 impl<'a> View<'a> {
     /// What may use it from outside the project, although it is not public itself.
     pub fn outside_use(&self, item: Item) -> Option<String> {
@@ -89,7 +79,7 @@ impl<'a> View<'a> {
             .or_else(|| self.serialiser(item))
             .or_else(|| self.registering_owner(item))
             .or_else(|| self.compiled_template(item))
-            .or_else(|| native_caller(item))
+            .or_else(|| self.native_caller(item))
             .or_else(|| self.loaded_submodule(item))
             .or_else(|| self.assembly_offset(item));
         // Reflection can reach what is private to a package too.
@@ -129,6 +119,24 @@ impl<'a> View<'a> {
     /// An attribute on an `impl`, such as `#[pymethods]`, may export all that is in it.
     fn registering_owner(&self, item: Item) -> Option<String> {
         item.owner().filter(|owner| owner.kind == Kind::Extension)?.called_by.clone()
+    }
+
+    /// Native code gets the object, and can look up any of its members. If the project has no C or C++, which
+    /// would name them, nobody can tell which.
+    fn native_caller(&self, item: Item) -> Option<String> {
+        if item.level != Level::Member
+            || !item.file.table().members_in_scope
+            || !item.file.survey.text.contains(" native ")
+        {
+            return None;
+        }
+        let is_native = |it: &Item| it.called_by.as_deref() == Some(crate::syntax::survey::NATIVE);
+        let method = item.file.items().find(is_native)?;
+        let is_c = |path: &str| [".c", ".cc", ".cpp", ".cxx", ".m", ".mm"].iter().any(|ending| path.ends_with(ending));
+        if self.project.listed.iter().any(|file| is_c(&file.path)) {
+            return None;
+        }
+        Some(format!("the native method `{}` may use it", method.name))
     }
 
     /// `from a.b import c` also makes `a.b` work, wherever code has only imported `a`.

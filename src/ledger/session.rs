@@ -127,6 +127,11 @@ impl Entry {
         serde_json::from_value(value)
     }
 
+    /// An undo takes up no number, and nor does a no to a finding, which belongs to the round that is under way.
+    fn is_round(&self) -> bool {
+        self.outcome != "undone" && !self.rejected("errorCode").any(|code| code == DECLINED)
+    }
+
     pub fn is_kept(&self) -> bool {
         matches!(self.outcome.as_str(), "kept" | "keep")
     }
@@ -167,7 +172,8 @@ impl Session {
     pub fn append(&mut self, mut entry: Entry) -> Result<&Entry> {
         entry.version = VERSION;
         if entry.round == 0 {
-            entry.round = self.rounds.iter().map(|it| it.round).max().unwrap_or(0).saturating_add(1);
+            let rounds = self.rounds.iter().filter(|it| it.is_round());
+            entry.round = rounds.map(|it| it.round).max().unwrap_or(0).saturating_add(1);
         }
         if entry.mode.is_empty() {
             entry.mode.clone_from(&self.header.mode);
@@ -195,6 +201,7 @@ impl Session {
         entry.proposal_summary = format!("undo of transaction {transaction}");
         if let Some(undone) = self.rounds.iter().rfind(|it| it.is_kept() && it.text("transaction") == transaction) {
             entry.proposal_summary = format!("undo of round {}: {}", undone.round, undone.proposal_summary);
+            entry.round = undone.round;
             entry.more.insert("undoes".to_owned(), undone.round.into());
             let deltas = undone.delta.as_object().into_iter().flatten();
             entry.delta = deltas

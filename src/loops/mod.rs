@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::Agent;
 use crate::checkout::Checkout;
-use crate::config::Root;
+use crate::config::{Root, Settings};
 use crate::engine::{self, Failure, Notify};
 use crate::error::{Refusal, Result, excerpt, listing};
 use crate::exec;
@@ -107,6 +107,14 @@ impl Arguments {
             Ok(value) if holds(&value) => Ok(Some(value)),
             _ => Err(Refusal::usage(format!("{name} cannot be `{}`", excerpt(text, 100)), format!("Give {expected}."))),
         }
+    }
+
+    /// These, with the agent of the settings if they name none.
+    fn with_usual_agent(mut self, settings: &Settings) -> Arguments {
+        if self.get("agent").is_none() {
+            self.set("agent", settings.agent.as_ref());
+        }
+        self
     }
 
     /// The agent of a role, checked.

@@ -9,7 +9,6 @@ mod assignments;
 mod calls;
 mod expressions;
 mod listed;
-mod losses;
 mod machine;
 mod statements;
 mod terms;
@@ -29,7 +28,6 @@ use crate::language::Language;
 use crate::syntax::functions::{self, Function};
 use crate::syntax::survey::{Access, Kind as DefinitionKind, Level, Span, Use, Visibility};
 use crate::syntax::tree::{Kind, Node, Role, Tree};
-pub use losses::Loss;
 use machine::Routine;
 use terms::Terms;
 use variables::Variables;
@@ -54,7 +52,6 @@ pub struct Changed {
     pub is_equivalent: bool,
     /// Both versions have the same words, but for those that only steer. So it is if twin branches are merged.
     pub is_regrouped: bool,
-    pub loss: Option<Loss>,
 }
 
 /// One function in both versions, as far as they have it.
@@ -100,7 +97,6 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
     for (index, pair) in pairs.iter().enumerate().filter(|(_, pair)| pair.is_changed()) {
         let [old, new] = [&pair.old, &pair.new].map(|it| it.as_ref().map(|it| it.function.span.clone()));
         let is_equivalent = prover.proof(index).is_some() || prover.callers_vouch_for(index, CALLER_HOPS);
-        let loss = losses::find(pair, &pairs);
         changed.push(Changed {
             revision: pair.revision,
             name: pair.function().qualified(),
@@ -108,7 +104,6 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
             new,
             is_equivalent,
             is_regrouped: pair.is_regrouped(),
-            loss,
         });
     }
     changed

@@ -10,12 +10,22 @@ use crate::error::{counted, json_name};
 
 pub fn headline(it: &Checked) -> String {
     let deltas = it.delta.totals.named().map(|(name, change)| format!("{name} {change:+}"));
-    format!(
-        "{}: {}; {}",
-        if it.passed { "passed" } else { "failed" },
-        counted(it.files.len(), "source file"),
-        deltas.join(", ")
-    )
+    let verdict = match (it.passed, it.unobserved) {
+        (false, _) => "failed",
+        (true, Some(1..)) => "not all observed",
+        (true, _) => "passed",
+    };
+    let mut headline = format!("{verdict}: {}; {}", counted(it.files.len(), "source file"), deltas.join(", "));
+    if let Some(functions) = it.behaviour.as_ref().filter(|all| !all.is_empty() && it.counterexample.is_none()) {
+        let proven = functions.iter().filter(|it| it.is_proven).count();
+        let unobserved = it.unobserved.unwrap_or(0);
+        let compared = functions.len() - proven - unobserved;
+        headline += &format!("; functions: {proven} proven, {compared} compared, {unobserved} not observed");
+        if functions.iter().any(|it| it.is_cut_short) {
+            headline += "; search_ms cut the search short";
+        }
+    }
+    headline
 }
 
 /// Its sloc, complexity and nesting, each as `3 → 5`.
@@ -85,6 +95,9 @@ fn description(code: &str) -> (&'static str, &'static str) {
             "The new code behaves differently on some input",
             "If that is not meant, keep what the old code did for the input shown.",
         ),
+        "VALIDATION_FAILED" | "VALIDATION_TIMEOUT" => {
+            ("The tests do not pass on the new code", "Run them, and mend what fails.")
+        }
         "NOT_COMPARED" => ("A changed function could not be compared with its old version", "Add a test that runs it."),
         "SIMPLIFY_METRIC_REGRESSED" => (
             "The change makes the code larger or more complex",

@@ -132,7 +132,8 @@ pub fn can_replace(node: Node, kept: Node, semantics: &Semantics) -> bool {
     if !semantics.infers_types {
         // Java's `true && boxed` is a `boolean`, and no longer a `Boolean` that may be null.
         let is_logical = matches!(node.kind(), Kind::And | Kind::Or) && semantics.truth_runs_code;
-        return !(is_logical && semantics.is_static() && !is_tested(node) && !is_surely_primitive(kept));
+        let unboxes = is_logical && semantics.is_static();
+        return !unboxes || is_tested(node) || is_surely_primitive(kept);
     }
     // The temporaries of an operand or an arm are dropped at its end. In its new place they may live longer.
     let value = if kept.kind() == Kind::Block { kept.children().last() } else { Some(kept) };

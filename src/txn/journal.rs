@@ -24,6 +24,9 @@ pub struct Journal {
     pub run: String,
     /// For an undo, the history entry whose removal decides it.
     pub undoes: Option<String>,
+    /// The ref that HEAD named. Journals of the first release have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub files: Vec<Entry>,
     /// Outermost first.
     pub created_folders: Vec<String>,

@@ -48,6 +48,11 @@ impl<'a> Undo<'a> {
         &self.kept.id
     }
 
+    /// The ref that HEAD named when the change was kept.
+    pub fn branch(&self) -> Option<&str> {
+        self.kept.branch.as_deref()
+    }
+
     pub fn transaction(&self) -> Result<Transaction<'_>> {
         let mut transaction = Transaction::new(self.store, &self.plan, None)?;
         transaction.journal.undoes = Some(self.name.clone());

@@ -96,6 +96,7 @@ impl<'a> Transaction<'a> {
             run: run.map_or_else(|| id.clone(), |run| sha256(run.as_bytes())[..16].to_owned()),
             id,
             undoes: None,
+            branch: store.root.branch(),
             files: files.iter().map(entry).collect::<Result<_>>()?,
             created_folders: new_folders.into_iter().map(from_top).collect::<Result<_>>()?,
         };

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::Site;
 use super::mirror::{Difference, Workspace};
 use super::tree::{self, Tree};
-use super::{Site, redirect};
 use crate::change::{FileChange, Plan};
 use crate::config::{Root, Settings};
-use crate::error::{Result, listing};
+use crate::error::{Code, Refusal, Result, listing};
 use crate::exec::interrupt;
 use crate::language::{COMMON, Language};
 use crate::platform::Opens;
@@ -36,6 +36,8 @@ pub struct Lab<'a> {
     limit_bytes: u64,
     /// False once trials have to run in the root.
     is_open: bool,
+    /// Why they cannot run in a workspace, unless that is the user's choice.
+    obstacle: Option<String>,
     workspaces: Vec<(Workspace, Site)>,
     tree: Option<Tree>,
     /// The checkout's files that the commands have been seen not to use.
@@ -48,7 +50,9 @@ pub struct Tried<T> {
     pub site: Site,
     /// The source files, relative to the root, that the work itself rewrote.
     pub rewritten: BTreeSet<String>,
-    /// False if it is known that none of the plan's files was opened in the workspace.
+    /// The plan's files that are known not to have been opened in the workspace.
+    pub unread: Vec<String>,
+    /// False if that is all of them.
     pub read_the_change: bool,
 }
 
@@ -64,6 +68,7 @@ impl<'a> Lab<'a> {
             repeats: 0,
             limit_bytes: settings.workspace_bytes,
             is_open: !options.in_place && !settings.in_place,
+            obstacle: None,
             workspaces: Vec::new(),
             tree: None,
             cleared: HashSet::new(),
@@ -74,12 +79,20 @@ impl<'a> Lab<'a> {
         self.is_open
     }
 
-    /// From now on, trials run in the root.
+    /// From now on, no trial runs in a workspace.
     pub fn give_up(&mut self, reason: &str) {
         if self.is_open {
-            self.is_open = false;
-            (self.notify)(&format!("{reason}, so trials run in your checkout and in no workspace"));
+            (self.is_open, self.obstacle) = (false, Some(reason.to_owned()));
+            (self.notify)(&format!("{reason}, so no workspace can be used"));
         }
+    }
+
+    /// Fails unless the user has asked for trials in the checkout, where a commit of theirs could take one along.
+    pub fn check_in_place(&self) -> Result<()> {
+        let Some(reason) = &self.obstacle else { return Ok(()) };
+        let hint = "Nothing was tried in your files. To try changes there, pass --in-place or set `in_place = true` in \
+                    bridge.toml, and do not commit or stash while bridge runs.";
+        Err(Refusal::new(Code::NoWorkspace, format!("changes cannot be tried in a workspace: {reason}"), hint))
     }
 
     /// The checkout as it was first seen since `refresh`.
@@ -98,11 +111,7 @@ impl<'a> Lab<'a> {
         }
         while self.workspaces.len() < plans.len() {
             let workspace = Workspace::open(self.root)?;
-            let site = Site {
-                folder: workspace.top.join(self.root.in_git("")).components().collect(),
-                env: redirect::environment(self.root, &workspace.top, &workspace.tools())?,
-                stands_for: Some((self.root.clone(), workspace.top.clone())),
-            };
+            let site = Site::of(self.root, &workspace)?;
             self.workspaces.push((workspace, site));
         }
         let tree = self.tree.as_ref().expect("it was just read");
@@ -144,15 +153,18 @@ impl<'a> Lab<'a> {
         Ok(Some(self.inspect(plans, done)))
     }
 
-    /// Each result comes with whether the work may have read its plan's files.
-    fn run_prepared<T: Send>(&self, plans: &[&Plan], work: Work<T>) -> Result<Vec<(T, bool)>> {
+    /// Each result comes with the files of its plan that the work has not read.
+    fn run_prepared<T: Send>(&self, plans: &[&Plan], work: Work<T>) -> Result<Vec<(T, Vec<String>)>> {
         let workspaces = &self.workspaces;
         let one = |number: usize| {
             let ((_, site), plan) = (&workspaces[number], plans[number]);
             let copies = plan.files.iter().filter(|it| it.after.is_some()).map(|it| site.folder.join(&it.path));
             let opens = plan.files.iter().any(|it| it.after.is_some()).then(|| Opens::watch(copies)).flatten();
             let result = work(number, site)?;
-            Ok((result, opens.is_none_or(|opens| !opens.finish().is_empty())))
+            let Some(opened) = opens.map(Opens::finish) else { return Ok((result, Vec::new())) };
+            let unread =
+                plan.files.iter().filter(|it| it.after.is_some() && !opened.contains(&site.folder.join(&it.path)));
+            Ok((result, unread.map(|it| it.path.clone()).collect()))
         };
         let one = &one;
         std::thread::scope(|scope| {
@@ -162,12 +174,14 @@ impl<'a> Lab<'a> {
     }
 
     /// Finds out what the work has rewritten. This reads the checkout's files, so they must not be watched any more.
-    fn inspect<T>(&self, plans: &[&Plan], done: Vec<(T, bool)>) -> Vec<Tried<T>> {
+    fn inspect<T>(&self, plans: &[&Plan], done: Vec<(T, Vec<String>)>) -> Vec<Tried<T>> {
         let tree = self.tree.as_ref().expect("the workspaces were made from it");
         let mut tried = Vec::new();
-        for (((workspace, site), plan), (result, read_the_change)) in self.workspaces.iter().zip(plans).zip(done) {
+        for (((workspace, site), plan), (result, unread)) in self.workspaces.iter().zip(plans).zip(done) {
             let rewritten = rewritten(self.root, &workspace.differences(tree), site, plan);
-            tried.push(Tried { result, site: site.clone(), rewritten, read_the_change });
+            let read_the_change =
+                unread.is_empty() || unread.len() < plan.files.iter().filter(|it| it.after.is_some()).count();
+            tried.push(Tried { result, site: site.clone(), rewritten, unread, read_the_change });
         }
         tried
     }
@@ -289,8 +303,13 @@ fn rewritten(root: &Root, differences: &[Difference], site: &Site, plan: &Plan) 
 
 impl Drop for Lab<'_> {
     fn drop(&mut self) {
+        if self.workspaces.is_empty() {
+            return;
+        }
+        let tree = &self.tree.take().unwrap_or_else(|| Tree::read(self.root));
+        Workspace::prune_idle(self.root, tree);
         for (workspace, _) in self.workspaces.drain(..).rev() {
-            workspace.close(self.limit_bytes);
+            workspace.close(tree, self.limit_bytes);
         }
     }
 }

@@ -25,6 +25,8 @@ use crate::txn;
 const RECORD: &str = "files-1";
 /// A larger cache takes longer to copy than to fill again.
 const SEED_BYTES: u64 = 2 << 30;
+/// An ignored file up to this size is copied anew for each run.
+const SECRET_BYTES: u64 = 1 << 20;
 /// A folder with more entries than this holds no sibling projects.
 const NEIGHBOURS: usize = 200;
 
@@ -81,7 +83,19 @@ fn entries(folder: &Path) -> io::Result<HashMap<OsString, fs::Metadata>> {
 
 impl Workspace {
     pub fn open(root: &Root) -> io::Result<Workspace> {
-        let slot = Slot::take(root)?;
+        Workspace::in_slot(root, Slot::take(root)?)
+    }
+
+    /// One that is no cache: it is filled once, and never brought up to date.
+    pub fn lasting(root: &Root, folder: &Path) -> io::Result<Workspace> {
+        let mut workspace = Workspace::in_slot(root, Slot::at(folder)?)?;
+        if workspace.record.is_empty() {
+            workspace.update(&Tree::read(root), &Plan::default())?;
+        }
+        Ok(workspace)
+    }
+
+    fn in_slot(root: &Root, slot: Slot) -> io::Result<Workspace> {
         // Some tools take a project's name from its folder.
         let top = slot.folder.join("tree").join(root.top.file_name().unwrap_or("root".as_ref()));
         fs::create_dir_all(&top)?;
@@ -94,7 +108,15 @@ impl Workspace {
         self.slot.folder.join("tools")
     }
 
-    pub fn close(self, limit: u64) {
+    /// Takes what the user has deleted out of the checkout's workspaces that nobody is using.
+    pub fn prune_idle(root: &Root, tree: &Tree) {
+        for workspace in Slot::idle(root).into_iter().filter_map(|slot| Workspace::in_slot(root, slot).ok()) {
+            prune(&tree.nodes, &workspace.top);
+        }
+    }
+
+    pub fn close(self, tree: &Tree, limit: u64) {
+        prune(&tree.nodes, &self.top);
         let caches: u64 = self.caches.iter().map(|folder| storage::size_of(folder)).sum();
         self.slot.put_back(self.bytes + caches, limit);
     }
@@ -318,6 +340,30 @@ impl Workspace {
             for entry in added.filter_entry(|it| !is_litter(it)).flatten().filter(|it| !it.file_type().is_dir()) {
                 differences.extend(entry.path().strip_prefix(&self.top).map(|it| Difference::Added(it.to_owned())));
             }
+        }
+    }
+}
+
+/// Removes from a workspace at rest what the checkout does not have, and the small ignored files. Those may be secrets, such
+/// as `.env`, of which no copy may stay once the user deletes them.
+fn prune(wanted: &Folder, place: &Path) {
+    for (name, found) in entries(place).unwrap_or_default() {
+        let path = place.join(&name);
+        let goes = match wanted.get(&name) {
+            _ if name == ".git" => false,
+            Some(Node::Folder(inner))
+                if found.is_dir() && !COMMON.vendored_folders.iter().any(|it| name == it.as_str()) =>
+            {
+                prune(inner, &path);
+                false
+            }
+            Some(Node::File(file)) => (file.is_ignored && found.len() <= SECRET_BYTES) || !file.source.exists(),
+            Some(_) => false,
+            None => !(found.is_dir() && tree::is_cache(&path)),
+        };
+        if goes {
+            let _ = storage::remove(&path);
+            txn::drop_stale(&path);
         }
     }
 }

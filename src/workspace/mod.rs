@@ -15,4 +15,5 @@ pub use lab::{Lab, Options, Tried};
 pub use mirror::Difference;
 pub use redirect::move_paths;
 pub use site::Site;
-pub use tree::Fingerprint;
+pub use storage::remove;
+pub use tree::{Fingerprint, is_cache};

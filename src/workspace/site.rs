@@ -1,8 +1,9 @@
 //! A place in which commands run: the user's root, or its counterpart in a workspace.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::mirror::Workspace;
 use super::redirect;
 use crate::checks::{self, Extent};
 use crate::config::Root;
@@ -20,6 +21,19 @@ pub struct Site {
 impl Site {
     pub fn root(root: &Root) -> Site {
         Site { folder: root.path.clone(), env: Vec::new(), stands_for: None }
+    }
+
+    pub(super) fn of(root: &Root, workspace: &Workspace) -> std::io::Result<Site> {
+        Ok(Site {
+            folder: workspace.top.join(root.in_git("")).components().collect(),
+            env: redirect::environment(root, &workspace.top, &workspace.tools())?,
+            stands_for: Some((root.clone(), workspace.top.clone())),
+        })
+    }
+
+    /// The copy of the checkout in `folder`, which stays until its owner removes it. It is made if there is none yet.
+    pub fn lasting(root: &Root, folder: &Path) -> std::io::Result<Site> {
+        Site::of(root, &Workspace::lasting(root, folder)?)
     }
 
     /// A command that was written for the root, as it must read here.

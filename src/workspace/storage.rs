@@ -25,6 +25,8 @@ pub struct Slot {
 enum Hold {
     Lock(File),
     Temporary(TempDir),
+    /// Its owner sees to it that only one process uses it.
+    Owned,
 }
 
 fn lock(folder: &Path) -> io::Result<Option<File>> {
@@ -50,6 +52,22 @@ impl Slot {
         let folder = tempfile::Builder::new().prefix("bridge-workspace-").tempdir_in(temp)?;
         platform::set_mode(folder.path(), 0o700)?;
         Ok(Slot { folder: folder.path().to_owned(), _hold: Hold::Temporary(folder) })
+    }
+
+    /// A folder of the caller's, outside the cache.
+    pub fn at(folder: &Path) -> io::Result<Slot> {
+        fs::create_dir_all(folder)?;
+        platform::set_mode(folder, 0o700)?;
+        Ok(Slot { folder: folder.to_owned(), _hold: Hold::Owned })
+    }
+
+    /// Those of this checkout that no process is using.
+    pub fn idle(root: &Root) -> Vec<Slot> {
+        let entries = crate::cache::folder("workspaces").and_then(|home| fs::read_dir(home).ok()).into_iter().flatten();
+        let prefix = format!("{}-", root.label());
+        let own = entries.flatten().filter(|it| it.file_name().to_string_lossy().starts_with(&prefix));
+        let folders = own.map(|it| it.path()).filter(|it| it.is_dir());
+        folders.filter_map(|folder| Some(Slot { _hold: Hold::Lock(lock(&folder).ok()??), folder })).collect()
     }
 
     fn kept(root: &Root, home: &Path) -> io::Result<Slot> {

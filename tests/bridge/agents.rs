@@ -264,14 +264,15 @@ fn a_dialog_is_dismissed_and_a_message_counts_once() {
 }
 
 #[test]
-fn only_run_uses_a_key_that_happens_to_be_set() {
+fn a_key_that_happens_to_be_set_sends_nothing() {
     let (server, mut project) = (serve(vec![said("anthropic", &good(), false)]), project());
     let arguments = ["run", "--surface", "m.py", "--rounds", "1", "--validate", VALIDATE];
     project.env.push(("ANTHROPIC_BASE_URL", server.url.clone().into()));
-    project.run(&arguments).ends(0, "");
     project.env.push(("ANTHROPIC_API_KEY", KEY.into()));
+    project.run(&arguments).ends(0, "");
     project.run(&["simplify", "--yes", "--validate", VALIDATE]).ends(0, "");
     assert!(server.requests.lock().unwrap().is_empty());
+    project.write("bridge.toml", "agent = 'anthropic/m'\n");
     assert_eq!(project.run(&arguments).ends(0, "").json["kept"], 1);
 }
 
@@ -360,4 +361,42 @@ fn each_cli_is_started_read_only_and_understood() {
                 .says("error", wanted);
         }
     }
+}
+
+#[test]
+fn a_secret_is_masked_on_its_way_out_and_put_back() {
+    let key = format!("sk-{}", "a1B2".repeat(10));
+    let code = format!("def connect():\n    key = '{key}'\n    return key\n");
+    let project = Project::new(&[("m.py", &code)]);
+    let old = "    key = 'BRIDGE_SECRET_1_'\n    return key\n";
+    let proposal = json!({"changeSet": [crate::project::replace("m.py", old, "    return 'BRIDGE_SECRET_1_'\n")]});
+    let server = serve(vec![said("openai", &proposal.to_string(), false)]);
+    let test = "python3 -c 'import m; m.connect()'";
+    let flags = ["--agent", "openai/m", "--base-url", &server.url, "--rounds", "1", "--validate", test];
+    project.run(&[&["run", "--surface", "m.py"], &flags[..]].concat()).ends(0, "");
+    assert_eq!(project.read("m.py"), format!("def connect():\n    return '{key}'\n"));
+    assert!(server.requests.lock().unwrap().iter().all(|(_, body)| !body.to_string().contains(&key)));
+}
+
+#[test]
+fn optimize_sends_nothing_ignored_and_nothing_from_outside() {
+    let project = Project::without_git(&[("src/m.py", "PUBLIC = 1\n"), (".gitignore", "local.cfg\n")]);
+    project.shell("echo PRIVATE | tee local.cfg >../outside; ln -s ../local.cfg src/a; ln -s ../../outside src/b");
+    let (project, server) = (project.committed().with_identity(), serve(vec![said("openai", DONE, false)]));
+    let goal = ["optimize", "--goal", "less", "--scope", "src", "--verify", "echo 1", "--iterations", "1"];
+    project.run(&[&goal[..], &["--agent", "openai/m", "--base-url", &server.url]].concat());
+    let sent: String = server.requests.lock().unwrap().iter().map(|(_, body)| body.to_string()).collect();
+    assert!(sent.contains("PUBLIC") && !sent.contains("PRIVATE"), "{sent}");
+}
+
+#[test]
+fn a_limit_on_output_goes_in_each_field_that_the_server_takes() {
+    let refusal = (400, "", json!({"error": {"message": "max_tokens is not supported"}}).to_string());
+    let (server, mut project) = (serve(vec![refusal, said("openai", DONE, false)]), project());
+    project.env.push(("BRIDGE_MAX_OUTPUT_TOKENS", "500".into()));
+    with_agent(&project, "openai/m", &["--base-url", &server.url]).ends(0, "");
+    let requests = server.requests.lock().unwrap();
+    let limits: Vec<_> =
+        requests.iter().map(|(_, body)| [&body["max_tokens"], &body["max_completion_tokens"]]).collect();
+    assert_eq!(json!(limits), json!([[500, 500], [null, 500]]));
 }

@@ -23,20 +23,20 @@ impl Shop {
     }
 
     /// A search that finds a difference ends there, so only one that is to find none has to be short.
-    fn send(&self, proposal: Value, search_ms: u32) -> Run {
-        self.project.write("bridge.toml", format!("search_ms = {search_ms}\n"));
+    fn send(&self, proposal: Value, inputs: u32) -> Run {
+        self.project.write("bridge.toml", format!("search_inputs = {inputs}\n"));
         self.project.apply_raw(proposal.to_string(), &["--require-equivalence", "--validate", self.validate])
     }
 
-    fn apply(&self, old: &str, new: &str, search_ms: u32) -> Run {
-        self.send(json!({"changeSet": [replace(self.path, old, new)]}), search_ms)
+    fn apply(&self, old: &str, new: &str, inputs: u32) -> Run {
+        self.send(json!({"changeSet": [replace(self.path, old, new)]}), inputs)
     }
 
     /// Returns the counterexample.
     #[track_caller]
     fn refuses(&self, old: &str, new: &str) -> Value {
         let before = self.project.read(self.path);
-        let run = self.apply(old, new, 20_000).ends(1, DIFFERS);
+        let run = self.apply(old, new, 200_000).ends(1, DIFFERS);
         assert_eq!(self.project.read(self.path), before);
         run.json["counterexample"].clone()
     }
@@ -200,13 +200,13 @@ fn a_proof_needs_no_test_and_runs_nothing() {
 }
 
 #[test]
-fn what_cannot_be_compared_may_lose_nothing_until_the_proposal_brings_cases() {
+fn what_cannot_be_compared_is_refused_until_the_proposal_brings_cases() {
     let code = "def total(order):\n    if not order.prices:\n        return 0\n    return sum(order.prices)\n";
     let shop = Shop::new(&[("m.py", code)], "true");
     let mut proposal = json!({"changeSet": [replace("m.py", "    if not order.prices:\n        return 0\n", "")]});
     shop.send(proposal.clone(), 100)
         .ends(1, "SIMPLIFY_NO_EVIDENCE")
-        .says("error", "loses a condition")
+        .says("error", "is not proven, and could not be compared")
         .says("hint", "\"cases\"");
     let cases = |calls: &[&str]| json!([{"path": "m.py", "setup": "from types import SimpleNamespace as Order", "calls": calls}]);
     proposal["cases"] = json!([{"path": "../m.py", "calls": ["1"]}]);
@@ -279,12 +279,12 @@ fn without_a_sandbox_nothing_is_made_up() {
 #[test]
 fn check_compares_a_diff() {
     let Shop { project, validate, .. } = tags();
-    project.write("bridge.toml", "search_ms = 20000\n");
+    project.write("bridge.toml", "search_inputs = 200000\n");
     project.write("tags.py", TAGS.replace(GUARD[0], GUARD[1]));
     assert_eq!(project.run(&["check"]).status, 0);
     let run = project.run(&["check", "--behaviour", "--validate", validate]);
     assert_eq!((run.status, run.column("findings", "code")), (1, json!([DIFFERS])));
-    project.write("bridge.toml", "search_ms = 100\n");
+    project.write("bridge.toml", "search_inputs = 300\n");
     project.write("tags.py", TAGS.replace(COPY_LOOP, "return self._names[:]"));
     let run = project.run(&["check", "--behaviour", "--validate", validate]);
     assert!(run.status == 0 && run.json["behaviour"][0]["inputs"].as_u64() > Some(0), "{run:?}");
@@ -293,10 +293,33 @@ fn check_compares_a_diff() {
 #[test]
 fn simplify_compares_an_agents_change_unless_told_not_to() {
     let Shop { project, validate, .. } = tags();
-    project.write("bridge.toml", "search_ms = 20000\n");
+    project.write("bridge.toml", "search_inputs = 200000\n");
     project.write("../proposal", json!({"changeSet": [replace("tags.py", GUARD[0], GUARD[1])]}).to_string());
     let simplify =
         ["simplify", "--yes", "--rounds", "1", "--validate", validate, "--proposer", "cat $OUTSIDE/proposal"];
     assert!(project.run(&simplify).stderr.contains("`Tags.add` behaves differently"));
     assert_eq!(project.run(&[&simplify[..], &["--no-compare"]].concat()).json["kept"], 1);
+}
+
+#[test]
+fn check_fails_with_the_tests_and_counts_what_it_could_not_observe() {
+    let code = "def names(db):\n    return db.query('select name')\n";
+    let project = Project::new(&[("m.py", code)]);
+    project.write("m.py", code.replace("name'", "nick'"));
+    let run = project.run(&["check", "--behaviour", "--validate", "true"]);
+    assert_eq!((run.status, &run.json["unobserved"]), (0, &json!(1)));
+    let run = project.run(&["check", "--behaviour", "--validate", "grep -q 'select name' m.py"]);
+    assert_eq!((run.status, &run.column("findings", "code")[0]), (1, &json!("VALIDATION_FAILED")));
+}
+
+#[test]
+fn a_search_tries_the_same_inputs_each_time_and_says_when_time_cuts_it_short() {
+    let Shop { project, validate, .. } = tags();
+    project.write("tags.py", TAGS.replace(COPY_LOOP, "return self._names[:]"));
+    let search = || project.run(&["check", "--behaviour", "--validate", validate]).json["behaviour"][0].clone();
+    let first = search();
+    assert!(first["varied"].as_u64() > Some(0) && first["cutShort"].is_null(), "{first}");
+    assert_eq!(search(), first);
+    project.write("bridge.toml", "search_ms = 1\n");
+    assert_eq!(search()["cutShort"], true);
 }

@@ -72,7 +72,7 @@ fn the_ledger_keeps_its_objective_and_shows_an_undo() {
 
 #[test]
 fn an_interrupted_run_says_what_was_kept() {
-    let code = "def _dead():\n    pass\n\n\ndef f(a):\n    return 1 if a else 1\n";
+    let code = "def _dead():\n    pass\n\n\ndef f(a):\n    return 1 if a is None else 1\n";
     let project = Project::new(&[("m.py", code)]);
     let validate = "grep -q else m.py || { kill -INT $(cat $OUTSIDE/pid); sleep 60; }";
     let run = project.run_exposed(&["simplify", "--yes", "--rewrite", "--validate", validate], None);

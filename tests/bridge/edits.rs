@@ -39,7 +39,7 @@ fn an_edit_keeps_every_other_byte() {
         (b"\xEF\xBB\xBFa\nb", "\u{FEFF}a\n", "", b"\xEF\xBB\xBFb"),
         (b"\xFF\xFEa\0\r\0\n\0b\0", "a\n", "é\n", b"\xFF\xFE\xE9\0\r\0\n\0b\0"),
         (b"caf\xE9 \x81 a", "é", "è", b"caf\xE8 \x81 a"),
-        (b"caf\xC3\xA9 \xFF a", "é", "è", b"caf\xC3\xA8 \xFF a"),
+        (b"caf\xC3\xA9 \xFF a", " a", " b", b"caf\xC3\xA9 \xFF b"),
         (b"# coding: latin-1\na", "\na", "\né", b"# coding: latin-1\n\xE9"),
         (b"# coding: koi8-r\n\xC1 a", "а", "б", b"# coding: koi8-r\n\xC2 a"),
     ];

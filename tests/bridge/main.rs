@@ -18,6 +18,7 @@ mod equivalence;
 mod faults;
 mod formats;
 mod frameworks;
+mod fuzz;
 mod identity;
 mod interleaving;
 mod manual;

@@ -8,7 +8,7 @@ use crate::runners::python;
 /// status is 0, unless `$ echo $?` shows another.
 fn run_sessions(page: &str) {
     let mut project = python().with_identity();
-    project.env.push(("BRIDGE_SEARCH_MS", "4000".into()));
+    project.env.push(("BRIDGE_SEARCH_INPUTS", "10000".into()));
     let blocks = page.split("```console\n").skip(1).filter_map(|rest| rest.split("```").next());
     let steps: Vec<_> = blocks.flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ ")).collect();
     assert!(steps.len() > 2);

@@ -213,3 +213,11 @@ fn endless_backtracking_hits_a_limit() {
     assert_eq!((paths(&run), run.stderr.as_str()), (vec!["dense.js"], ""));
     assert_eq!(skipped(&run), ["arrows.js too-deep", "generics.ts too-deep"]);
 }
+
+#[test]
+fn xml_that_is_named_like_typescript_is_no_code() {
+    let project =
+        Project::new(&[("de.ts", "<?xml version=\"1.0\"?>\n<TS language=\"de\"></TS>\n"), ("m.ts", "let a;\n")]);
+    let run = project.run(&["measure"]);
+    assert_eq!((run.column("files", "path"), run.column("skipped", "reason")), (json!(["m.ts"]), json!(["not-code"])));
+}

@@ -279,10 +279,12 @@ fn only_what_was_measured_is_committed() {
 }
 
 #[test]
-fn a_verify_that_needs_the_checkout_runs_there() {
+fn a_verify_that_needs_the_checkout_runs_there_only_if_asked() {
     let project = project();
-    let run = optimize(&project, LESS, &["--verify", "cat $OUTSIDE/root/n.txt"]).ends(0, "");
-    assert!(run.stderr.contains("run in your checkout"), "{run:?}");
+    let verify = ["--verify", "cat $OUTSIDE/root/n.txt"];
+    optimize(&project, LESS, &verify).ends(1, "NO_WORKSPACE").says("hint", "--in-place");
+    assert_eq!(project.read("n.txt"), "50\n");
+    optimize(&project, LESS, &[&verify[..], &["--in-place"]].concat()).ends(0, "");
     assert_eq!([column(&project, 3), project.read("n.txt")], ["50|49|48", "48\n"]);
     project.assert_clean();
 }

@@ -133,7 +133,7 @@ impl Project {
             ("XDG_STATE_HOME", outside.path().join("state").into()),
             ("XDG_DATA_HOME", outside.path().join("data").into()),
             ("OUTSIDE", outside.path().into()),
-            ("BRIDGE_SEARCH_MS", "60".into()),
+            ("BRIDGE_SEARCH_INPUTS", "200".into()),
         ]);
         let project = Project { _outside: outside, root, env };
         files.iter().for_each(|(path, content)| project.write(path, content));

@@ -179,3 +179,13 @@ fn refs_lists_the_users_of_a_name_or_a_file() {
     assert_eq!(project.run(&["refs", "f"]).json["users"][1]["text"], "g(1)");
     assert_eq!(project.run(&["refs", "nothing"]).status, 1);
 }
+
+#[test]
+fn a_run_of_no_test_vouches_for_nothing_that_it_loads() {
+    let test = "import unittest, m\n\n@unittest.skip('later')\nclass T(unittest.TestCase):\n    def test(self): pass\n";
+    let project = Project::new(&[("m.py", "import os\n\nos.umask(0o077)\nX = os.sep\n"), ("test_m.py", test)]);
+    for command in ["python3 -m unittest", "python3 -c 'import m'"] {
+        let flags = ["--require-evidence", "--validate", command];
+        project.apply(&[replace("m.py", "os.umask(0o077)\n", "")], &flags).ends(1, "SIMPLIFY_NO_EVIDENCE");
+    }
+}

@@ -66,7 +66,7 @@ fn a_variable_is_removed_from_go() {
 
 #[test]
 fn a_variable_is_removed_from_rust() {
-    let main = "«use std::env;\n\nfn old_total(price: u32) -> u32 {\n    price + 1\n}\n\n»fn main() {\n    let price = 100;\n    \
+    let main = "«use std::env;\n\nfn old_total(price: u32) -> u32 {\n    price + 1\n}\n\n»fn main() {\n    let price: u32 = 100;\n    \
                 let total = «if env::var(\"NEW_CART\").is_ok() { »price * 9 / 10« } else { old_total(price) }»;\n    println!(\"{total}\");\n}\n";
     removes_flag("NEW_CART=1", &[("main.rs", main)], "rustc -D warnings -o $OUTSIDE/cart main.rs && $OUTSIDE/cart");
 }
@@ -135,7 +135,7 @@ fn a_linter_s_fixes_are_kept_one_function_at_a_time() {
     let rules = "lint.select = [\"E712\", \"UP\"]\n";
     let mut project = Project::new(&[("m.py", code), ("test_m.py", test), ("ruff.toml", rules)])
         .with_programs(python_tool("ruff", "ruff==0.14.0"));
-    project.env.push(("BRIDGE_SEARCH_MS", "2000".into()));
+    project.env.push(("BRIDGE_SEARCH_INPUTS", "10000".into()));
     let run = project.run(&["simplify", "--yes", "--fixers", "--validate", "python3 -B -m unittest -q"]).ends(0, "");
     assert_eq!(
         json!([run.json["kept"], run.json["rejectedBy"]]),

@@ -75,6 +75,7 @@ fn it_previews_until_told_yes_and_then_needs_no_model() {
 fn the_baseline_decides_what_may_start() {
     let project = project();
     project.write("tool.py", "import os\nimport sys\nprint(sys.argv)\n");
+    project.shell("git add -A");
     let run = |flags: &[&str]| project.run(&[&["simplify", "--yes"], flags].concat());
     let agent = ["--proposer", "echo '{\"cannotSimplify\": true}'"];
     run(&["--validate", "echo broken; false"]).ends(1, "BASELINE_BLOCKED").says("hint", "broken");
@@ -136,6 +137,7 @@ fn the_proposer_is_briefed_and_learns_from_refusals() {
     let project = project();
     project.write("caller.py", "import m\nX = m.f\n");
     project.write("other.py", "import os\n");
+    project.shell("git add -A");
     let outside = json!({"changeSet": [replace("other.py", "import os\n", "")]}).to_string();
     let fenced = json!({"text": format!("Here:\n```json\n{}\n```", good())}).to_string();
     let run = scripted(
@@ -192,6 +194,7 @@ fn each_stop_rule_stops_it() {
 fn without_a_surface_it_works_through_the_project_and_resumes() {
     let project = project();
     project.write("dead.py", "import os\n");
+    project.shell("git add -A");
     scripted(&project, &[DONE, DONE], &["--yes"]).ends(0, "").says("stopped", "nothing-left");
     assert_eq!([&request(&project, 1)["surface"], &request(&project, 2)["surface"]], ["dead.py", "m.py"]);
     assert_eq!(scripted(&project, &[], &[]).ends(0, "").json["rounds"], 0);
@@ -327,4 +330,22 @@ fn a_version_1_ledger_still_opens() {
     assert_eq!(outcomes(&project), "kept");
     project.write(".bridge/session.jsonl", "{\"version\": 2}\n");
     assert!(project.run(&["session", "show"]).stderr.contains("version 2"));
+}
+
+#[test]
+fn a_file_that_git_has_never_seen_stays_unless_it_is_named() {
+    let (project, draft) = (Project::new(&[("m.py", "X = 1\n")]), "def _soon():\n    pass\n\n\nY = 2\n");
+    project.write("draft.py", draft);
+    let simplify = ["simplify", "--yes", "--validate", "true"];
+    assert_eq!(project.run(&simplify).ends(0, "").json["untracked"], json!(["draft.py"]));
+    assert_eq!(project.read("draft.py"), draft);
+    project.run(&[&simplify[..], &["--surface", "draft.py"]].concat()).ends(0, "");
+    assert_eq!(project.read("draft.py"), "Y = 2\n");
+}
+
+#[test]
+fn the_markdown_summary_names_what_the_checks_never_opened() {
+    let project = Project::new(&[("m.py", "import os\n\nX = 1\n"), ("other.py", "import re\n\nY = 1\n")]);
+    let summary = project.shell("$BRIDGE simplify --yes --markdown --validate 'python3 m.py'");
+    assert!(summary.contains("says nothing about: other"), "{summary}");
 }

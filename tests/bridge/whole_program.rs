@@ -121,6 +121,7 @@ fn the_lock_file_changes_in_the_same_transaction() {
         "{run:?}"
     );
     assert_eq!(project.shell("grep -c 'node_modules/' package-lock.json; grep -c '^name' Cargo.lock"), "1\n1\n");
+    assert!(project.read("package-lock.json").contains(r#""name": "root""#));
     project.run(&["undo"]).ends(0, "");
     assert_eq!(project.shell("git status --short"), "");
 }
@@ -172,4 +173,18 @@ fn why_names_a_place_that_needs_a_dependency() {
     let why = |target| project.run(&["why", "--whole-program", target]).json["answers"][0].clone();
     assert_eq!(why("dayjs")["rule"], "index.js:2 names it");
     assert_eq!(why("left-pad")["verdict"], "dead");
+}
+
+#[test]
+fn a_dependency_stays_if_the_package_manager_leaves_it_in_the_lock_file() {
+    let wanted = json!({"spare": "1.0.0"});
+    let lock = json!({"lockfileVersion": 3, "packages": {"": {"dependencies": wanted}, "node_modules/spare": {}}});
+    let manifest = json!({"private": true, "dependencies": wanted}).to_string();
+    let project =
+        Project::new(&[("index.js", ""), ("package.json", &manifest), ("package-lock.json", &lock.to_string())]);
+    project.shell("mkdir ../bin; ln -s /bin/true ../bin/npm");
+    let programs = project.path("../bin");
+    let project = project.with_programs(programs);
+    let run = project.run(&["simplify", "--whole-program", "--yes", "--validate", "true"]).ends(0, "");
+    assert_eq!((&run.json["rejectedBy"], project.read("package.json")), (&json!({"LOCK_NOT_UPDATED": 1}), manifest));
 }

@@ -8,7 +8,7 @@ use crate::runners::{node_packages, pytest_folder, python_tool};
 const SOURCE: &str = "def total(xs):\n    n = 0\n    n += 0\n    for x in xs:\n        n += x\n    return n\n";
 const TEST: &str = "import m\nassert m.total([1, 2]) == 3\n";
 const VALIDATE: &str = "python3 test_m.py";
-const IN_ROOT: &str = "run in your checkout";
+const GIVEN_UP: &str = "no workspace can be used";
 
 fn project() -> Project {
     Project::new(&[("m.py", SOURCE), ("test_m.py", TEST), (".gitignore", "__pycache__\n.env\nbuild\n")])
@@ -36,7 +36,7 @@ fn assert_isolated(project: &Project, wrong: &[Value], right: &[Value], flags: &
     let kept = project.apply(right, &flags).ends(0, "");
     for run in [failed, kept] {
         assert!(
-            run.json["isolated"] == true && !run.stderr.contains(IN_ROOT) && !run.stderr.contains("running again"),
+            run.json["isolated"] == true && !run.stderr.contains(GIVEN_UP) && !run.stderr.contains("running again"),
             "{run:?}"
         );
     }
@@ -155,7 +155,7 @@ fn a_cargo_workspace_builds_its_own_copy_even_with_a_shared_target_folder() {
 }
 
 #[test]
-fn a_command_that_uses_the_checkout_runs_there_with_a_note() {
+fn a_command_that_uses_the_checkout_runs_there_only_if_asked() {
     let commands = [
         (format!("cd $OUTSIDE/root && {VALIDATE}"), "reads the checkout's own m.py"),
         ("python3 -c 'import m' && python3 $OUTSIDE/away.py".to_owned(), "reads the checkout's own m.py"),
@@ -167,11 +167,12 @@ fn a_command_that_uses_the_checkout_runs_there_with_a_note() {
         project.write("../away.py", format!("import sys\nsys.path.insert(0, {:?})\n{TEST}", project.root));
         // With a `.pyc`, Python does not open the source.
         project.shell(VALIDATE);
-        let run = isolated(&project, &bad("m.py"), &command).ends(2, "VALIDATION_FAILED");
-        assert!(
-            run.stderr.contains(reason) && run.stderr.contains(IN_ROOT) && run.json["isolated"].is_null(),
-            "{run:?}"
-        );
+        isolated(&project, &bad("m.py"), &command)
+            .ends(1, "NO_WORKSPACE")
+            .says("error", reason)
+            .says("hint", "--in-place");
+        assert_eq!(project.read("m.py"), SOURCE);
+        project.apply(&bad("m.py"), &["--in-place", "--validate", &command]).ends(2, "VALIDATION_FAILED");
         project.apply(&good("m.py"), &["--require-evidence", "--validate", &command]).ends(0, "");
         assert!(!project.read("m.py").contains("__bridge"));
     }
@@ -198,8 +199,8 @@ fn somebody_who_reads_the_file_meanwhile_costs_one_more_run() {
 fn where_opens_cannot_be_watched_a_file_is_broken_on_purpose() {
     let mut project = project();
     project.env.push(("BRIDGE_NO_INOTIFY", "1".into()));
-    let run = isolated(&project, &bad("m.py"), &format!("cd $OUTSIDE/root && {VALIDATE}")).ends(2, "VALIDATION_FAILED");
-    assert!(run.stderr.contains("nothing shows"), "{run:?}");
+    let run = isolated(&project, &bad("m.py"), &format!("cd $OUTSIDE/root && {VALIDATE}"));
+    run.ends(1, "NO_WORKSPACE").says("error", "nothing shows");
     assert_isolated(&project, &bad("m.py"), &good("m.py"), &["--validate", VALIDATE]);
 }
 
@@ -262,11 +263,21 @@ fn workspaces_are_bounded_on_disk() {
     first.apply(&[create("a", "")], &["--isolated", "--validate", "true", "--root", "../second"]).ends(0, "");
     assert_eq!(workspaces(), "second\n");
     first.shell("cp data more");
-    assert!(isolated(&first, &[create("b", "")], "true").ends(0, "").stderr.contains("exceed workspace_limit_mb"));
+    isolated(&first, &[create("b", "")], "true").ends(1, "NO_WORKSPACE").says("error", "exceed workspace_limit_mb");
     first.shell("rm more; rm -r ../cache");
     assert_eq!(
         first.apply(&[create("c", "")], &["--isolated", "--no-cache", "--validate", "true"]).json["isolated"],
         true
     );
     assert!(!first.path("../cache").exists());
+}
+
+#[test]
+fn no_copy_of_a_secret_or_a_deleted_file_stays_in_a_workspace() {
+    let project = Project::new(&[("a.txt", "a b c\n"), ("old.txt", "old\n"), (".gitignore", ".env\n")]);
+    project.write(".env", "KEY=1\n");
+    project.apply(&[replace("a.txt", "a ", "")], &["--isolated", "--validate", "test -e .env"]).ends(0, "");
+    project.shell("rm old.txt");
+    project.apply(&[replace("a.txt", "b ", "")], &["--isolated", "--validate", "test -e .env"]).ends(0, "");
+    assert_eq!(project.shell("find $XDG_CACHE_HOME -name .env -o -name old.txt"), "");
 }

@@ -109,7 +109,7 @@ def rewritten_pairs(options, folder, language, rng):
         operations = proposal["changeSet"]
         is_plain_edit = all(it["kind"] == "replace_once" and it["path"] == operations[0]["path"] for it in operations)
         # Removals of dead code have no `needs`.
-        if not is_plain_edit or ("needs" not in proposal and not os.environ.get("DEAD")):
+        if not is_plain_edit or "needs" not in proposal:
             continue
         text = files[operations[0]["path"]]
         versions = [MARKER.split(it)[1:-1] for it in (text, edited(text, operations))]

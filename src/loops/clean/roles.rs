@@ -141,7 +141,7 @@ impl Run<'_> {
         let setting =
             Setting { folder: &self.worktree.root.path, limit: self.roles.limit, notify: self.notify, env: &env };
         let mut conversation = Conversation::new(agent, prompt!("cleaner"), Powers::Edit);
-        conversation.files.push(target.path.clone());
+        conversation.show(&self.worktree.root, [target.path.as_str()]);
         let reply = conversation.turn(&fill(prompt!("cleaner-request"), &values), Clock::default(), setting);
         self.usage.add(conversation.usage);
         let reply = judged("cleaner", reply)?;

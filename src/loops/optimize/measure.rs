@@ -119,6 +119,7 @@ impl Run<'_> {
             let hint = "Verify must print one number and exit with 0, and Guard must pass, before any change. Run them by hand.";
             return Err(Refusal::new(Code::BaselineBlocked, format!("there is no baseline: {objection}"), hint));
         }
+        self.job.tester.lab.check_in_place()?;
         if measured.slowest > SLOW_VERIFY {
             (self.notify)(&format!(
                 "Verify takes {} s, and runs several times for each change; a quicker one, or --noise low, saves time",
@@ -160,11 +161,10 @@ impl Run<'_> {
                 return Ok(measured);
             }
             // As when Verify asks a server that runs the checkout's code.
-            Some(_) => {
-                (self.notify)("Verify read none of the changed files in the workspace, so it runs in your checkout")
-            }
+            Some(_) => self.job.tester.lab.give_up("Verify read none of the changed files there"),
             None => {}
         }
+        self.job.tester.lab.check_in_place()?;
         self.noting_artefacts(|run| {
             let (mut measured, mut report) = (Measurement::default(), Report::default());
             let result = run.job.transact(plan, Then::RollBack, &mut report, |job, _| {

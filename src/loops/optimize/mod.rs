@@ -95,6 +95,8 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
         Some(state) => options.arguments.over(&state.arguments)?,
         None => options.arguments.clone(),
     };
+    let project = config::Settings::load(root)?;
+    arguments = arguments.with_usual_agent(&project);
     settings::complete(&mut arguments, options.ask)?;
     let settings = Settings::new(&arguments)?;
     screen::check_commands(root, &settings, options, notify)?;
@@ -102,7 +104,6 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
     home.checkout.check_can_commit()?;
     home.checkout.watch();
 
-    let project = config::Settings::load(root)?;
     let lab = workspace::Options { jobs: None, in_place: settings.in_place };
     let engine_options = engine::Options { lab, run: Some(exec::unique_id()), ..engine::Options::default() };
     let state = match saved {

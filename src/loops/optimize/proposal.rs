@@ -116,8 +116,9 @@ impl Run<'_> {
         let mut conversation = Conversation::new(&agent, SYSTEM, Powers::Run);
         if settings.agent.is_http() {
             let tracked = self.home.git.call(&["ls-files", "-z"]).paths()?;
-            conversation.files =
+            let in_scope: Vec<_> =
                 tracked.iter().filter(|it| self.is_in_scope(it)).map(|it| self.root.shown(it)).collect();
+            conversation.show(self.root, in_scope.iter().map(String::as_str));
         }
         let setting = Setting { folder: &site.folder, limit: settings.agent_limit, notify: self.notify, env: &env };
         let reply = conversation.turn(&fill(REQUEST, &values), Clock::default(), setting);

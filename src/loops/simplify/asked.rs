@@ -1,13 +1,13 @@
 //! A round with an agent: choose a target, brief the agent, and judge its one deletion.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
 use super::summary::Preview;
 use super::trial::{Passed, Trial};
 use super::{Outcome, Round, Run, is_fatal_to_run, measure};
-use crate::agent::{Agent, Request, Setting, prompt};
+use crate::agent::{self, Agent, Request, Setting, prompt};
 use crate::change::{self, Ignores, Proposal};
 use crate::config::PathSet;
 use crate::duplicates::{self, Duplicates, Group, Place};
@@ -37,7 +37,7 @@ struct Target {
 
 /// The file with the most known dead code, or else the most repeated lines, or else the most branches, of those that no
 /// agent has given up on.
-fn choose(run: &Run, index: &Index, duplicates: &Duplicates) -> Option<String> {
+fn choose(run: &Run, index: &Index, duplicates: &Duplicates, sendable: &HashSet<String>) -> Option<String> {
     let (surface, mut ignores) = (run.options.surface.as_ref(), Ignores::new(run.root));
     let findings = Suggester::new(run.root, run.settings, run.workers, index, surface).findings();
     let is_done = |file: &File| {
@@ -51,6 +51,7 @@ fn choose(run: &Run, index: &Index, duplicates: &Duplicates) -> Option<String> {
     };
     let is_open = |file: &&File| {
         surface.is_none_or(|it| it.contains(&file.path))
+            && sendable.contains(&file.path)
             && file.survey.lines.sloc() > 0
             && file.survey.text.len() <= PROMPT_BYTES
             && suggest::is_open(file, run.settings, &mut ignores, run.root)
@@ -66,10 +67,14 @@ fn choose(run: &Run, index: &Index, duplicates: &Duplicates) -> Option<String> {
     open.into_iter().rev().max_by_key(score).map(|file| file.path.clone())
 }
 
-fn target(run: &Run) -> Result<Option<Target>> {
+fn target(run: &mut Run) -> Result<Option<Target>> {
     let mut index = suggest::load(run.root, run.settings, run.workers);
-    let found = duplicates::among(&index.files().collect::<Vec<_>>(), run.settings, run.workers);
-    let Some(path) = choose(run, &index, &found) else { return Ok(None) };
+    run.note_untracked(&index);
+    let paths = index.files().map(|file| file.path.as_str());
+    let sendable: HashSet<_> = agent::sendable(run.root, paths).into_iter().map(str::to_owned).collect();
+    let files: Vec<_> = index.files().filter(|file| sendable.contains(&file.path)).collect();
+    let found = duplicates::among(&files, run.settings, run.workers);
+    let Some(path) = choose(run, &index, &found, &sendable) else { return Ok(None) };
     let is_about_target = |group: &Group| group.places.iter().any(|place| place.path == path);
     let duplicates: Vec<_> = found.groups.into_iter().filter(is_about_target).take(DUPLICATE_GROUPS).collect();
     let answer = query::by_file(&mut index, &path)?;
@@ -78,7 +83,10 @@ fn target(run: &Run) -> Result<Option<Target>> {
     let is_on_surface = |path: &&String| run.options.surface.as_ref().is_none_or(|it| it.contains(path));
     let copies = duplicates.iter().flat_map(|group| &group.places).map(|place| &place.path).filter(is_on_surface);
     let mut seen = BTreeSet::from([&path]);
-    let callers = copies.chain(&answer.files).filter(|path| seen.insert(path)).filter_map(|path| index.get(path));
+    let callers = copies
+        .chain(&answer.files)
+        .filter(|path| sendable.contains(*path) && seen.insert(path))
+        .filter_map(|path| index.get(path));
     let callers = callers
         .filter(|file| suggest::is_open(file, run.settings, &mut ignores, run.root) && !run.is_left_alone(&file.path));
     let open: Vec<_> = index.get(&path).into_iter().chain(callers).collect();
@@ -88,7 +96,7 @@ fn target(run: &Run) -> Result<Option<Target>> {
         sha256: sha256(open[0].survey.text.as_bytes()),
         allowed: open.iter().map(|file| file.path.clone()).collect(),
         files: open.iter().filter(fits).map(|file| (file.path.clone(), file.survey.text.clone())).collect(),
-        callers: answer.users.into_iter().take(CALLER_LINES).collect(),
+        callers: answer.users.into_iter().filter(|it| sendable.contains(&it.path)).take(CALLER_LINES).collect(),
         duplicates,
         path,
     }))

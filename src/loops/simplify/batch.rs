@@ -46,9 +46,10 @@ struct Suspects<'s> {
     failures_alone: usize,
 }
 
-fn load<'a>(run: &Run<'a>) -> Result<Index<'a>> {
+fn load<'a>(run: &mut Run<'a>) -> Result<Index<'a>> {
     let index = suggest::load(run.root, run.settings, run.workers);
     index.check_complete()?;
+    run.note_untracked(&index);
     if run.summary.rounds == 0 {
         for warning in index.warnings() {
             (run.notify)(&warning);
@@ -69,7 +70,7 @@ pub fn preview(run: &mut Run) -> Result<()> {
     let mut findings = suggester.screened(run.job.tester.command().as_deref());
     let known = Overview::of(&Removed::all(findings.iter().filter(|it| !it.is_rewrite())));
     run.check_ids(&findings)?;
-    run.select(&mut findings, &run.session.declined());
+    run.select(&mut findings, &run.session.declined().into_iter().map(str::to_owned).collect());
     for finding in &findings {
         let (id, summary) = (Some(finding.id()), finding.summary.clone());
         run.summary.preview.push(Preview { id, summary, diff: suggester.diff(finding)? });

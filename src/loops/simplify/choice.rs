@@ -1,12 +1,12 @@
 //! Which of the built-in proposer's findings a round takes: those that were named, or that the user says yes to.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::str::FromStr;
 
 use serde_json::json;
 
 use super::{MODE, Outcome, Run};
-use crate::error::{Refusal, Result};
+use crate::error::{Refusal, Result, listing};
 use crate::ledger::session::{DECLINED, Entry};
 use crate::suggest::{Finding, Reason, Suggester};
 
@@ -72,11 +72,14 @@ impl Selector {
 impl Run<'_> {
     /// Leaves the findings that the next round tries.
     pub(super) fn choose(&mut self, suggester: &Suggester, findings: &mut Vec<Finding>) -> Result<()> {
-        self.select(findings, &self.session.rounds.iter().flat_map(|it| it.rejected("id")).collect());
+        self.select(
+            findings,
+            &self.session.rounds.iter().flat_map(|it| it.rejected("id")).map(str::to_owned).collect(),
+        );
         findings.retain(|finding| {
             // A rewrite can be proven or compared without the tests.
             (finding.is_dead() || finding.is_rewrite() || !self.dead_only)
-                && !finding.paths().any(|path| self.is_left_alone(path))
+                && !finding.paths().any(|path| self.unsaved.contains(path) || self.busy.contains(path))
                 && !finding.names().iter().any(|name| self.committed_words.contains(*name))
         });
         if findings.iter().any(Finding::is_rewrite) {
@@ -101,14 +104,25 @@ impl Run<'_> {
     }
 
     /// Leaves the findings that `--only` selects. One that is named by its id is taken even if it was turned down before.
-    pub(super) fn select(&self, findings: &mut Vec<Finding>, turned_down: &HashSet<&str>) {
-        let only = &self.options.only;
+    pub(super) fn select(&mut self, findings: &mut Vec<Finding>, turned_down: &HashSet<String>) {
+        let (only, mut untracked) = (&self.options.only, BTreeSet::new());
         findings.retain(|finding| {
             let is_named = only.iter().any(|it| matches!(it, Selector::Id(_)) && it.selects(finding));
+            if let Some(path) = finding.paths().find(|path| !is_named && self.untracked.contains(*path)) {
+                untracked.insert(path.to_owned());
+                return false;
+            }
             let is_fresh = || turned_down.is_empty() || !turned_down.contains(finding.id().as_str());
             (only.is_empty() || only.iter().any(|it| it.selects(finding)))
                 && ((is_named && self.summary.rounds == 0) || is_fresh())
         });
+        if !untracked.is_subset(&self.summary.untracked) {
+            (self.notify)(&format!(
+                "left alone, as git has never seen them: {}. To include one, `git add` it or name it with --surface",
+                listing(&Vec::from_iter(&untracked))
+            ));
+            self.summary.untracked.append(&mut untracked);
+        }
     }
 
     /// Leaves the findings that the user says yes to. A no goes into the ledger at once.

@@ -21,6 +21,8 @@ use crate::engine::{self, Job, Notify, Scrutiny};
 use crate::error::{Code, Refusal, Result, counted, excerpt};
 use crate::exec::{self, interrupt};
 use crate::gate::metric::Totals;
+use crate::git::Git;
+use crate::index::Index;
 use crate::language::Language;
 use crate::ledger::session::{Entry, Header, Session};
 use crate::scan::Workers;
@@ -87,6 +89,8 @@ struct Run<'a> {
     committed_words: HashSet<String>,
     /// The files that the user has saved during the run. They are left alone too.
     busy: HashSet<String>,
+    /// The files that git has never seen, and that the user has not named. Nothing else holds a copy of them.
+    untracked: HashSet<String>,
     /// The metrics of each touched file before the run first changed it.
     originals: BTreeMap<String, Totals>,
     answers: choice::Answers,
@@ -118,7 +122,6 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
     if session.damaged_lines > 0 {
         notify(&format!("passing over {} of the ledger that cannot be read", counted(session.damaged_lines, "line")));
     }
-    interrupt::listen();
     let gates = engine::Options {
         timeout_ms: options.timeout_ms,
         require_simplify: true,
@@ -126,6 +129,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         scrutiny: if options.agent.is_some() { options.scrutiny } else { Scrutiny::None },
         simpler: options.simpler,
         fail_fast: true,
+        isolated: true,
         lab: options.lab,
         run: Some(exec::unique_id()),
         ..engine::Options::default()
@@ -133,6 +137,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
     let rewrite_gates = engine::Options { scrutiny: Scrutiny::Require, simpler: Some(Simpler::Broad), ..gates.clone() };
     let rewrites = settings.rewrite && options.agent.is_none();
     let is_preview = !options.yes && !session.header.confirmed;
+    // A preview writes nothing, so a signal may end it at once. The lock brings the handlers.
     let checkout = if is_preview { None } else { Some(Checkout::lock(root, false)?) };
     let mut run = Run {
         root,
@@ -149,6 +154,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         unsaved: HashSet::new(),
         committed_words: HashSet::new(),
         busy: HashSet::new(),
+        untracked: HashSet::new(),
         originals: BTreeMap::new(),
         answers: choice::Answers::default(),
         pending: Vec::new(),
@@ -177,7 +183,15 @@ impl<'a> Run<'a> {
     }
 
     fn is_left_alone(&self, path: &str) -> bool {
-        self.unsaved.contains(path) || self.busy.contains(path)
+        self.unsaved.contains(path) || self.busy.contains(path) || self.untracked.contains(path)
+    }
+
+    fn note_untracked(&mut self, index: &Index) {
+        let named = self.options.surface.as_ref().map(PathSet::entries).unwrap_or_default();
+        let is_in_git = self.root.git_dir.is_some() && Git::of(self.root).is_ok();
+        let untracked = index.project.listed.iter().filter(|file| is_in_git && !file.is_tracked);
+        self.untracked =
+            untracked.map(|file| file.path.clone()).filter(|path| !named.contains(&path.as_str())).collect();
     }
 
     fn preview(&mut self) -> Result<()> {
@@ -207,6 +221,7 @@ impl<'a> Run<'a> {
             self.begin_committing(checkout)?;
         }
         baseline::establish(self)?;
+        self.job.check_root_is_allowed()?;
         if let Some(name) = &self.options.branch {
             checkout.start_branch(name)?;
         }
@@ -320,7 +335,10 @@ impl<'a> Run<'a> {
         };
         let limit =
             if self.options.commit_by == CommitBy::Round { format!(" of {}", self.most_rounds) } else { String::new() };
-        (self.notify)(&format!("round {number}{limit}: {}: {}", entry.outcome, excerpt(&what, 200)));
+        // The ledger counts on from earlier runs.
+        let in_ledger =
+            if entry.round == u64::from(number) { String::new() } else { format!(" ({} in the ledger)", entry.round) };
+        (self.notify)(&format!("round {number}{limit}{in_ledger}: {}: {}", entry.outcome, excerpt(&what, 200)));
         abort.map_or(Ok(outcome), Err)
     }
 }
@@ -330,6 +348,11 @@ fn is_fatal_to_run(refusal: &Refusal) -> bool {
     refusal.code.is_fatal()
         || matches!(
             refusal.code,
-            Code::Interrupted | Code::Usage | Code::Locked | Code::CheckoutChanged | Code::GitFailed
+            Code::Interrupted
+                | Code::Usage
+                | Code::NoWorkspace
+                | Code::Locked
+                | Code::CheckoutChanged
+                | Code::GitFailed
         )
 }

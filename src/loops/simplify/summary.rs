@@ -65,6 +65,12 @@ pub struct Summary {
     /// Measured anew, over the files that were changed.
     pub delta: Totals,
     pub files_touched: BTreeSet<String>,
+    /// Those of them that the checks never opened.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unread_files: BTreeSet<String>,
+    /// The files with findings that were left alone because git does not track them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub untracked: BTreeSet<String>,
     pub commits: Vec<String>,
     pub usage: Usage,
     pub ledger: Option<&'static str>,

@@ -121,6 +121,7 @@ impl<'a> Run<'a> {
         let kept = self.job.keep(&gated, &mut report);
         self.summary.failure.rollback_errors.append(&mut report.failure.rollback_errors);
         kept?;
+        self.summary.unread_files.extend(report.unread_files);
         for (path, totals) in before {
             self.originals.entry(path).or_insert(totals);
         }

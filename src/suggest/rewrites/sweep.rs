@@ -72,6 +72,10 @@ fn is_stranded(suggester: &Suggester, old: Item) -> bool {
 fn plain_store(old: Item, item: Item) -> Option<std::ops::Range<usize>> {
     let was_read = |survey: &Survey| survey.uses.iter().any(|it| it.how == How::Name(Some(old.binding)));
     let language = item.file.language.filter(|_| was_read(old.file.in_full()))?;
+    // `x = x` fails if nothing else sets `x`.
+    if item.file.uses_of(&item.name).iter().any(|it| item.extent.contains(&it.at) && it.at > item.at) {
+        return None;
+    }
     let store = store_at(&analysis::tree(&item.file.path, language, &item.file.survey.text)?, item.at)?;
     let limit = if language.semantics().drops_values { Value::Literal } else { Value::Plain };
     (store.value <= limit).then_some(store.statement)
