@@ -1,7 +1,7 @@
 //! The guard of the user's checkout: one lock for every writer, and the only code that moves the index, HEAD or a branch.
 
-mod beside_agent;
 mod commit;
+mod history;
 mod lock;
 mod pending;
 mod state;
@@ -19,6 +19,7 @@ use crate::exec::interrupt;
 use crate::git::Git;
 use crate::txn::{Restored, Store};
 pub use commit::{Committer, Hooks};
+pub use history::reset_to;
 use lock::Lock;
 use state::State;
 pub use state::agent_name;

@@ -130,9 +130,10 @@ fn a_failing_check_or_a_spent_budget_puts_the_cleaning_back() {
         let run = distill(&project, WORK, &cleaner, parameters).says("stopped", stopped);
         assert_eq!((run.status, &run.json["epochs"]), (status, &json!(0)));
         assert_eq!(
-            project.shell("git log --format=%s; cat src/work.py stray-1.txt; test ! -e NEXT.md"),
-            "turn 1: did it\nstart\n# turn 1\n1\n"
+            project.shell("git log --format=%s; cat src/work.py; test ! -e NEXT.md"),
+            "turn 1: did it\nstart\n# turn 1\n"
         );
+        assert_eq!(in_archive(&project, "2", "cat stray-1.txt"), "1\n");
         assert_users_files_are_intact(&project);
     }
 }
@@ -275,7 +276,7 @@ fn sparse_files_hidden_edits_and_other_repositories_are_preserved() {
     let project = Project::new(&files).with_identity();
     project.shell("git worktree add -q trees/mine; git init -q trees/clone; git sparse-checkout set src/near");
     project.shell("git update-index --assume-unchanged src/local.py; echo mine >>src/local.py");
-    let meanwhile = "echo mine >trees/mine/new.py; echo mine >trees/clone/new.py";
+    let meanwhile = "for tree in $OUTSIDE/*/trees/*; do echo mine >$tree/new.py; done";
     distill(&project, &format!("{WORK}; {meanwhile}"), TIDY, "repairs=0").ends(0, "");
     assert_eq!(
         project.shell("git log --format=%s; git show HEAD:src/far/b.py HEAD:src/local.py; cat trees/*/new.py; tail -1 src/local.py"),
@@ -284,20 +285,52 @@ fn sparse_files_hidden_edits_and_other_repositories_are_preserved() {
 }
 
 #[test]
-fn it_stops_for_the_users_commit_and_keeps_it() {
-    let commit = "echo MIT >LICENSE; git add LICENSE; env -u GIT_COMMITTER_NAME git commit -qm licence";
-    let once = format!("if mkdir $OUTSIDE/once; then {commit}; fi");
-    for (agent, cleaner) in [(format!("{WORK}; {once}"), TIDY.to_owned()), (WORK.to_owned(), format!("{TIDY}; {once}"))]
-    {
+fn what_the_user_does_during_a_run_stays() {
+    let project = project();
+    let meanwhile = format!(
+        "cd {}; echo more >>README; mkdir -p src; echo mine | tee mine.txt >src/mine.py",
+        project.path("").display()
+    );
+    project.write("../meanwhile", meanwhile);
+    // The cleaning is undone, which must take back the cleaner's work alone.
+    distill(&project, WORK, &format!("{TIDY}; sh $OUTSIDE/meanwhile"), "check_command=false").ends(0, "");
+    assert_eq!(project.shell("tail -qn1 README mine.txt src/mine.py src/work.py"), "more\nmine\nmine\n# turn 1\n");
+    assert_eq!(project.shell("git ls-files src"), "src/work.py\n");
+}
+
+#[test]
+fn work_that_collides_with_the_users_goes_on_a_branch() {
+    let cases = [
+        ("echo MIT >LICENSE; git add LICENSE; git commit -qm licence", "HEAD has moved"),
+        ("git switch -qc other", "left the run's branch"),
+        ("mkdir -p src; echo mine >src/work.py", "both changed src/work.py"),
+    ];
+    for (meanwhile, cause) in cases {
         let project = project();
-        distill(&project, &agent, &cleaner, "repairs=0").ends(1, "CHECKOUT_CHANGED").says("error", "HEAD has moved");
-        assert_eq!(project.shell("git log -1 --format=%s"), "licence\n");
-        project.run(&["distill", "--resume"]).ends(0, "");
-        assert_eq!(
-            project.shell("git show HEAD:LICENSE; cat LICENSE; git log --format=%s | cut -c1-5"),
-            "MIT\nMIT\nepoch\n"
-        );
+        let state = "git log --format=%s; git status --porcelain; cat src/work.py 2>&1 || true";
+        project.write("../meanwhile", format!("cd {}; {meanwhile}; ({state}) >../state", project.path("").display()));
+        let cleaner = format!("{TIDY}; sh $OUTSIDE/meanwhile");
+        distill(&project, WORK, &cleaner, "repairs=0").ends(1, "CHECKOUT_CHANGED").says("error", cause);
+        assert_eq!(project.shell(state), project.read("../state"));
+        let kept = "git show $(git for-each-ref --format='%(refname)' refs/heads/bridge):src/work.py";
+        assert_eq!(project.shell(kept), "# turn 1\n");
     }
+}
+
+#[test]
+fn a_new_run_archives_what_a_killed_one_left() {
+    let project = project();
+    assert_eq!(distill(&project, &format!("{WORK}; {KILL_ONCE}"), TIDY, "repairs=0").status, -1);
+    distill(&project, "echo nothing", TIDY, "repairs=0").ends(0, "");
+    assert_eq!(in_archive(&project, "1", "cat src/work.py"), "# turn 1\n");
+}
+
+#[test]
+fn a_link_out_of_the_checkout_keeps_its_target() {
+    let project = project();
+    project.shell("mkdir src; ln -s ../../data src/data; git add src; git commit -qm link");
+    distill(&project, WORK, TIDY, "repairs=0").ends(0, "");
+    assert_eq!(project.shell("readlink src/data; git show HEAD:src/data"), "../../data\n../../data");
 }
 
 #[test]

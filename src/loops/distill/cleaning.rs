@@ -13,7 +13,6 @@ use crate::checks::{self, Extent};
 use crate::error::{Code, Refusal, Result, counted, excerpt, listing};
 use crate::exec::interrupt;
 use crate::loops::plain;
-use crate::workspace::Site;
 
 const SYSTEM: &str = include_str!("../../../prompts/distill/cleaner.md");
 const REQUEST: &str = include_str!("../../../prompts/distill/cleaner-request.md");
@@ -25,7 +24,7 @@ const LISTED: usize = 1000;
 impl Run<'_> {
     /// A cleaning that cannot be finished is put back.
     pub(super) fn clean(&mut self) -> Result<()> {
-        let (git, snapshot) = (&self.home.git, self.store.take(&self.root.path)?);
+        let (git, snapshot) = (&self.copy.git, self.store.take(&self.copy.root.path)?);
         let reason = format!("before the cleaning after turn {}", self.state.turns);
         let before = self.archives.add(&self.store, git, &snapshot, &reason)?;
         (self.notify)(&format!("cleaning; the workspace and its history are in archive {}", before.number));
@@ -44,7 +43,6 @@ impl Run<'_> {
                 self.settle()?;
                 self.record(record)
             }
-            Err(refusal) if refusal.code == Code::CheckoutChanged => Err(refusal),
             Err(refusal) => {
                 self.settle()?;
                 Err(refusal)
@@ -77,32 +75,23 @@ impl Run<'_> {
     /// Finishes the pending cleaning if it has passed, and puts it back if not.
     pub(super) fn settle(&mut self) -> Result<()> {
         let Some(pending) = self.state.pending.clone() else { return Ok(()) };
-        let git = &self.home.git;
-        self.check_checkout()?;
-        let head = self.home.checkout.expected_head()?;
-        if let Some((commit, old, record)) = pending.epoch {
-            if head == old || head == commit {
-                self.move_branch(&head, &commit)?;
-            } else if git.run(&["merge-base", "--is-ancestor", &commit, "HEAD"]).is_err() {
-                // Somebody has committed since, so this history is not the one in the archive.
-                self.state.cleaned_at = self.state.turns;
-                self.state.pending = None;
-                return self.save();
-            }
+        let git = &self.copy.git;
+        let head = git.head()?;
+        if let Some((commit, _, record)) = pending.epoch {
+            self.move_branch(&commit)?;
             self.state.tree = git.tree_of(&commit)?;
             return self.record(record);
         }
-        let (now, mut before) = (self.store.take(&self.root.path)?, self.store.load(&pending.before.commit)?);
-        self.leave_inner_repositories(&self.store.load(&self.state.origin)?, &now, &mut before);
+        let (now, before) = (self.store.take(&self.copy.root.path)?, self.store.load(&pending.before.commit)?);
         if now != before || head != pending.head {
             let number = pending.before.number;
             let later = self.archives.extend(&self.store, git, &pending.before, &now)?;
             (self.notify)(&format!(
                 "putting the cleaning back; `bridge distill restore {number} --later {later}` has what is there now"
             ));
-            self.store.restore(&self.root.path, &now, &before)?;
+            self.store.restore(&self.copy.root.path, &now, &before)?;
         }
-        self.move_branch(&head, &pending.head)?;
+        self.move_branch(&pending.head)?;
         self.state.pending = None;
         self.save()
     }
@@ -110,10 +99,11 @@ impl Run<'_> {
     /// The cleaner's first turn, and its repairs.
     fn run_cleaner(&mut self, origin: &snapshot::Snapshot, record: &mut Cleaning) -> Result<()> {
         let parameters = self.parameters;
-        let mut conversation = Conversation::new(&parameters.cleaner, SYSTEM, Powers::Run);
+        let cleaner = parameters.cleaner.with_command(|command| self.copy.site.translate(command));
+        let mut conversation = Conversation::new(&cleaner, SYSTEM, Powers::Run);
         let (mut turns, mut failures, own_comments) = (0, 0, self.own_comment_lines(origin).to_string());
         loop {
-            let now = self.store.take(&self.root.path)?;
+            let now = self.store.take(&self.copy.root.path)?;
             let complaints = self.complaints(&self.assess(origin, &now));
             if turns > 0 && (complaints.is_empty() || turns > parameters.repairs) {
                 record.repairs = turns - 1;
@@ -147,18 +137,22 @@ impl Run<'_> {
     /// the result, which becomes `tree`: only what has passed as it is may be committed.
     fn run_check(&self, tree: &mut String) -> Result<Option<String>> {
         let Some(command) = &self.parameters.check_command else { return Ok(None) };
-        let git = &self.home.git;
+        let git = &self.copy.git;
         let files: HashSet<_> = git.call(&["ls-tree", "-r", "-z", "--name-only", tree]).paths()?.into_iter().collect();
+        let origin = self.store.load(&self.state.origin)?;
         let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
-        let script = checks::script(command, &self.root.path, Extent::Whole);
+        let script = checks::script(&self.copy.site.translate(command), &self.copy.root.path, Extent::Whole);
         for _ in 0..2 {
-            let outcome = Site::root(self.root).run_script(&script, self.time_left(CHECK_LIMIT), &env)?;
+            let outcome = self.copy.site.run_script(&script, self.time_left(CHECK_LIMIT), &env)?;
             interrupt::check()?;
             if !outcome.passed() {
                 return Ok(Some(checks::describe(&outcome)));
             }
             let after = checkout::tree_from_disk(git, tree, |path| {
-                files.contains(path) && self.is_work(path) && !self.is_oversized(path)
+                files.contains(path)
+                    && self.is_work(path)
+                    && !self.is_oversized(path)
+                    && !self.is_link_as_copied(path, &origin)
             })?;
             if after == *tree {
                 return Ok(None);
@@ -170,13 +164,13 @@ impl Run<'_> {
 
     /// The commit of the new epoch, and the one that it replaces; `None` if the check fails.
     fn distil(&mut self, pending: &Pending, record: &mut Cleaning) -> Result<Option<(String, String)>> {
-        let (git, root, origin) = (&self.home.git, &self.root.path, self.store.load(&self.state.origin)?);
+        let origin = self.store.load(&self.state.origin)?;
         self.run_cleaner(&origin, record)?;
-        self.check_checkout()?;
-        let (head, now) = (self.home.checkout.expected_head()?, self.store.take(root)?);
+        let (git, root) = (&self.copy.git, &self.copy.root.path);
+        let (head, now) = (git.head()?, self.store.take(root)?);
         self.archives.extend(&self.store, git, &pending.before, &now)?;
         let found = self.assess(&origin, &now);
-        let listed = |paths: &[PathBuf]| self.root.all_shown(&paths[..paths.len().min(LISTED)]);
+        let listed = |paths: &[PathBuf]| self.root().all_shown(&paths[..paths.len().min(LISTED)]);
         record.strays_cut = listed(&found.strays);
         record.reverted = listed(&found.edited);
         if !found.edited.is_empty() {
@@ -205,8 +199,7 @@ impl Run<'_> {
             record.next_cut = false;
             return Ok(None);
         }
-        self.check_checkout()?;
-        if self.home.checkout.expected_head()? != head {
+        if git.head()? != head {
             record.undone = Some("check_command made a commit".to_owned());
             return Ok(None);
         }

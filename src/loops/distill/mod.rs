@@ -2,6 +2,8 @@
 
 mod archive;
 mod cleaning;
+mod copy;
+mod delivery;
 mod parameters;
 mod snapshot;
 mod start;
@@ -18,15 +20,16 @@ use super::{Arguments, Ask, Home, gist};
 use crate::agent::prompt::fill;
 use crate::agent::{Conversation, Powers, Setting, Usage};
 use crate::checkout::{self, Committer, Hooks};
-use crate::config::Root;
+use crate::config::{Root, Settings};
 use crate::engine::{Failure, Notify};
 use crate::error::{Code, Refusal, Result, listing};
 use crate::exec::interrupt;
 use crate::platform;
 pub use archive::{Archives, Label};
+use copy::WorkingCopy;
 pub use parameters::PARAMETERS;
 use parameters::Parameters;
-use snapshot::Store;
+use snapshot::{Entry, Store};
 use state::{Cleaning, State};
 
 pub const ROLES: [&str; 2] = ["second", "cleaner"];
@@ -67,8 +70,8 @@ pub struct Summary {
 }
 
 struct Run<'a> {
-    root: &'a Root,
     home: &'a Home,
+    copy: WorkingCopy,
     task: &'a str,
     parameters: &'a Parameters,
     notify: Notify<'a>,
@@ -87,20 +90,13 @@ struct Start {
 
 /// The saved state of the run to resume, or `None` for a new run.
 fn resumed_state(home: &Home, options: &Options) -> Result<Option<State>> {
-    let saved = home.folder.load::<State>(Home::STATE, state::VERSION);
-    if options.resume {
-        let Some(state) = saved? else {
-            return Err(Refusal::usage("there is no run to resume", "Start one with `bridge distill TASK`."));
-        };
-        return Ok(Some(state));
+    if !options.resume {
+        return Ok(None);
     }
-    if let Ok(Some(State { pending: Some(_), .. })) = saved {
-        return Err(Refusal::usage(
-            "the last run was cut off in the middle of a cleaning",
-            "Pass --resume, which puts that right first.",
-        ));
+    match home.folder.load::<State>(Home::STATE, state::VERSION)? {
+        Some(state) => Ok(Some(state)),
+        None => Err(Refusal::usage("there is no run to resume", "Start one with `bridge distill TASK`.")),
     }
-    Ok(None)
 }
 
 pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
@@ -108,7 +104,7 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
     let saved = resumed_state(&home, options)?;
     let arguments = match &saved {
         Some(state) => options.arguments.over(&state.arguments)?,
-        None => options.arguments.clone(),
+        None => options.arguments.clone().with_usual_agent(&Settings::load(root)?),
     };
     let task = arguments.get("task").filter(|it| !it.trim().is_empty()).ok_or_else(|| {
         Refusal::usage("there is no task", "Give it as in `bridge distill 'Write a parser' …`, or pass --resume.")
@@ -120,26 +116,24 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
     let has_consent = saved
         .as_ref()
         .is_some_and(|it| it.arguments.get("cleanup_turns").is_none_or(|turns| turns.trim().parse() != Ok(0)));
-    if saved.is_none() {
-        start::check_index(&home.git)?;
-    }
+    let mut state = saved.unwrap_or_else(|| start::new_state(branch.clone(), &arguments));
+    let has_copy = start::has_copy(&home.git, &archives, &state)?;
     if !has_consent {
         start::get_consent(root, &branch, &parameters, options, notify)?;
     }
     let mut store = archives.store()?;
-    let mut state = match saved {
-        Some(state) => state,
-        None => start::begin(root, &home, &archives, &mut store, branch, &arguments)?,
+    let copy = if has_copy {
+        WorkingCopy::open(root, &archives)?
+    } else {
+        start::depart(&home, &archives, &mut store, &mut state, notify)?
     };
+    notify(&format!("the agents work in {}", copy.root.path.display()));
     state.arguments = arguments.masked();
     let start = Start { time: Instant::now(), cost: state.usage.cost_usd.unwrap_or(0.0), turns: state.turns };
-    let mut run = Run { root, home: &home, task, parameters: &parameters, notify, archives, store, state, start };
-    run.check_branch()?;
-    run.adopt_changes()?;
-    home.checkout.watch();
+    let mut run = Run { home: &home, copy, task, parameters: &parameters, notify, archives, store, state, start };
 
     let mut failure = Failure::default();
-    let stopped = match run.run_and_park() {
+    let stopped = match run.run_and_deliver() {
         Ok(stop) => stop,
         Err(refusal) => {
             failure.set(refusal);
@@ -168,59 +162,38 @@ impl Run<'_> {
         self.home.folder.save(Home::STATE, &self.state)
     }
 
-    /// Takes turns until something stops them, and notes the workspace as it is then.
-    fn run_and_park(&mut self) -> Result<Stop> {
-        let mut ending = self.save().and_then(|()| self.settle()).and_then(|()| self.turns());
+    /// The root of the agents' copy.
+    fn root(&self) -> &Root {
+        &self.copy.root
+    }
+
+    /// Takes turns until something stops them, and hands the work over as it is then.
+    fn run_and_deliver(&mut self) -> Result<Stop> {
+        let mut ending = self.finish_delivery().and_then(|()| self.settle()).and_then(|()| self.turns());
         // A turn that the budget cuts off is no failure.
         if let Err(Refusal { code: Code::AgentFailed, .. }) = ending
             && let Some(stop) = self.spent()
         {
             ending = Ok(stop);
         }
-        let parked = match &ending {
-            Err(refusal) if refusal.code == Code::CheckoutChanged => self.hand_over(),
-            _ if self.state.pending.is_none() => self.park(),
-            _ => Ok(()),
-        };
-        let stop = ending?;
-        parked?;
-        Ok(stop)
-    }
-
-    fn check_branch(&self) -> Result<()> {
-        if self.home.git.branch().as_ref() == Some(&self.state.branch) {
-            return Ok(());
+        let delivered = if self.state.pending.is_none() { self.deliver() } else { Ok(()) };
+        if let (Err(_), Err(refusal)) = (&ending, &delivered) {
+            (self.notify)(&refusal.message);
         }
-        let name = self.state.branch.trim_start_matches("refs/heads/");
-        Err(Refusal::new(
-            Code::GitFailed,
-            format!("the run is on {name}, and HEAD has left it"),
-            format!("Run `git switch {name}`, and pass --resume."),
-        ))
+        let stop = ending?;
+        delivered.map(|()| stop)
     }
 
-    /// Fails if the user has moved anything in git. What the agents do there is theirs.
-    fn check_checkout(&self) -> Result<()> {
-        self.home.checkout.check_beside_agent(&|path| self.is_work(path)).map_err(|refusal| match refusal.code {
-            Code::CheckoutChanged => {
-                let hint =
-                    "Nothing is lost, and the last turn's work is uncommitted. Pass --resume when you are ready.";
-                Refusal { hint: hint.to_owned(), ..refusal }
-            }
-            _ => refusal,
-        })
-    }
-
-    /// Moves the run's branch, and the index with it.
-    fn move_branch(&self, old: &str, new: &str) -> Result<()> {
-        if let Some(saved) = self.home.checkout.reset_to(&self.state.branch, old, new)? {
+    /// Moves the run's branch in the copy, and the index with it.
+    fn move_branch(&self, commit: &str) -> Result<()> {
+        if let Some(saved) = checkout::reset_to(&self.copy.git, &self.state.branch, commit)? {
             (self.notify)(&format!("what was staged, and in no file, is saved as {saved}"));
         }
         Ok(())
     }
 
     fn committer(&self) -> Committer<'_> {
-        Committer { git: &self.home.git, limit: Duration::ZERO }
+        Committer { git: &self.copy.git, limit: Duration::ZERO }
     }
 
     /// The budget of time or money that has run out.
@@ -252,7 +225,10 @@ impl Run<'_> {
     fn prompt(&self, template: &str, values: &[(&str, &str)]) -> String {
         let next = self.next().map_or("There is none yet.".to_owned(), |text| crate::error::excerpt(&text, 50_000));
         let paths = self.parameters.work_paths.entries().join(", ");
-        let check = self.parameters.check_command.as_deref().map_or("no command is set".to_owned(), crate::exec::mask);
+        let check = match &self.parameters.check_command {
+            Some(command) => crate::exec::mask(&self.copy.site.translate(command)),
+            None => "no command is set".to_owned(),
+        };
         let common = [("task", self.task), ("next", &next), ("work_paths", &paths), ("check_command", &check)];
         fill(template, &[values, &common].concat())
     }
@@ -260,12 +236,12 @@ impl Run<'_> {
     fn converse(&mut self, conversation: &mut Conversation, role: &str, prompt: &str) -> Result<String> {
         self.check_budget()?;
         let env = [
-            ("GIT_COMMITTER_NAME", checkout::agent_name("")),
             ("BRIDGE_ROLE", role.to_owned()),
             ("BRIDGE_TURN", (self.state.turns + u32::from(role != "cleaner")).to_string()),
         ];
+        let env = [&self.copy.site.env[..], &env].concat();
         let setting = Setting {
-            folder: &self.root.path,
+            folder: &self.copy.root.path,
             limit: self.time_left(self.parameters.turn_limit),
             notify: self.notify,
             env: &env,
@@ -277,22 +253,30 @@ impl Run<'_> {
     }
 
     fn is_oversized(&self, path: &Path) -> bool {
-        self.root
+        self.root()
             .path
             .join(path)
             .symlink_metadata()
             .is_ok_and(|it| it.is_file() && it.len() > self.parameters.max_tracked_bytes)
     }
 
+    /// Copying may have given a link another target, which must not be committed.
+    fn is_link_as_copied(&self, path: &Path, origin: &snapshot::Snapshot) -> bool {
+        let Some(Entry::Link { blob }) = origin.get(path) else { return false };
+        let copied = self.store.content(*blob).map(|target| platform::path_from_bytes(&target));
+        std::fs::read_link(self.root().path.join(path)).ok() == copied
+    }
+
     /// The last committed tree with the work as it is now, and the files that are too large to be in it.
     fn work_tree(&self) -> Result<(String, Vec<String>)> {
         let oversized = RefCell::new(Vec::new());
-        let tree = checkout::tree_from_disk(&self.home.git, &self.state.tree, |path| {
-            if !self.is_work(path) {
+        let origin = self.store.load(&self.state.origin)?;
+        let tree = checkout::tree_from_disk(&self.copy.git, &self.state.tree, |path| {
+            if !self.is_work(path) || self.is_link_as_copied(path, &origin) {
                 return false;
             }
             if self.is_oversized(path) {
-                oversized.borrow_mut().push(self.root.shown(path));
+                oversized.borrow_mut().push(self.root().shown(path));
                 return false;
             }
             true
@@ -301,15 +285,14 @@ impl Run<'_> {
     }
 
     fn commit_work(&mut self, subject: &str) -> Result<()> {
-        let (git, (tree, oversized)) = (&self.home.git, self.work_tree()?);
+        let (git, (tree, oversized)) = (&self.copy.git, self.work_tree()?);
         if !oversized.is_empty() {
             (self.notify)(&format!("too large to commit: {}", listing(&oversized)));
         }
-        self.check_checkout()?;
-        let head = self.home.checkout.expected_head()?;
+        let head = git.head()?;
         let is_new = git.tree_of(&head)? != tree;
-        let commit = if is_new { self.committer().prepare(&tree, &head, subject, Hooks::None)? } else { head.clone() };
-        self.move_branch(&head, &commit)?;
+        let commit = if is_new { self.committer().prepare(&tree, &head, subject, Hooks::None)? } else { head };
+        self.move_branch(&commit)?;
         self.state.tree = tree;
         Ok(())
     }
@@ -317,7 +300,7 @@ impl Run<'_> {
     /// Two lists of these differ if a file was written in between.
     fn stamps(&self) -> Result<Vec<(PathBuf, platform::Stamp)>> {
         let mut stamps = Vec::new();
-        for (path, metadata) in snapshot::walk(&self.root.path)? {
+        for (path, metadata) in snapshot::walk(&self.copy.root.path)? {
             if !metadata.is_dir() {
                 stamps.push((path, platform::stamp(&metadata)));
             }
@@ -332,7 +315,9 @@ impl Run<'_> {
         let began = Instant::now();
         let (role, agent) = &parameters.agents[self.state.turns as usize % parameters.agents.len()];
         (self.notify)(&format!("turn {number}: {role}"));
-        let reply = self.converse(&mut Conversation::new(agent, SYSTEM, Powers::Run), role, &self.prompt(REQUEST, &[]));
+        let agent = agent.with_command(|command| self.copy.site.translate(command));
+        let reply =
+            self.converse(&mut Conversation::new(&agent, SYSTEM, Powers::Run), role, &self.prompt(REQUEST, &[]));
         let has_changed = self.stamps()? != before;
         let said = reply.as_deref().ok().and_then(gist);
         self.commit_work(&format!("turn {number}: {}", said.as_deref().unwrap_or("work")))?;
@@ -355,7 +340,6 @@ impl Run<'_> {
         let (every, mut strikes) = (self.parameters.cleanup_turns, 0);
         loop {
             interrupt::check()?;
-            self.check_checkout()?;
             if let Some(stop) = self.spent() {
                 return Ok(stop);
             } else if every > 0 && self.state.turns.saturating_sub(self.state.cleaned_at) >= every {

@@ -1,14 +1,15 @@
 //! What must hold before the first turn, of a new run or of one that is resumed.
 
+use super::Options;
 use super::archive::Archives;
+use super::copy::WorkingCopy;
 use super::parameters::Parameters;
 use super::snapshot::{self, Store};
-use super::state::{self, Pending, State};
-use super::{Options, Run};
+use super::state::{self, Departure, State};
 use crate::agent::Usage;
 use crate::config::Root;
 use crate::engine::Notify;
-use crate::error::{Refusal, Result};
+use crate::error::{Code, Refusal, Result};
 use crate::git::Git;
 use crate::loops::{Arguments, Home, confirms};
 
@@ -71,8 +72,8 @@ pub fn get_consent(
     Ok(())
 }
 
-/// The index is reset after each turn, and no archive holds it.
-pub fn check_index(git: &Git) -> Result<()> {
+/// No archive holds the index, and what is staged would stand in the way of the result.
+fn check_index(git: &Git) -> Result<()> {
     let staged = git.call(&["diff", "--cached", "--name-only", "-z"]).paths()?;
     if staged.is_empty() {
         Ok(())
@@ -81,106 +82,60 @@ pub fn check_index(git: &Git) -> Result<()> {
     }
 }
 
-pub fn begin(
-    root: &Root,
-    home: &Home,
-    archives: &Archives,
-    store: &mut Store,
-    branch: String,
-    arguments: &Arguments,
-) -> Result<State> {
-    let git = &home.git;
-    if git.resolve("HEAD").is_none() {
-        home.checkout.make_first_commit(&branch)?;
-    }
-    let snapshot = store.take(&root.path)?;
-    let origin = archives.add(store, git, &snapshot, "the start of a run")?.commit;
-    Ok(State {
+pub fn new_state(branch: String, arguments: &Arguments) -> State {
+    State {
         version: state::VERSION,
         arguments: arguments.masked(),
         branch,
-        origin,
-        tree: git.tree_of("HEAD")?,
+        origin: String::new(),
+        tree: String::new(),
         turns: 0,
         cleaned_at: 0,
         cleanings: Vec::new(),
         pending: None,
-        parked: None,
+        departure: None,
         usage: Usage::default(),
-    })
+    }
 }
 
-impl Run<'_> {
-    /// Notes the workspace at an orderly stop.
-    pub(super) fn park(&mut self) -> Result<()> {
-        let snapshot = self.store.take(&self.root.path)?;
-        self.state.parked = Some((self.store.commit(&snapshot, "parked", &[])?, self.home.git.head()?));
-        self.save()
+/// Whether the run goes on in the copy that it had. If not, the checkout must be fit to be copied.
+pub fn has_copy(git: &Git, archives: &Archives, state: &State) -> Result<bool> {
+    if state.departure.is_some() && WorkingCopy::exists(archives) {
+        return Ok(true);
     }
+    if git.branch().as_ref() != Some(&state.branch) {
+        let name = state.branch.trim_start_matches("refs/heads/");
+        return Err(Refusal::new(
+            Code::GitFailed,
+            format!("the run is on {name}, and HEAD has left it"),
+            format!("Run `git switch {name}`, and pass --resume."),
+        ));
+    }
+    check_index(git).map(|()| false)
+}
 
-    /// Stops for a user who is at work in the checkout. Nobody can tell whose the edits are, so all are the user's,
-    /// and a cleaning that has begun is left as it is.
-    pub(super) fn hand_over(&mut self) -> Result<()> {
-        if let Some(pending) = self.state.pending.take() {
-            (self.notify)(&format!(
-                "the cleaning is left half done; archive {} has what was there before",
-                pending.before.number
-            ));
-        }
-        self.state.parked = Some((self.state.origin.clone(), self.home.checkout.expected_head()?));
-        self.save()
+/// Archives the checkout, and copies it for the agents.
+pub fn depart(
+    home: &Home,
+    archives: &Archives,
+    store: &mut Store,
+    state: &mut State,
+    notify: Notify,
+) -> Result<WorkingCopy> {
+    let (git, root) = (&home.git, &home.checkout.root);
+    if git.resolve("HEAD").is_none() {
+        home.checkout.make_first_commit(&state.branch)?;
     }
-
-    /// After a kill: the last commit of bridge's, if the user has committed since.
-    fn commit_before_users(&self) -> Result<Option<String>> {
-        let log = self.home.git.run(&["log", "--first-parent", "--format=%T %H", "HEAD", "--"])?;
-        let mut commits = log.lines().filter_map(|line| line.split_once(' '));
-        let head = self.home.git.head()?;
-        let last = match &self.state.pending {
-            Some(Pending { epoch: Some(_), .. }) => return Ok(None),
-            Some(pending) => pending.head.as_str(),
-            None => commits.find(|(tree, _)| *tree == self.state.tree).map_or("", |(_, commit)| commit),
-        };
-        let is_untouched = last == head || (!last.is_empty() && self.home.checkout.is_agents_work(last, &head)?);
-        if is_untouched {
-            return Ok(None);
-        }
-        // If the user has rewritten the history, the tree still says what bridge had.
-        Ok(Some(if last.is_empty() { self.state.tree.clone() } else { last.to_owned() }))
+    if let Some(pending) = state.pending.take() {
+        notify(&format!("a cleaning was left half done; archive {} has what was there before", pending.before.number));
     }
-
-    /// What was done to the workspace since the run stopped was done by the user, and so is never a stray.
-    pub(super) fn adopt_changes(&mut self) -> Result<()> {
-        let git = &self.home.git;
-        let (parked, head) = match self.state.parked.take() {
-            Some((parked, head)) => {
-                check_index(git)?;
-                (Some(parked), head)
-            }
-            None => match self.commit_before_users()? {
-                Some(head) => (None, head),
-                None => return Ok(()),
-            },
-        };
-        // To put a cleaning back now would take the user's commit with it.
-        self.state.pending = None;
-        let (now, mut origin) = (self.store.take(&self.root.path)?, self.store.load(&self.state.origin)?);
-        let parked = match parked {
-            Some(commit) => self.store.load(&commit)?,
-            None => now.clone(),
-        };
-        let committed = git.differences(&head, "HEAD").unwrap_or_default();
-        origin.retain(|path, _| now.contains_key(path) || !(parked.contains_key(path) || committed.contains(path)));
-        let changed = now.keys().filter(|path| parked.get(*path) != now.get(*path)).chain(&committed);
-        for path in changed.flat_map(|path| path.ancestors()) {
-            if let Some(entry) = now.get(path) {
-                origin.insert(path.to_owned(), *entry);
-            }
-        }
-        self.state.origin = self.store.commit(&origin, "what the user has", &[])?;
-        if git.head()? != head {
-            self.state.tree = git.tree_of("HEAD")?;
-        }
-        self.save()
-    }
+    WorkingCopy::clear(root, archives, store, notify)?;
+    let snapshot = store.take(&root.path)?;
+    let files = archives.add(store, git, &snapshot, "the start of a run")?.commit;
+    let copy = WorkingCopy::open(root, archives)?;
+    let origin = store.take(&copy.root.path)?;
+    state.origin = store.commit(&origin, "the agents' copy", &[])?;
+    state.tree = copy.git.tree_of("HEAD")?;
+    state.departure = Some(Departure { head: copy.git.head()?, files, is_returning: false });
+    Ok(copy)
 }

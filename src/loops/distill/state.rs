@@ -14,7 +14,7 @@ pub struct State {
     pub version: u64,
     pub arguments: Arguments,
     pub branch: String,
-    /// The snapshot of what the user had.
+    /// The snapshot of the agents' copy when it was made.
     pub origin: String,
     /// The tree of the last commit that bridge made, or of the user's before that.
     pub tree: String,
@@ -23,9 +23,20 @@ pub struct State {
     pub cleaned_at: u32,
     pub cleanings: Vec<Cleaning>,
     pub pending: Option<Pending>,
-    /// The snapshot and the commit at which the run stopped in order. What has changed since is the user's.
-    pub parked: Option<(String, String)>,
+    /// `None` once the work is in the user's checkout.
+    #[serde(default)]
+    pub departure: Option<Departure>,
     pub usage: Usage,
+}
+
+/// The user's checkout when it was copied.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Departure {
+    pub head: String,
+    /// A snapshot.
+    pub files: String,
+    /// Whether some of the work may have reached the checkout.
+    pub is_returning: bool,
 }
 
 /// A cleaning that has begun.

@@ -22,26 +22,16 @@ pub struct Tidiness {
 
 impl Run<'_> {
     pub(super) fn is_work(&self, path: &Path) -> bool {
-        path == Path::new(NEXT) || self.parameters.work_paths.contains(&self.root.shown(path))
+        path == Path::new(NEXT) || self.parameters.work_paths.contains(&self.root().shown(path))
     }
 
     pub(super) fn next(&self) -> Option<String> {
-        let (place, mut bytes) = (self.root.path.join(NEXT), Vec::new());
+        let (place, mut bytes) = (self.root().path.join(NEXT), Vec::new());
         if place.is_symlink() {
             return None;
         }
         scan::read(&place, 1 << 20, &mut bytes).ok()?;
         Some(text::decode_plain(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned()))
-    }
-
-    /// Makes `wanted` agree with `now` in the user's submodules and other repositories outside the work paths. Their
-    /// files must keep matching their own HEAD and index, which the user may have moved.
-    pub(super) fn leave_inner_repositories(&self, origin: &Snapshot, now: &Snapshot, wanted: &mut Snapshot) {
-        let repositories: Vec<_> =
-            origin.keys().filter(|path| path.ends_with(".git")).filter_map(|it| it.parent()).collect();
-        let is_theirs = |path: &Path| repositories.iter().any(|it| path.starts_with(it)) && !self.is_work(path);
-        wanted.retain(|path, _| !is_theirs(path));
-        wanted.extend(now.iter().filter(|(path, _)| is_theirs(path)).map(|(path, entry)| (path.clone(), *entry)));
     }
 
     pub(super) fn assess(&self, origin: &Snapshot, now: &Snapshot) -> Tidiness {
@@ -54,7 +44,6 @@ impl Run<'_> {
             self.is_work(path) || (above.contains(path.as_path()) && !origin.get(*path).is_some_and(is_folder))
         });
         tidy.extend(kept.map(|(path, entry)| (path.clone(), *entry)));
-        self.leave_inner_repositories(origin, now, &mut tidy);
         let strays = now.iter().filter(|(path, entry)| !tidy.contains_key(*path) && !is_folder(entry));
         let edited = tidy.iter().filter(|(path, entry)| now.get(*path) != Some(entry) && !is_folder(entry));
         let (strays, edited) = (strays.map(|it| it.0.clone()).collect(), edited.map(|it| it.0.clone()).collect());
@@ -64,7 +53,7 @@ impl Run<'_> {
     /// What the cleaner has to put right, as a list.
     pub(super) fn complaints(&self, it: &Tidiness) -> String {
         let (limit, mut list) = (self.parameters.next_lines, String::new());
-        for some in self.root.all_shown(&it.strays).chunks(8).take(12) {
+        for some in self.root().all_shown(&it.strays).chunks(8).take(12) {
             list += &format!("- Strays, to be deleted or moved into the work paths: {}\n", listing(some));
         }
         match it.next.as_ref().map(|text| text.lines().count()) {
@@ -81,7 +70,7 @@ impl Run<'_> {
             self.comments_in(path, &self.store.content(*blob)?)
         };
         let is_source =
-            |path: &Path| Language::by_extension(path).is_some() && !scan::is_vendored_path(&self.root.shown(path));
+            |path: &Path| Language::by_extension(path).is_some() && !scan::is_vendored_path(&self.root().shown(path));
         origin.iter().filter(|(path, _)| self.is_work(path) && is_source(path)).filter_map(count).sum()
     }
 
@@ -89,7 +78,7 @@ impl Run<'_> {
     pub(super) fn comment_lines(&self, paths: &[PathBuf], origin: &Snapshot) -> usize {
         let count = |path: &PathBuf| {
             let mut bytes = Vec::new();
-            scan::read(&self.root.path.join(path), crate::syntax::limits::FILE_BYTES, &mut bytes).ok()?;
+            scan::read(&self.copy.root.path.join(path), crate::syntax::limits::FILE_BYTES, &mut bytes).ok()?;
             let own = match origin.get(path) {
                 Some(Entry::File { blob, .. }) => {
                     self.store.content(*blob).and_then(|old| self.comments_in(path, &old))
@@ -103,7 +92,7 @@ impl Run<'_> {
 
     fn comments_in(&self, path: &Path, bytes: &[u8]) -> Option<usize> {
         let (language, text) = (Language::of(path, bytes)?, text::decode_plain(bytes)?);
-        let survey = analysis::survey(&self.root.shown(path), Some(language), &text, crate::syntax::Detail::Brief);
+        let survey = analysis::survey(&self.root().shown(path), Some(language), &text, crate::syntax::Detail::Brief);
         let comments = survey.comments.iter().filter(|span| span.start > 0 || !survey.text.starts_with("#!"));
         let lines =
             comments.flat_map(|span| survey.lines.line(span.start)..=survey.lines.line(span.end.saturating_sub(1)));
