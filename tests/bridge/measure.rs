@@ -219,5 +219,5 @@ fn xml_that_is_named_like_typescript_is_no_code() {
     let project =
         Project::new(&[("de.ts", "<?xml version=\"1.0\"?>\n<TS language=\"de\"></TS>\n"), ("m.ts", "let a;\n")]);
     let run = project.run(&["measure"]);
-    assert_eq!((run.column("files", "path"), run.column("skipped", "reason")), (json!(["m.ts"]), json!(["not-code"])));
+    assert_eq!((&run.json["total"]["sloc"], run.column("skipped", "reason")), (&json!(1), json!(["not-code"])));
 }

@@ -58,7 +58,7 @@ fn the_history_is_bounded_but_holds_the_latest_run() {
 fn undo_names_the_commit_that_stays_and_refuses_on_another_branch() {
     let project = Project::new(&[("m.py", "import os\n\nX = 1\n")]).with_identity();
     project.run(&["simplify", "--yes", "--branch", "tidy", "--validate", "true"]).ends(0, "");
-    project.shell("git switch -q -");
+    project.shell("git switch -qc other HEAD^");
     project.run(&["undo"]).ends(1, "CHECKOUT_CHANGED").says("hint", "git switch tidy");
     let commit = project.shell("git switch -q tidy; git rev-parse HEAD");
     project.run(&["undo"]).ends(0, "").says("commit", commit.trim());

@@ -1,7 +1,7 @@
 """Holds bridge's proofs and rewrites against the real toolchains.
 
-It makes up small programs, and changes them in two ways: carelessly, keeping what `check --behaviour` calls proven; and by
-the proposals of `suggest --rewrite --assume`. Both versions of each are run, and must do the same.
+It makes up small programs, and changes them in two ways: carelessly, keeping what `check --behaviour` calls proven;
+and by the proposals of `suggest --rewrite --assume`. Both versions of each are run, and must do the same.
 """
 
 import argparse
@@ -79,7 +79,10 @@ def proven_pairs(options, folder, language, rng):
         if old != new and language.parses(old) and language.parses(new):
             pairs.append(Pair("+".join(rule.__name__ for rule in rules), *rng.sample([old, new], 2)))
     write_project(folder, language, [pair.old for pair in pairs])
-    run(["sh", "-c", "git init -q && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm old"], folder)
+    run(
+        ["sh", "-c", "git init -q && git add -A && git -c user.name=t -c user.email=t@example.invalid commit -qm old"],
+        folder,
+    )
     write_project(folder, language, [pair.new for pair in pairs])
     verdicts = {}
     for entry in ask_bridge(options, folder, "check", "--behaviour")["behaviour"]:
@@ -192,7 +195,9 @@ def main():
     parser.add_argument("--batch", type=int, default=1000, help="how many programs to make at once")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--show", type=int, default=3, help="how many differences to print for each language")
-    parser.add_argument("--typescript", default=".ci/node_modules/typescript", type=os.path.abspath, help="that package")
+    parser.add_argument(
+        "--typescript", default=".ci/node_modules/typescript", type=os.path.abspath, help="that package"
+    )
     options = parser.parse_args()
     total = wrong = 0
     for name in options.language or languages.ALL:

@@ -1,6 +1,7 @@
 """Refactorings as a careless person makes them: each is often right, and none checks whether it is.
 
-A rule changes the function in place, and returns a false value if it finds nothing to do. A new helper goes into `helpers`.
+A rule changes the function in place, and returns a false value if it finds nothing to do. A new helper goes into
+`helpers`.
 """
 
 from copy import deepcopy

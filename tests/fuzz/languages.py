@@ -1,7 +1,7 @@
 """How each language prints a program, what its programs are made of, and how they are built and run.
 
-A template is the type that it gives (S for a statement), its text, and the types of its operands. What the templates call
-is in `fixtures/fuzz`.
+A template is the type that it gives (S for a statement), its text, and the types of its operands. What the templates
+call is in `fixtures/fuzz`.
 """
 
 import re
@@ -47,7 +47,13 @@ class Language:
     def source(self, programs):
         """The file that bridge reads. Each program starts with a public function that does nothing."""
         head, _, rest = self.prelude.partition(f"{self.comment} PROGRAMS\n")
-        return head + "".join(programs) + self.marker.replace("@", "Q0Q") + "\n" + rest.partition(f"{self.comment} DRIVER\n")[0]
+        return (
+            head
+            + "".join(programs)
+            + self.marker.replace("@", "Q0Q")
+            + "\n"
+            + rest.partition(f"{self.comment} DRIVER\n")[0]
+        )
 
     def program(self, functions):
         lines = [self.marker, ""]
@@ -142,7 +148,12 @@ class Python(Language):
     templates += [("S", "see(sorted(locals()))", ""), ("S", "later.append(lambda: {0})", "I"), ("S", "global h", "")]
     templates += [("S", "h = {0}", "I"), ("I", "h", ""), ("S", "yield {0}", "I"), ("S", "a += {0}", "I")]
     templates += [("I", "(a := {0})", "I"), ("S", "see(f'{{{0}}}')", "I"), ("I", "sum([{0} for a in (0, 1)])", "I")]
-    templates += [("S", "with cur:\n    say({0})", "I"), ("I", "use({0})", "R"), ("S", "del r", ""), ("I", "{0}[{1}]", "RI")]
+    templates += [
+        ("S", "with cur:\n    say({0})", "I"),
+        ("I", "use({0})", "R"),
+        ("S", "del r", ""),
+        ("I", "{0}[{1}]", "RI"),
+    ]
     templates += [("S", "peek('v1')", ""), ("S", "later.append(({0} for _ in (0,)).__next__)", "I")]
 
     def head(self, function):
@@ -178,11 +189,24 @@ class JavaScript(Language):
     marker, constant, loop = "exports.mark@ = 0;", "const K@ = true;", "for (const {0} of [0, 1])"
     basics = [*BASICS, ("W", "'2'", ""), ("O", "null", ""), ("O", "undefined", ""), ("O", "{0}", "R")]
     templates = [*COMMON, *REBOUND, ("B", "{0}", "O"), ("B", "({0} === {1})", "OO"), ("B", "({0} !== {1})", "II")]
-    templates += [("I", "({0} ? cur.m : say)({1})", "BI"), ("I", "(({0} && cur.m) || say)({1})", "BI"), ("W", "cur.m", "")]
+    templates += [
+        ("I", "({0} ? cur.m : say)({1})", "BI"),
+        ("I", "(({0} && cur.m) || say)({1})", "BI"),
+        ("W", "cur.m", ""),
+    ]
     templates += [("W", "(() => 1)", ""), ("S", "{0}(1)", "W"), ("W", "{0}['m']", "R"), ("I", "({0}?.n ?? {1})", "OI")]
     templates += [("S", "later.push(() => {0})", "I"), ("S", "var h = {0}", "I"), ("S", "h = {0}", "I"), ("I", "h", "")]
-    templates += [("I", "(a++)", ""), ("S", "see(`${{{0}}}`)", "R"), ("I", "(+{0} + {1})", "RI"), ("S", "see(arguments[0])", "")]
-    templates += [("S", "see({{ [{0}]: {1} }})", "RI"), ("S", "see(eval('typeof v1'))", ""), ("S", "see({{ a, k: {0} }})", "W")]
+    templates += [
+        ("I", "(a++)", ""),
+        ("S", "see(`${{{0}}}`)", "R"),
+        ("I", "(+{0} + {1})", "RI"),
+        ("S", "see(arguments[0])", ""),
+    ]
+    templates += [
+        ("S", "see({{ [{0}]: {1} }})", "RI"),
+        ("S", "see(eval('typeof v1'))", ""),
+        ("S", "see({{ a, k: {0} }})", "W"),
+    ]
     templates += [("S", "function say() {{ return 7; }}", ""), ("S", "[a, g] = [{0}, a]", "I")]
 
     def head(self, function):
@@ -204,7 +228,12 @@ class JavaScript(Language):
 class TypeScript(JavaScript):
     name, path = "typescript", "main.ts"
     prelude = (PRELUDES / JavaScript.path).read_text()
-    templates = [*JavaScript.templates, ("R", "({0} as any)", "R"), ("I", "({0}.m as any)({1})", "RI"), ("R", "{0}!", "R")]
+    templates = [
+        *JavaScript.templates,
+        ("R", "({0} as any)", "R"),
+        ("I", "({0}.m as any)({1})", "RI"),
+        ("R", "{0}!", "R"),
+    ]
 
     def head(self, function):
         return f"function {function.name}({', '.join(name + ': any' for name, _ in function.parameters)}): any"
@@ -242,7 +271,9 @@ class Go(Language):
     def declaration(self, node, value):
         if node.text not in self.read:
             return f"see({value})"
-        return f"var {node.text} {self.types[node.type]} = {value}" if node.kind == "typed" else f"{node.text} := {value}"
+        return (
+            f"var {node.text} {self.types[node.type]} = {value}" if node.kind == "typed" else f"{node.text} := {value}"
+        )
 
     def cases(self, value, arms):
         cases = [[label, *indented(self.block(arm))] for label, arm in zip(["case 0:", "case 1:", "default:"], arms)]
@@ -262,8 +293,19 @@ class Java(Language):
     error = r"Main\.java:(\d+): error"
     basics = [*BASICS, ("W", "2.5", ""), ("W", "2L", ""), ("O", "null", ""), ("O", "{0}", "W"), ("O", "{0}", "I")]
     templates = [*COMMON, *REBOUND, ("W", "(5 / {0})", "W"), ("I", "boxed({0})", "I"), ("B", "maybe({0})", "I")]
-    templates += [("I", "'a'", ""), ("O", "{0}", "R"), ("O", '("" + {0} + {1})', "RI"), ("I", "(a++)", ""), ("O", '"s"', "")]
-    templates += [("I", "list[{0}]", "I"), ("S", "list[g % 2] = {0}", "I"), ("S", "see({0})", "B"), ("I", "(1 / {0})", "I")]
+    templates += [
+        ("I", "'a'", ""),
+        ("O", "{0}", "R"),
+        ("O", '("" + {0} + {1})', "RI"),
+        ("I", "(a++)", ""),
+        ("O", '"s"', ""),
+    ]
+    templates += [
+        ("I", "list[{0}]", "I"),
+        ("S", "list[g % 2] = {0}", "I"),
+        ("S", "see({0})", "B"),
+        ("I", "(1 / {0})", "I"),
+    ]
     templates += [("S", "later.add(() -> {0})", "O"), ("W", "16777217L", ""), ("W", "1f", "")]
 
     def head(self, function):
@@ -288,14 +330,34 @@ class Rust(Language):
     run, error = ["./main"], r"main\.rs:(\d+):\d+: error"
     basics = [*BASICS, ("W", "200", ""), ("W", "byte()", ""), ("O", "None::<i32>", ""), ("O", "Some({0})", "I")]
     templates = [*COMMON, ("I", "mk({0}).n", "I"), ("I", "shelf(|it| *it)", ""), ("I", "lock().m({0})", "I")]
-    templates += [("B", "(lock().n == 1)", ""), ("I", "peek(&{0})", "R"), ("I", "take({0})", "R"), ("I", "{0}.inner", "R")]
-    templates += [("S", 'log(format!("{{}}", {0}))', "I"), ("S", "let _ = {0}", "R"), ("S", "{0}", "R"), ("S", "see({0})", "W")]
-    templates += [("S", "if let Some(x) = lock().some() {{ say(x + {0}); }} else {{ say(9); }}", "I"), ("I", "(!{0})", "I")]
-    templates += [("S", "let _c = move || {0}", "I"), ("I", "{{ let _k = mk(7); {0} }}", "I"), ("S", "let (_p, _q) = ({0}, 1)", "R")]
+    templates += [
+        ("B", "(lock().n == 1)", ""),
+        ("I", "peek(&{0})", "R"),
+        ("I", "take({0})", "R"),
+        ("I", "{0}.inner", "R"),
+    ]
+    templates += [
+        ("S", 'log(format!("{{}}", {0}))', "I"),
+        ("S", "let _ = {0}", "R"),
+        ("S", "{0}", "R"),
+        ("S", "see({0})", "W"),
+    ]
+    templates += [
+        ("S", "if let Some(x) = lock().some() {{ say(x + {0}); }} else {{ say(9); }}", "I"),
+        ("I", "(!{0})", "I"),
+    ]
+    templates += [
+        ("S", "let _c = move || {0}", "I"),
+        ("I", "{{ let _k = mk(7); {0} }}", "I"),
+        ("S", "let (_p, _q) = ({0}, 1)", "R"),
+    ]
 
     def head(self, function):
-        parameters = [f"{'mut ' * (name in self.written)}{name}: {self.types[type]}" for name, type in function.parameters]
-        return f"{'pub ' * (function.name == MAIN)}fn {function.name}({', '.join(parameters)}) -> {self.types[function.result]}"
+        parameters = [
+            f"{'mut ' * (name in self.written)}{name}: {self.types[type]}" for name, type in function.parameters
+        ]
+        visibility = "pub " if function.name == MAIN else ""
+        return f"{visibility}fn {function.name}({', '.join(parameters)}) -> {self.types[function.result]}"
 
     def function(self, function):
         lines = super().function(function)

@@ -1,7 +1,7 @@
 """Random small functions, as trees that every language can print.
 
-A type is a letter: I for an integer, B for a boolean, W for a number of another width, O for a value that is boxed or may
-be absent, and R for an object with effects: a finaliser, a getter, and operators of its own.
+A type is a letter: I for an integer, B for a boolean, W for a number of another width, O for a value that is boxed or
+may be absent, and R for an object with effects: a finaliser, a getter, and operators of its own.
 """
 
 from dataclasses import dataclass, field
