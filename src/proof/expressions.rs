@@ -213,8 +213,16 @@ impl<'t> Machine<'_, 't> {
         };
         // Python asks the object, and Java unboxes.
         let runs_code = self.semantics.truth_runs_code && !is_boolean;
-        let question = if runs_code { self.effect(Form::Truth, &[value]) } else { value };
+        let question = if runs_code { self.ask_truth(value) } else { value };
         self.path.answers.get(&question).copied().ok_or(Stop::Undecided(question))
+    }
+
+    /// Asking twice in a row is as asking once. Python's own compiler takes that liberty.
+    fn ask_truth(&mut self, value: Term) -> Term {
+        if self.path.last_test != Some((value, self.path.world)) {
+            self.path.last_test = Some((value, self.effect(Form::Truth, &[value])));
+        }
+        self.path.world
     }
 }
 

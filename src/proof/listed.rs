@@ -3,17 +3,13 @@
 
 use crate::language::semantics::Semantics;
 use crate::rewrite::conditions::is_assignment;
+use crate::rewrite::hazards::shows_its_variables;
 use crate::syntax::functions::Function;
 use crate::syntax::tree::{Kind, Node, Role};
 
-/// Whether nothing in the function, or in its file, can see its variables or its shape by other means than their names.
+/// Whether the rules hold in this function at all.
 pub fn is_admitted(function: &Function, semantics: &Semantics) -> bool {
-    let is_among = |word: &str, list: &[String]| list.iter().any(|it| it == word);
-    let tree = function.node.tree();
-    if semantics.frame_readers.iter().any(|word| tree.text.contains(word)) {
-        return false;
-    }
-    if function.node.words().any(|word| is_among(word, &semantics.unprovable)) {
+    if shows_its_variables(function.node, semantics) {
         return false;
     }
     // What such a declaration means depends on its block, and the rules see through blocks.

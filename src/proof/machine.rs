@@ -69,6 +69,8 @@ pub struct Path<'t> {
     pub held: usize,
     pub fresh_hold: Option<FreshHold>,
     pub answers: HashMap<Term, bool>,
+    /// The value whose truth was last asked for, and that effect.
+    pub last_test: Option<(Term, Term)>,
     /// It is in code that may run more than once.
     pub is_in_region: bool,
 }
@@ -114,6 +116,7 @@ pub fn normal_form<'t>(
         held: 0,
         fresh_hold: None,
         answers: HashMap::new(),
+        last_test: None,
         is_in_region: false,
     };
     let mut machine = Machine {

@@ -63,6 +63,8 @@ struct Pair<'t> {
 
 struct Prover<'t> {
     revisions: &'t [Revision],
+    /// By revision, the names that either version writes.
+    rebound: &'t [HashSet<&'t str>],
     before: &'t View<'t>,
     pairs: &'t [Pair<'t>],
     /// The pairs that are inlined where they are called.
@@ -78,11 +80,15 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
         .iter()
         .map(|trees| trees.each_ref().map(|tree| tree.as_ref().map(functions::outermost).unwrap_or_default()))
         .collect();
+    let rebound: Vec<HashSet<&str>> =
+        trees.iter().map(|sides| sides.iter().flatten().flat_map(variables::rebound_names).collect()).collect();
     let mut pairs = Vec::new();
     for (number, (revision, [old, new])) in revisions.iter().zip(&functions).enumerate() {
         let Some(semantics) = revision.old.file.language.map(Language::semantics) else { continue };
-        let routine =
-            |function, side: &Side| Routine { function, variables: Variables::new(function, &side.file, semantics) };
+        let routine = |function, side: &Side| Routine {
+            function,
+            variables: Variables::new(function, &side.file, &rebound[number], semantics),
+        };
         for function in old {
             let partner = new.iter().find(|it| it.is_namesake_of(function)).map(|it| routine(it, &revision.new));
             pairs.push(Pair { revision: number, old: Some(routine(function, &revision.old)), new: partner });
@@ -91,7 +97,8 @@ pub fn changed_functions(revisions: &[Revision], before: &View) -> Vec<Changed> 
             pairs.push(Pair { revision: number, old: None, new: Some(routine(function, &revision.new)) });
         }
     }
-    let mut prover = Prover { revisions, before, pairs: &pairs, helpers: Vec::new(), proofs: HashMap::new() };
+    let mut prover =
+        Prover { revisions, rebound: &rebound, before, pairs: &pairs, helpers: Vec::new(), proofs: HashMap::new() };
     prover.helpers = (0..pairs.len()).filter(|&index| prover.is_helper(index)).collect();
     let mut changed = Vec::new();
     for (index, pair) in pairs.iter().enumerate().filter(|(_, pair)| pair.is_changed()) {
@@ -153,6 +160,7 @@ impl<'t> Prover<'t> {
             && (item.visibility == Visibility::Public || self.before.definitions(name).iter().any(is_other));
         let is_write = |it: &Use| it.access == Access::Write;
         let is_reassigned = [old, new].into_iter().any(|side| side.file.uses_of(name).iter().any(is_write))
+            || self.rebound[pair.revision].contains(name)
             || self.before.users(item).any(|user| is_write(user.mention))
             || self
                 .before

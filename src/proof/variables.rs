@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::index::File;
 use crate::language::semantics::Semantics;
-use crate::rewrite::conditions::is_assignment;
-use crate::rewrite::context;
+use crate::rewrite::context::{self, is_written};
 use crate::syntax::functions::Function;
 use crate::syntax::survey::{Access, How, Kind as DefinitionKind, Level, Survey};
 use crate::syntax::surveyor::words;
-use crate::syntax::tree::{Kind, Node, Role};
+use crate::syntax::tree::{Kind, Node, Role, Tree};
 
 /// A variable, by its first definition in the survey.
 pub type Binding = usize;
@@ -41,7 +40,8 @@ pub struct Variables<'t> {
 }
 
 impl<'t> Variables<'t> {
-    pub fn new(function: &Function<'t>, file: &File, semantics: &Semantics) -> Self {
+    /// `rebound` are the file's `rebound_names`.
+    pub fn new(function: &Function<'t>, file: &File, rebound: &HashSet<&str>, semantics: &Semantics) -> Self {
         let (span, survey) = (function.node.span(), &file.survey);
         let is_local = |index: usize| {
             let definition = &survey.definitions[index];
@@ -62,7 +62,7 @@ impl<'t> Variables<'t> {
                         variables.writes.insert(mention.at);
                     }
                 }
-                How::Name(Some(binding)) if is_never_rebound(file, binding, semantics) => {
+                How::Name(Some(binding)) if is_never_rebound(file, rebound, binding, semantics) => {
                     variables.constants.insert(mention.at);
                 }
                 _ => {}
@@ -167,8 +167,15 @@ fn needs_cell(variable: &Variable, mentions: &[Node], assigned: &[Node], semanti
     semantics.copies_values && !is_reference && mentions.iter().any(|it| is_changed_in_place(*it))
 }
 
+/// The names that something other than a declaration writes, anywhere in the file.
+pub fn rebound_names(tree: &Tree) -> HashSet<&str> {
+    let is_declared = |name: Node| name.parent().is_some_and(|it| it.kind() == Kind::Declare);
+    let names = tree.root().descendants().filter(|node| node.kind() == Kind::Name);
+    names.filter(|name| !is_declared(*name) && is_written(*name)).map(Node::text).collect()
+}
+
 /// Whether the file's own definition `binding` is the only thing that its name ever means.
-fn is_never_rebound(file: &File, binding: usize, semantics: &Semantics) -> bool {
+fn is_never_rebound(file: &File, rebound: &HashSet<&str>, binding: usize, semantics: &Semantics) -> bool {
     let definition = &file.survey.definitions[binding];
     let is_closed = match definition.kind {
         // Any module can set the attributes of a Python module.
@@ -181,6 +188,7 @@ fn is_never_rebound(file: &File, binding: usize, semantics: &Semantics) -> bool 
     };
     is_closed
         && file.survey.definitions.iter().filter(|it| it.binding == definition.binding).count() == 1
+        && !rebound.contains(definition.name.as_str())
         && file.uses_of(&definition.name).iter().all(|it| it.access != Access::Write)
 }
 
@@ -202,32 +210,6 @@ pub fn is_assigned(name: Node) -> bool {
 fn is_parameter(name: Node, function: Node) -> bool {
     let is_own = |it: Node| matches!(it.role(), Role::Parameter | Role::Object) && it.parent() == Some(function);
     name.role() == Role::Name && name.parent().is_some_and(is_own)
-}
-
-/// Whether a pattern, an operator such as `+=`, or a pointer may give the place a new value.
-fn is_written(place: Node) -> bool {
-    let mut node = place;
-    while let Some(parent) = node.parent() {
-        if node.role() == Role::Target && parent.kind() != Kind::Case {
-            return true;
-        }
-        if !matches!(parent.kind(), Kind::Other | Kind::Unary | Kind::Binary | Kind::Parenthesized | Kind::List) {
-            return false;
-        }
-        for token in parent.own_tokens() {
-            let word = &place.tree().text[token.clone()];
-            let takes_place = matches!(word, "&" | "del" | "delete" | "mut") && parent.kind() != Kind::Binary;
-            let is_write = if token.start < node.span().start { takes_place } else { is_assignment(word) };
-            if is_write || matches!(word, "++" | "--") {
-                return true;
-            }
-        }
-        if !matches!(parent.kind(), Kind::Parenthesized | Kind::List) {
-            return false;
-        }
-        node = parent;
-    }
-    false
 }
 
 /// Whether a Go value may change although its variable is not assigned: through a field, a method or a slice of it.

@@ -2,9 +2,40 @@
 //!
 //! The prover and the rewrites both ask here, so that they agree on where an expression cannot simply stand for its value.
 
-use super::conditions::with_parentheses;
+use super::conditions::{is_assignment, with_parentheses};
 use crate::language::semantics::Semantics;
 use crate::syntax::tree::{Kind, Node, Role};
+
+/// Whether an assignment, a pattern, an operator such as `+=`, or a pointer may give the place a new value.
+pub fn is_written(place: Node) -> bool {
+    let (mut node, mut is_operand) = (place, true);
+    while let Some(parent) = node.parent() {
+        if node.role() == Role::Target && parent.kind() != Kind::Case {
+            return true;
+        }
+        let may_be_operator = matches!(parent.kind(), Kind::Other | Kind::Unary | Kind::Binary);
+        if is_operand && may_be_operator && has_writing_operator(parent, node) {
+            return true;
+        }
+        match parent.kind() {
+            Kind::Parenthesized | Kind::List => {}
+            // These may be parts of a pattern.
+            Kind::Other | Kind::Map | Kind::Pair | Kind::Spread => is_operand = false,
+            _ => return false,
+        }
+        node = parent;
+    }
+    false
+}
+
+fn has_writing_operator(operation: Node, operand: Node) -> bool {
+    operation.own_tokens().into_iter().any(|token| {
+        let word = &operation.tree().text[token.clone()];
+        let takes_place = matches!(word, "&" | "del" | "delete" | "mut") && operation.kind() != Kind::Binary;
+        let is_write = if token.start < operand.span().start { takes_place } else { is_assignment(word) };
+        is_write || matches!(word, "++" | "--")
+    })
+}
 
 /// The type that a parameter or a declaration writes out.
 pub fn written_type(declaration: Node<'_>) -> Option<Node<'_>> {

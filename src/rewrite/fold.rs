@@ -228,7 +228,7 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
         {
             let node = self.tree.node_at(mention.at);
             // Its address may be taken, or a macro may write it.
-            let may_change = node.kind() != Kind::Name || node.parent().is_some_and(|it| it.kind() == Kind::Unary);
+            let may_change = node.kind() != Kind::Name || context::is_written(node);
             if mention.access == Access::Write || may_change || !(statement.end..block.span().end).contains(&mention.at)
             {
                 return None;

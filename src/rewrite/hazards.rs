@@ -6,6 +6,12 @@ use crate::language::semantics::Semantics;
 use crate::syntax::survey::Span;
 use crate::syntax::tree::{Kind, Node, Role};
 
+/// Whether something in the function, or in its file, may see its variables or its shape by other means than their names.
+pub fn shows_its_variables(function: Node, semantics: &Semantics) -> bool {
+    semantics.frame_readers.iter().any(|word| function.tree().text.contains(word))
+        || function.words().any(|word| semantics.unprovable.iter().any(|it| it == word))
+}
+
 /// Whether the function means the same without `dead`, which never runs. `gone` is all that goes with it.
 pub fn can_drop(dead: Node, gone: &Span, semantics: &Semantics) -> bool {
     let scope = dead.ancestors().find(|it| it.is_function()).unwrap_or(dead.tree().root());

@@ -372,7 +372,18 @@ fn a_secret_is_masked_on_its_way_out_and_put_back() {
     let proposal = json!({"changeSet": [crate::project::replace("m.py", old, "    return 'BRIDGE_SECRET_1_'\n")]});
     let server = serve(vec![said("openai", &proposal.to_string(), false)]);
     let test = "python3 -c 'import m; m.connect()'";
-    let flags = ["--agent", "openai/m", "--base-url", &server.url, "--rounds", "1", "--accept-gap", "function", "--validate", test];
+    let flags = [
+        "--agent",
+        "openai/m",
+        "--base-url",
+        &server.url,
+        "--rounds",
+        "1",
+        "--accept-gap",
+        "function",
+        "--validate",
+        test,
+    ];
     project.run(&[&["run", "--surface", "m.py"], &flags[..]].concat()).ends(0, "");
     assert_eq!(project.read("m.py"), format!("def connect():\n    return '{key}'\n"));
     assert!(server.requests.lock().unwrap().iter().all(|(_, body)| !body.to_string().contains(&key)));

@@ -23,8 +23,8 @@ import changes
 import languages
 from programs import CONSTANT, Generator
 
-# bridge rewrites at most 40 places of a file at once.
-PER_FILE = 20
+# bridge parses a file anew for each rewrite in it, so small files are quicker.
+PER_FILE = 3
 ASSUMPTIONS = ["--assume", 'on("x")=true', "--assume", 'on("y")=false']
 MARKER = re.compile(r"^(?=.*[mM]arkQ\d+Q)", re.MULTILINE)
 
@@ -85,7 +85,7 @@ def proven_pairs(options, folder, language, rng):
     )
     write_project(folder, language, [pair.new for pair in pairs])
     verdicts = {}
-    for entry in ask_bridge(options, folder, "check", "--behaviour")["behaviour"]:
+    for entry in ask_bridge(options, folder, "check", "--behaviour", "--validate", "true")["behaviour"]:
         for number in re.findall(r"Q(\d+)Q", entry["function"]):
             verdicts[int(number)] = verdicts.get(int(number), True) and entry["proven"]
     return [pair for number, pair in enumerate(pairs, 1) if verdicts.get(number)]

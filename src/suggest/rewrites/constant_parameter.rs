@@ -64,6 +64,7 @@ fn rewrite<'a>(
         survey.uses.iter().filter(|it| it.how == How::Name(Some(parameter.binding)) && it.at != parameter.at).collect();
     let reads: Vec<_> = uses.iter().map(|it| source.tree.node_at(it.at)).collect();
     let is_set_again = uses.iter().any(|it| it.access == Access::Write)
+        || reads.iter().any(|it| crate::rewrite::context::is_written(*it))
         || file.items().any(|it| it.binding == parameter.binding && it.index != parameter.index);
     // A value that decides nothing would only lose its name, unless it keeps one as a named argument, or is a word.
     let keeps_its_sense = |read: &crate::syntax::tree::Node| {

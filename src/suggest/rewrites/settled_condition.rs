@@ -10,7 +10,8 @@
 use super::same_branches::bare;
 use super::{Rewrite, Source};
 use crate::rewrite::blocks;
-use crate::rewrite::conditions::{decides, is_assignment, is_pure};
+use crate::rewrite::conditions::{decides, is_pure};
+use crate::rewrite::context;
 use crate::rewrite::literal::Literal;
 use crate::suggest::Reason;
 use crate::syntax::survey::{Access, How, Level, Span, Survey, Use, covers};
@@ -150,13 +151,7 @@ fn is_shared(name: Node) -> bool {
 /// Whether the name is assigned to, or updated as in `a--`.
 fn is_written(survey: &Survey, name: Node) -> bool {
     let is_write = |it: &Use| it.at == name.span().start && it.access == Access::Write;
-    if name.role() == Role::Target || survey.uses.iter().any(is_write) {
-        return true;
-    }
-    let Some(parent) = name.parent() else { return false };
-    parent.children().next() == Some(name)
-        && matches!(parent.kind(), Kind::Other | Kind::Binary)
-        && (is_assignment(&parent.operator()) || parent.has_token("++") || parent.has_token("--"))
+    context::is_written(name) || survey.uses.iter().any(is_write)
 }
 
 #[cfg(test)]

@@ -76,7 +76,12 @@ fn plain_store(old: Item, item: Item) -> Option<std::ops::Range<usize>> {
     if item.file.uses_of(&item.name).iter().any(|it| item.extent.contains(&it.at) && it.at > item.at) {
         return None;
     }
-    let store = store_at(&analysis::tree(&item.file.path, language, &item.file.survey.text)?, item.at)?;
+    let tree = analysis::tree(&item.file.path, language, &item.file.survey.text)?;
+    let function = tree.node_at(item.at).ancestors().filter(|it| it.is_function()).last()?;
+    if rewrite::hazards::shows_its_variables(function, language.semantics()) {
+        return None;
+    }
+    let store = store_at(&tree, item.at)?;
     let limit = if language.semantics().drops_values { Value::Literal } else { Value::Plain };
     (store.value <= limit).then_some(store.statement)
 }
