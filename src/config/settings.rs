@@ -17,7 +17,7 @@ pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
 const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 const DEFAULT_WORKSPACE_MB: u32 = 20 << 10;
-const DEFAULT_SEARCH_INPUTS: u32 = 10_000;
+const DEFAULT_SEARCH_INPUTS: u32 = 5000;
 const DEFAULT_SEARCH_MS: u32 = 60_000;
 const FILE_BYTES: u64 = 1 << 20;
 

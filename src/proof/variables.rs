@@ -157,6 +157,10 @@ fn needs_cell(variable: &Variable, mentions: &[Node], assigned: &[Node], semanti
         return true;
     }
     let Some(declaration) = variable.declaration else { return false };
+    // The caller may have handed over its only hold on the argument, which a new value then lets go.
+    if semantics.has_finalisers && declaration.kind() == Kind::Parameter && assigned.len() > 1 {
+        return true;
+    }
     // In JavaScript it is an error to assign a constant again, or a variable before its declaration.
     let is_constant = declaration.parent().is_some_and(|it| it.kind() == Kind::Declarations && it.has_token("const"));
     if (is_constant && assigned.len() > 1) || mentions[0].parent() != Some(declaration) {

@@ -70,8 +70,17 @@ fn seeds_after(edits: &[Edit], waiting: &[usize]) -> Vec<usize> {
 }
 
 impl<F: FnOnce() -> Survey> Folder<'_, F> {
+    fn shows_its_variables(&self, at: usize) -> bool {
+        let function = self.tree.node_at(at).ancestors().filter(|it| it.is_function()).last();
+        function.is_some_and(|it| super::hazards::shows_its_variables(it, self.language.semantics()))
+    }
+
     /// The next step from the literal at `at`.
     fn step(&self, at: usize) -> Option<Vec<Edit>> {
+        // JavaScript's `eval` sees each block, and would miss one that goes.
+        if self.language.semantics().calls_take_receivers && self.shows_its_variables(at) {
+            return None;
+        }
         let innermost = self.tree.node_at(at);
         let mut near = std::iter::once(innermost).chain(innermost.ancestors().take(2));
         let (node, value) = near.find_map(|node| Some((node, Literal::of(node)?)))?;
@@ -213,6 +222,9 @@ impl<F: FnOnce() -> Survey> Folder<'_, F> {
             && semantics.is_static()
             && Some(declared.text()) != context::evident_type(value, semantics)
         {
+            return None;
+        }
+        if self.shows_its_variables(target.span().start) {
             return None;
         }
         let statement = store_at(self.tree, target.span().start)?.statement;

@@ -115,8 +115,11 @@ def rewritten_pairs(options, folder, language, rng):
         if not is_plain_edit or "needs" not in proposal:
             continue
         text = files[operations[0]["path"]]
-        versions = [MARKER.split(it)[1:-1] for it in (text, edited(text, operations))]
-        pairs += [Pair(proposal["reason"], old, new) for old, new in zip(*versions) if old != new]
+        before, after = MARKER.split(text), MARKER.split(edited(text, operations))
+        # All programs run on the one prelude, so a change to its signatures cannot be tried.
+        if proposal["reason"].endswith("-parameter") and before[0] != after[0]:
+            continue
+        pairs += [Pair(proposal["reason"], old, new) for old, new in zip(before[1:-1], after[1:-1]) if old != new]
     return pairs
 
 

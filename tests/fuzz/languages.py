@@ -247,7 +247,9 @@ class Go(Language):
     types = {"I": "int", "B": "bool", "R": "R", "W": "float64", "O": "error"}
     conditional = attempt = None
     semicolon, head_of_if = "", "if {0}"
-    marker, constant, loop = "func Mark@() {}", "const k@ = true", "for {0} := 0; {0} < 2; {0}++"
+    marker, constant = "func Mark@() {}", "const k@ = true"
+    # The body may set the variable, so another one ends the loop.
+    loop = "for {0}, turn := 0, 0; turn < 2; {0}, turn = {0}+1, turn+1"
     files = {"go.mod": "module fuzz\n\ngo 1.19\n"}
     build, run, error = ["go", "build", "-gcflags=-e -N -l", "-o", "main", "."], ["./main"], r"main\.go:(\d+):"
     basics = [*BASICS, ("W", "1", ""), ("W", "2.0", ""), ("O", "none()", ""), ("O", "problem({0})", "I")]

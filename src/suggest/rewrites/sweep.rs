@@ -82,6 +82,11 @@ fn plain_store(old: Item, item: Item) -> Option<std::ops::Range<usize>> {
         return None;
     }
     let store = store_at(&tree, item.at)?;
-    let limit = if language.semantics().drops_values { Value::Literal } else { Value::Plain };
+    // Where finalisers run at once, a store may keep a value alive, or let go of the one before.
+    let has_finalisers = language.semantics().has_finalisers;
+    if has_finalisers && item.file.items().any(|it| it.binding == item.binding && it.index != item.index) {
+        return None;
+    }
+    let limit = if has_finalisers { Value::Literal } else { Value::Plain };
     (store.value <= limit).then_some(store.statement)
 }
