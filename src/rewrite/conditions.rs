@@ -77,13 +77,14 @@ pub fn is_literal(node: Node) -> bool {
 
 /// Whether reading the name cannot fail. A compiler sees to that, and so does a declaration before it.
 fn is_declared(name: Node, semantics: &Semantics) -> bool {
-    if semantics.is_static() {
-        return true;
-    }
-    // Python's `del` takes a variable away again.
-    let is_deleted = |it: Node| it.text() == name.text() && it.ancestors().take(2).any(|it| it.has_token("del"));
+    semantics.is_static() || (context::declaration_of(name).is_some() && !may_be_deleted(name))
+}
+
+/// Whether Python's `del` takes the variable away somewhere in its function, after which reading it fails.
+pub fn may_be_deleted(name: Node) -> bool {
+    let deletes = |it: Node| it.text() == name.text() && it.ancestors().take(2).any(|it| it.has_token("del"));
     let function = name.ancestors().filter(|it| it.is_function()).last();
-    context::declaration_of(name).is_some() && !function.is_some_and(|it| it.descendants().any(is_deleted))
+    function.is_some_and(|it| it.descendants().any(deletes))
 }
 
 /// Whether it is a literal, or a variable of a type on which no operator runs code.

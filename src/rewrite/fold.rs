@@ -46,10 +46,17 @@ pub fn fold(path: &str, language: &'static Language, text: &str, mut edits: Vec<
         let mut steps: Vec<_> = seeds.into_iter().filter_map(|at| Some((at, folder.step(at)?))).collect();
         steps.sort_by_key(|(_, step)| step.iter().map(|(span, _)| span.len()).sum::<usize>());
         (edits, waiting) = (Vec::new(), Vec::new());
+        let mut changed_functions = Vec::new();
         for (at, step) in steps {
-            if step.iter().any(|(span, _)| edits.iter().any(|(taken, _)| collide(span, taken))) {
+            // In Python each of two steps may count on an assignment that the other drops, so they take turns.
+            let function = tree.node_at(at).ancestors().filter(|it| it.is_function()).last();
+            let drops_assignment = step.iter().any(|(span, _)| text[span.clone()].contains(['=', '\n']));
+            let function = function.filter(|_| language.semantics().assignment_declares && drops_assignment);
+            let has_to_wait = function.is_some_and(|it| changed_functions.contains(&it));
+            if has_to_wait || step.iter().any(|(span, _)| edits.iter().any(|(taken, _)| collide(span, taken))) {
                 waiting.push(at);
             } else {
+                changed_functions.extend(function);
                 edits.extend(step);
             }
         }

@@ -9,6 +9,8 @@
 use super::callers::{self, Trees};
 use super::{Cut, Finding, Proof, Reason, Suggester};
 use crate::index::{File, Item};
+use crate::rewrite::conditions::may_be_deleted;
+use crate::rewrite::hazards::shows_its_variables;
 use crate::syntax::stores::{Value, value_of};
 use crate::syntax::survey::{Kind, Level, Span, Visibility};
 use crate::syntax::tree::{self, Node, Role, Tree};
@@ -43,8 +45,9 @@ pub(super) fn declared(parameter: Item, function: Item, tree: &Tree) -> Option<(
     let mut comments = survey.comments.iter().filter(|it| above.contains(&it.start));
     let is_described = comments.any(|it| survey.text[it.clone()].contains(&parameter.name));
     let is_moved = function.file.language?.semantics().drops_values && !node.get(Role::Type)?.text().starts_with('&');
-    let reads_all =
-        body.words().any(|word| word == "arguments") || declaration.has_token("*") || declaration.has_token("/");
+    let reads_all = shows_its_variables(declaration, function.file.language?.semantics())
+        || declaration.has_token("*")
+        || declaration.has_token("/");
     let has_effect = node.get(Role::Value).is_some_and(|default| value_of(default).is_none());
     if is_stub || is_described || is_moved || reads_all || has_effect || !all.iter().all(is_plain) {
         return None;
@@ -89,6 +92,9 @@ fn finding<'a>(suggester: &Suggester<'a>, parameter: Item<'a>, trees: &mut Trees
         // Where an unused variable does not compile, the argument may be the last use of one.
         let must_be_used = !caller.family()?.table.sites.must_be_used.is_empty();
         value_of(given(argument)).filter(|value| *value == Value::Literal || !must_be_used)?;
+        if given(argument).descendants().any(|it| it.kind() == tree::Kind::Name && may_be_deleted(it)) {
+            return None;
+        }
         cuts.push(Cut::Entry(caller, argument.span()));
     }
     let summary = format!(

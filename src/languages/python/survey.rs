@@ -1,6 +1,6 @@
 //! A Python module's definitions, uses and sites.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::*;
@@ -18,6 +18,8 @@ struct Walker<'a, 's> {
     surveyor: &'s mut Surveyor<'a>,
     /// Names that the current function declares `global` or `nonlocal`, with its scope.
     outer_names: HashSet<(usize, String)>,
+    /// By the scope of a comprehension, the scope in which its `:=` binds.
+    walrus_scopes: HashMap<usize, usize>,
     /// The scope and definition of the class whose method this is.
     class: Option<(usize, usize)>,
     /// Where a string may be a type, or other code.
@@ -29,7 +31,15 @@ pub fn walk(module: &[Stmt], exports: &[String], surveyor: &mut Surveyor) {
     let leads = |stmt: &&Stmt| is_docstring(stmt) || is_future(stmt);
     let first = module.iter().find(|stmt| !leads(stmt));
     surveyor.header = first.map_or(surveyor.text.len(), |stmt| span(stmt).start);
-    Walker { surveyor, outer_names: HashSet::new(), class: None, in_type: false, in_try: false }.statements(module);
+    Walker {
+        surveyor,
+        outer_names: HashSet::new(),
+        walrus_scopes: HashMap::new(),
+        class: None,
+        in_type: false,
+        in_try: false,
+    }
+    .statements(module);
     for guard in module.iter().filter_map(Stmt::as_if_stmt) {
         let test = &surveyor.text[span(&*guard.test)];
         if test.contains("__name__ ==") || test.contains("TYPE_CHECKING") {
@@ -326,11 +336,18 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
+    fn walrus_scope(&self) -> usize {
+        let scope = self.surveyor.context.scope;
+        self.walrus_scopes.get(&scope).copied().unwrap_or(scope)
+    }
+
     fn comprehension(&mut self, generators: &[Comprehension], results: &[Option<&Expr>]) {
         for (index, generator) in generators.iter().enumerate() {
             if index == 0 {
                 self.visit_expr(&generator.iter);
+                let outer = self.walrus_scope();
                 self.surveyor.open_scope(Level::Local);
+                self.walrus_scopes.insert(self.surveyor.context.scope, outer);
             } else {
                 self.arm(&generator.iter);
             }
@@ -385,6 +402,13 @@ impl<'a> Walker<'a, '_> {
 
     fn expression(&mut self, expr: &Expr) {
         match expr {
+            Expr::Named(it) => {
+                self.visit_expr(&it.value);
+                self.nested(|this| {
+                    this.surveyor.context.scope = this.walrus_scope();
+                    this.visit_expr(&it.target);
+                });
+            }
             Expr::Name(it) if it.ctx.is_store() => self.store(&it.id, span(it).start),
             Expr::Name(it) => self.surveyor.name(&it.id, span(it).start, Lookup::Value),
             Expr::Attribute(it) => {
