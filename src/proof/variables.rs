@@ -107,8 +107,8 @@ impl<'t> Variables<'t> {
             match node.kind() {
                 Kind::Name if !is_key(node) => drop(names.insert(node.span().start, node)),
                 Kind::Tokens => self.cells.extend(words(node.text()).map(|(_, word)| word)),
-                // A docstring is no value.
-                Kind::String if !semantics.frame_readers.is_empty() && !is_docstring(node) => {
+                // A docstring is no value, and no library runs the message of an error.
+                Kind::String if !semantics.frame_readers.is_empty() && !is_docstring(node) && !is_message(node) => {
                     quoted.extend(words(node.text()).map(|(_, word)| word));
                 }
                 _ => {}
@@ -194,6 +194,12 @@ fn is_never_rebound(file: &File, rebound: &HashSet<&str>, binding: usize, semant
         && file.survey.definitions.iter().filter(|it| it.binding == definition.binding).count() == 1
         && !rebound.contains(definition.name.as_str())
         && file.uses_of(&definition.name).iter().all(|it| it.access != Access::Write)
+}
+
+/// As in `raise ValueError("no prices")`.
+fn is_message(string: Node) -> bool {
+    let call = string.parent().filter(|it| it.kind() == Kind::Call);
+    call.and_then(Node::parent).is_some_and(|it| it.kind() == Kind::Throw)
 }
 
 fn is_docstring(string: Node) -> bool {
