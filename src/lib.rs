@@ -1,44 +1,25 @@
 //! The `bridge` program. Its interface is the command line, which `docs/` describes.
 
-mod agent;
-mod analysis;
-mod behaviour;
-mod cache;
-mod change;
-mod check;
-mod checkout;
-mod checks;
-mod cli;
-mod config;
-mod diff;
-mod duplicates;
-mod engine;
-mod error;
-mod exec;
-mod fault;
-mod gate;
-mod git;
-mod index;
-mod init;
-mod language;
-mod languages;
-mod ledger;
-mod loops;
-mod mcp;
-mod platform;
-mod project;
-mod proof;
-mod rank;
-mod reach;
-mod report;
-mod rewrite;
-mod scan;
-mod suggest;
+// The rooms. Each imports only those above it.
+mod base;
+
 mod syntax;
-mod text;
-mod txn;
-mod verify;
-mod workspace;
+
+mod project;
+
+mod graph;
+
+mod store;
+
+mod judge;
+
+mod engine;
+
+mod propose;
+
+mod loops;
+
+mod cli;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

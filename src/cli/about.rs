@@ -1,11 +1,12 @@
 //! `bridge init`, `schema`, `completions` and `man`: what fits bridge into a project and a shell.
 
-use clap::CommandFactory;
-
-use super::{Cli, Global, output};
-use crate::error::Result;
-use crate::report::{input_schema, output_schema};
-use crate::{change, config, engine};
+use super::global::Global;
+use super::output;
+use super::report::{input_schema, output_schema};
+use crate::base::error::Result;
+use crate::engine;
+use crate::project::config;
+use crate::store::change;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  bridge init\n  bridge init --skill")]
@@ -26,7 +27,7 @@ pub enum Schema {
 }
 
 pub fn init(args: Init, global: &Global) -> Result<u8> {
-    let done = crate::init::init(&global.root()?, args.skill, &global.workers(), &output::notify)?;
+    let done = crate::cli::init::init(&global.root()?, args.skill, &global.workers(), &output::notify)?;
     output::result(global, &done, |out| {
         done.written.iter().try_for_each(|path| writeln!(out, "Wrote {path}."))?;
         done.left_alone.iter().try_for_each(|path| writeln!(out, "{path} exists, and was left alone."))?;
@@ -52,16 +53,16 @@ pub fn schema(of: Schema) -> Result<u8> {
     output::print(|out| writeln!(out, "{schema:#}")).map(|()| 0)
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Result<u8> {
+pub fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<u8> {
     // It would panic on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "bridge", &mut script);
+    clap_complete::generate(shell, &mut command, "bridge", &mut script);
     output::print(|out| out.write_all(&script)).map(|()| 0)
 }
 
 /// One page, with a section for each command.
-pub fn man() -> Result<u8> {
-    let mut command = Cli::command().disable_help_subcommand(true);
+pub fn man(command: clap::Command) -> Result<u8> {
+    let mut command = command.disable_help_subcommand(true);
     command.build();
     output::print(|out| {
         clap_mangen::Man::new(command.clone()).render(out)?;

@@ -3,14 +3,15 @@
 use std::io::{self, IsTerminal, Read};
 use std::path::PathBuf;
 
-use super::{Global, command, output, trials};
-use crate::change::PROPOSAL_BYTES;
-use crate::checks::Check;
-use crate::config::{Flags, PathSet, Simpler};
+use super::global::{Global, command};
+use super::{output, trials};
+use crate::base::error::{Code, Refusal, Result};
 use crate::engine::{self, Options, Report, Scrutiny, Validation};
-use crate::error::{Code, Refusal, Result};
-use crate::rewrite::assumption::Assumption;
-use crate::suggest;
+use crate::project::commands::Check;
+use crate::project::config::{Flags, PathSet, Simpler};
+use crate::propose::suggest;
+use crate::store::change::PROPOSAL_BYTES;
+use crate::syntax::rewrite::assumption::Assumption;
 
 #[derive(clap::Args)]
 #[command(
@@ -92,10 +93,11 @@ pub struct Args {
 
 pub fn run(mut args: Args, global: &Global) -> Result<u8> {
     args.require_equivalence |= !args.assume.is_empty();
-    let root = global.root()?.with(Flags { assumptions: args.assume, ..args.flags });
+    let root = global.root()?;
+    let flags = Flags { assumptions: args.assume, ..args.flags };
     let proposal = match &args.id {
         Some(id) => {
-            let proposal = suggest::by_id(&root, id, &global.workers())?;
+            let proposal = suggest::by_id(&root, &flags, id, &global.workers())?;
             args.require_evidence = true;
             args.require_equivalence |= proposal.get("needs").is_some();
             Some(proposal.to_string().into_bytes())
@@ -109,6 +111,7 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
         (false, false) => Scrutiny::None,
     };
     let options = Options {
+        flags,
         allowed_paths: (!args.allowed_paths.is_empty())
             .then(|| PathSet::from_arguments(&root, &args.allowed_paths))
             .transpose()?,

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::{Global, command, output, progress};
-use crate::check::{self, Checked, Options};
-use crate::config::{Flags, Simpler};
-use crate::error::{Result, json_name};
-use crate::report::check::{headline, markdown, sarif, steps};
+use super::global::{Global, command};
+use super::report::check::{headline, markdown, sarif, steps};
+use super::{output, progress};
+use crate::base::error::{Result, json_name};
+use crate::project::config::{Flags, Simpler};
+use crate::propose::review::{self, Checked, Options};
 
 #[derive(clap::Args)]
 #[command(
@@ -53,14 +54,14 @@ pub fn run(
     Args { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate, format, flags }: Args,
     global: &Global,
 ) -> Result<u8> {
-    let root = global.root()?.with(flags);
-    let options = Options { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate };
-    let checked = progress::during("checking", || check::check(&root, &options, &global.workers(), &output::notify))?;
+    let root = global.root()?;
+    let options = Options { base, staged, max_cyclomatic, no_regress, simpler, behaviour, validate, flags };
+    let checked = progress::during("checking", || review::check(&root, &options, &global.workers(), &output::notify))?;
     match format.unwrap_or(if output::wants_json(global) { Format::Json } else { Format::Text }) {
         Format::Text => output::print(|out| text(&checked, out)),
         Format::Json => output::json(&checked),
         Format::Markdown => output::print(|out| out.write_all(markdown(&checked).as_bytes())),
-        Format::Sarif => output::whole_json(&sarif(&checked, &crate::text::from_os(root.in_git("").as_os_str()))),
+        Format::Sarif => output::whole_json(&sarif(&checked, &crate::base::text::from_os(root.in_git("").as_os_str()))),
     }?;
     Ok(u8::from(!checked.passed))
 }

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Global, command, output, roles};
-use crate::config::{Flags, PathSet};
-use crate::error::{Result, excerpt};
+use super::global::{Global, command};
+use super::{output, roles};
+use crate::base::error::{Result, excerpt};
 use crate::loops::clean::{self, Options, ROLES, Report, Stop};
+use crate::project::config::{Flags, PathSet};
 
 #[derive(clap::Args)]
 #[command(
@@ -44,7 +45,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, mut arguments) = (global.root()?.with(args.flags), args.agents.arguments(&ROLES)?);
+    let (root, mut arguments) = (global.root()?, args.agents.arguments(&ROLES)?);
     arguments.set("scope", PathSet::existing(&root, &args.paths)?.map(|it| it.entries().join("\n")));
     arguments.set("n", args.n);
     arguments.set("validate", args.validate);
@@ -52,7 +53,12 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     arguments.set("setup", args.setup);
     arguments.set("rules", args.rules.map(|path| root.current_dir.join(path).display().to_string()));
     arguments.set("agent-timeout-ms", args.agent_timeout_ms);
-    let report = clean::run(&root, &Options { arguments, new: args.new }, &global.workers(), &output::notify)?;
+    let report = clean::run(
+        &root,
+        &Options { arguments, new: args.new, flags: args.flags },
+        &global.workers(),
+        &output::notify,
+    )?;
     output::result(global, &report, |out| text(&report, out))?;
     Ok(output::ending(&report.failure))
 }

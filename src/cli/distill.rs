@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use clap::{Arg, ArgMatches, FromArgMatches};
 use serde_json::json;
 
-use super::{Global, output, roles};
-use crate::error::{Refusal, Result, counted, did_you_mean, excerpt};
-use crate::loops::Arguments;
+use super::global::Global;
+use super::{output, roles};
+use crate::base::error::{Refusal, Result, counted, did_you_mean, excerpt};
+use crate::loops::arguments::Arguments;
 use crate::loops::distill::{self, Archives, Label, Options, PARAMETERS, ROLES, Stop, Summary};
 
 #[derive(clap::Args)]

@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output, progress};
-use crate::config::{PathSet, Settings};
-use crate::duplicates::{self, DEFAULT_TOKENS, Duplicates};
-use crate::error::{Result, counted};
+use super::global::Global;
+use super::{output, progress};
+use crate::base::error::{Result, counted};
+use crate::graph::duplicates::{self, DEFAULT_TOKENS, Duplicates};
+use crate::project::config::{Flags, PathSet, Settings};
 
 const TABLE_GROUPS: usize = 20;
 
@@ -25,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
-    let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
+    let (settings, scope) = (Settings::load(&root, &Flags::default())?, PathSet::existing(&root, &args.paths)?);
     let find = || duplicates::find(&root, &settings, scope.as_ref(), args.min_tokens, &global.workers());
     let mut found = progress::during("comparing", find)?;
     let (groups, lines) = (found.groups.len(), found.lines_by_path().values().sum::<u32>());

@@ -8,7 +8,7 @@ Start with:
   bridge rank        see which files most need work
   bridge check       review your uncommitted change";
 
-const GROUPS: [(&str, &[&str]); 5] = [
+pub const GROUPS: [(&str, &[&str]); 5] = [
     ("Look", &["rank", "measure", "suggest", "duplicates", "why", "refs", "reach"]),
     ("Shrink", &["simplify", "undo", "recover"]),
     ("Gate a change", &["check", "apply", "verify", "session"]),
@@ -28,19 +28,4 @@ pub fn grouped(command: clap::Command) -> clap::Command {
     command.help_template(format!(
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{START}\n{lists}\nOptions:\n{{options}}{{after-help}}"
     ))
-}
-
-#[cfg(test)]
-mod tests {
-    use clap::CommandFactory;
-
-    #[test]
-    fn every_command_is_in_one_group() {
-        let command = crate::cli::Cli::command();
-        let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
-        let mut grouped: Vec<_> = super::GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
-        all.sort_unstable();
-        grouped.sort_unstable();
-        assert_eq!(all, grouped);
-    }
 }

@@ -1,7 +1,7 @@
 //! The flags that say how an agent's changes are judged, for the commands that run unattended.
 
-use crate::config::Simpler;
 use crate::engine::Scrutiny;
+use crate::project::config::Simpler;
 
 #[derive(clap::Args)]
 #[group(id = "judging")]

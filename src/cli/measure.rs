@@ -8,12 +8,13 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Global, output};
-use crate::error::{Code, Refusal, Result, counted, json_name};
-use crate::report::measurement::{Json, total};
-use crate::scan::{self, Measured, Scan, Skipped};
-use crate::syntax::Function;
-use crate::txn;
+use super::global::Global;
+use super::output;
+use super::report::measurement::{Json, total};
+use crate::base::error::{Code, Refusal, Result, counted, json_name};
+use crate::project::scan::{self, Measured, Scan, Skipped};
+use crate::store::txn;
+use crate::syntax::facts::Function;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  bridge measure\n  bridge measure src/cart.py --functions --exports")]

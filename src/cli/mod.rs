@@ -6,7 +6,9 @@ mod check;
 mod clean;
 mod distill;
 mod duplicates;
+mod global;
 mod help;
+mod init;
 mod judging;
 mod mcp;
 mod measure;
@@ -16,6 +18,7 @@ mod progress;
 mod rank;
 mod reach;
 mod refs;
+mod report;
 mod rewriting;
 mod roles;
 mod session;
@@ -29,14 +32,13 @@ mod welcome;
 mod why;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::config::Root;
+use crate::base::error::{Code, Refusal};
 use crate::engine::Report;
-use crate::error::{Code, Refusal, Result};
-use crate::scan::Workers;
+use global::Global;
+use mcp::command;
 
 /// Make a code base smaller without breaking it.
 #[derive(Parser)]
@@ -50,42 +52,6 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     global: Global,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Common options")]
-struct Global {
-    /// The folder that paths are relative to [default: the git work tree, else the current directory]
-    #[arg(long, global = true, value_name = "DIR")]
-    root: Option<PathBuf>,
-    /// Print JSON even on a terminal
-    #[arg(long, global = true)]
-    json: bool,
-    /// Print at most 8 kB of JSON, the most useful first, and say what is left out
-    #[arg(long, global = true)]
-    brief: bool,
-    /// Print this page of a brief result. Implies --brief
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    page: Option<u32>,
-    /// How many threads to parse on [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    threads: Option<u16>,
-    /// Neither read nor write the caches
-    #[arg(long, global = true)]
-    no_cache: bool,
-    /// Say on stderr what bridge is doing
-    #[arg(long, short, global = true)]
-    verbose: bool,
-}
-
-impl Global {
-    fn root(&self) -> Result<Root> {
-        Root::find(self.root.as_deref())
-    }
-
-    fn workers(&self) -> Workers {
-        Workers::new(self.threads.map(usize::from))
-    }
 }
 
 #[derive(Subcommand)]
@@ -136,7 +102,7 @@ enum Command {
     /// Write a commented bridge.toml, and say how to connect an agent
     Init(about::Init),
     /// Serve the same core to an agent, as an MCP server on stdio
-    Mcp(mcp::Args),
+    Mcp(command::Args),
     /// Print a JSON Schema
     #[command(after_help = "Example:\n  bridge schema proposal")]
     Schema { of: about::Schema },
@@ -157,7 +123,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Err(error) => return usage(&error, arguments),
     };
     if global.no_cache {
-        crate::cache::turn_off();
+        crate::base::cache::turn_off();
     }
     if global.verbose {
         trace::turn_on();
@@ -165,7 +131,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
     if global.brief || global.page.is_some() {
         output::be_brief(global.page.unwrap_or(1) as usize);
     }
-    let Some(command) = command else { return welcome::run(&global) };
+    let Some(command) = command else { return welcome::run(&global, Cli::command()) };
     let is_apply = matches!(command, Command::Apply(_));
     let work = std::panic::AssertUnwindSafe(|| match command {
         Command::Measure(args) => measure::run(args, &global),
@@ -187,10 +153,10 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Command::Undo(args) => settle::undo(args, &global),
         Command::Check(args) => check::run(args, &global),
         Command::Init(args) => about::init(args, &global),
-        Command::Mcp(args) => mcp::run(args, &global),
+        Command::Mcp(args) => command::run(args, &global),
         Command::Schema { of } => about::schema(of),
-        Command::Completions { shell } => about::completions(shell),
-        Command::Man => about::man(),
+        Command::Completions { shell } => about::completions(shell, Cli::command()),
+        Command::Man => about::man(Cli::command()),
     });
     let bug = |_| {
         Err(Refusal::new(Code::Internal, "bridge hit a bug", "Run `bridge recover`, and report the message above."))
@@ -227,7 +193,17 @@ fn usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
     1
 }
 
-/// An empty command always passes, and is most often a shell variable that was not set.
-fn command(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("the command is empty") } else { Ok(text.to_owned()) }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_one_group() {
+        let command = Cli::command();
+        let mut all: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
+        let mut grouped: Vec<_> = help::GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        all.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(all, grouped);
+    }
 }

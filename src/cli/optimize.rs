@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Global, command, output, roles};
-use crate::config::PathSet;
-use crate::error::{Result, excerpt};
+use super::global::{Global, command};
+use super::{output, roles};
+use crate::base::error::{Result, excerpt};
 use crate::loops::optimize::{self, Options, Row, Status, Stop, Summary};
+use crate::project::config::PathSet;
 
 const CHART_ROWS: usize = 8;
 const CHART_COLUMNS: usize = 64;

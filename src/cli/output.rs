@@ -3,8 +3,8 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::sync::OnceLock;
 
-use crate::error::{Code, Refusal, Result};
-use crate::report::brief;
+use super::report::brief;
+use crate::base::error::{Code, Refusal, Result};
 
 /// With `--brief`, the page to print.
 static BRIEF_PAGE: OnceLock<usize> = OnceLock::new();
@@ -13,7 +13,7 @@ pub fn be_brief(page: usize) {
     BRIEF_PAGE.get_or_init(|| page);
 }
 
-pub fn wants_json(global: &super::Global) -> bool {
+pub fn wants_json(global: &super::global::Global) -> bool {
     global.json || BRIEF_PAGE.get().is_some() || !io::stdout().is_terminal()
 }
 
@@ -48,7 +48,7 @@ pub fn whole_json(value: &impl serde::Serialize) -> Result<()> {
 
 /// JSON, or `text` for a terminal.
 pub fn result(
-    global: &super::Global,
+    global: &super::global::Global,
     value: &impl serde::Serialize,
     text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {

@@ -3,11 +3,12 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::{Global, output, progress};
-use crate::config::{Flags, PathSet, Settings};
-use crate::error::{Refusal, Result};
-use crate::rank::{self, Options, Prize, Ranking, Since};
-use crate::report::page;
+use super::global::Global;
+use super::report::page;
+use super::{output, progress};
+use crate::base::error::{Refusal, Result};
+use crate::project::config::{Flags, PathSet, Settings};
+use crate::propose::rank::{self, Options, Prize, Ranking, Since};
 
 const TABLE_ROWS: usize = 20;
 const TABLE_FUNCTIONS: usize = 2;
@@ -43,7 +44,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let root = global.root()?.with(Flags { rewrite: args.rewrite, ..args.flags });
+    let root = global.root()?;
     let scope = PathSet::existing(&root, &args.paths)?;
     let prize = match (args.quick, &args.html) {
         (true, _) => Prize::None,
@@ -51,7 +52,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         (false, Some(_)) => Prize::WithDiffs,
     };
     let options = Options { scope: scope.as_ref(), since: args.since, linters_of: args.lint.then_some(&root), prize };
-    let settings = Settings::load(&root)?;
+    let settings = Settings::load(&root, &Flags { rewrite: args.rewrite, ..args.flags })?;
     let mut ranking =
         progress::during("ranking", || rank::rank(&root, &settings, &options, &global.workers(), &output::notify))?;
     ranking.candidates.truncate(args.top.unwrap_or(usize::MAX));

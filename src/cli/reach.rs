@@ -1,9 +1,10 @@
 //! `bridge reach`.
 
-use super::{Global, command, output, progress, trials};
-use crate::checks::Check;
+use super::global::{Global, command};
+use super::{output, progress, trials};
+use crate::base::error::{Refusal, Result};
 use crate::engine::{self, Options, Validation};
-use crate::error::{Refusal, Result};
+use crate::project::commands::Check;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  bridge reach src/cart.py")]
@@ -27,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
-    let is_source = |path: &String| crate::language::Language::by_extension(path.as_ref()).is_some();
+    let is_source = |path: &String| crate::syntax::tables::Language::by_extension(path.as_ref()).is_some();
     let Some(path) = root.file_named(&args.path).filter(is_source) else {
         return Err(Refusal::usage(
             format!("{} is no source file", args.path),

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output, progress};
-use crate::config::{Flags, Settings};
-use crate::error::{Result, counted};
-use crate::index::Index;
-use crate::index::query::{self, Answer};
-use crate::txn;
+use super::global::Global;
+use super::{output, progress};
+use crate::base::error::{Result, counted};
+use crate::graph::index::Index;
+use crate::graph::index::query::{self, Answer};
+use crate::project::config::{Flags, Settings};
+use crate::store::txn;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  bridge refs _parse_line\n  bridge refs Cart.total\n  bridge refs src/cart.py")]
@@ -20,11 +21,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?.with(args.flags), global.workers());
+    let (root, workers) = (global.root()?, global.workers());
     if let Some(warning) = txn::pending_warning(&root) {
         output::notify(warning);
     }
-    let settings = Settings::load(&root)?;
+    let settings = Settings::load(&root, &args.flags)?;
     let mut index = Index::new(&root, &settings, &workers);
     index.add_absent_files(&root);
     let answer = progress::during("searching", || match root.file_named(&args.target) {

@@ -1,7 +1,7 @@
 //! The flags that switch on the rules which rewrite live code.
 
-use crate::config::Flags;
-use crate::rewrite::assumption::Assumption;
+use crate::project::config::Flags;
+use crate::syntax::rewrite::assumption::Assumption;
 
 #[derive(clap::Args)]
 #[group(id = "rewriting")]

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, IsTerminal, Write};
 
-use crate::error::{Refusal, Result, excerpt};
-use crate::loops::Arguments;
+use crate::base::error::{Refusal, Result, excerpt};
+use crate::loops::arguments::Arguments;
 
 #[derive(clap::Args)]
 #[group(id = "agents")]
@@ -51,13 +51,13 @@ fn ask(question: &str) -> Option<String> {
     // On a thread, so that Ctrl-C is not left waiting for a line.
     let reader = std::thread::spawn(|| io::stdin().lock().lines().next()?.ok());
     while !reader.is_finished() {
-        crate::exec::interrupt::check().ok()?;
+        crate::base::exec::interrupt::check().ok()?;
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     Some(reader.join().ok()??.trim().to_owned())
 }
 
 /// The means to ask the user, if one is there.
-pub fn user() -> crate::loops::Ask<'static> {
+pub fn user() -> crate::loops::talk::Ask<'static> {
     (io::stdin().is_terminal() && io::stderr().is_terminal()).then_some(&ask)
 }

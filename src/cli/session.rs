@@ -4,11 +4,12 @@ use std::io::{self, IsTerminal, Read};
 
 use serde_json::{Value, json};
 
-use super::{Global, output};
-use crate::error::{Code, Refusal, Result};
-use crate::ledger::session::{self, Entry, Header, Session};
+use super::global::Global;
+use super::output;
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::text;
 use crate::loops::simplify::Outcome;
-use crate::text;
+use crate::store::ledger::session::{self, Entry, Header, Session};
 
 const ENTRY_BYTES: u64 = 16 << 20;
 

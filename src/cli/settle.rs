@@ -1,8 +1,9 @@
 //! `bridge recover` and `bridge undo`.
 
-use super::{Global, output};
+use super::global::Global;
+use super::output;
+use crate::base::error::Result;
 use crate::engine::{self, Action, Settled};
-use crate::error::Result;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,15 +3,16 @@
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use super::{Global, command, judging, output, progress, rewriting, trials};
-use crate::agent::{Agent, Spec};
-use crate::config::{Flags, PathSet, Settings};
-use crate::error::{Code, Refusal, Result, counted, listing};
-use crate::exec;
+use super::global::{Global, command};
+use super::report::markdown::{escaped, table};
+use super::{judging, output, progress, rewriting, trials};
+use crate::base::error::{Code, Refusal, Result, counted, listing};
+use crate::base::exec;
+use crate::engine::verify::Verdict;
+use crate::loops::agent::{Agent, Spec};
 use crate::loops::simplify::{self, Answer, CommitBy, Options, Selector, Stop, Summary};
-use crate::report::markdown::{escaped, table};
-use crate::suggest::{Share, WholeProgram};
-use crate::verify::Verdict;
+use crate::project::config::{Flags, PathSet, Settings};
+use crate::propose::suggest::{Share, WholeProgram};
 
 #[derive(clap::Args)]
 #[command(
@@ -89,7 +90,7 @@ pub struct Args {
 pub fn headless(args: Args, global: &Global) -> Result<u8> {
     let chooses_findings =
         args.interactive || args.commit_by.is_some() || !args.only.is_empty() || args.fixers || args.rewriting.is_on();
-    let usual = Settings::load(&global.root()?)?.agent.filter(|_| !chooses_findings);
+    let usual = Settings::load(&global.root()?, &Flags::default())?.agent.filter(|_| !chooses_findings);
     run_with(Args { yes: true, ..args }, usual, global)
 }
 
@@ -123,8 +124,9 @@ fn run_with(args: Args, usual_agent: Option<String>, global: &Global) -> Result<
         let hint = "Run bridge once with them, and then with the agent.";
         return Err(Refusal::usage("--rewrite and --assume are for the built-in rules, and take no agent", hint));
     }
-    let root = global.root()?.with(args.rewriting.with(Flags { rewrite: args.fixers, ..args.flags }));
+    let root = global.root()?;
     let options = Options {
+        flags: args.rewriting.with(Flags { rewrite: args.fixers, ..args.flags }),
         surface: PathSet::existing(&root, &args.surface)?,
         objective: args.objective,
         rounds: args.rounds,
@@ -191,7 +193,7 @@ fn ask(summary: &str, diff: &str) -> Answer {
             let _ = write!(out, "Make this change? [y]es, [n]o and never ask again, [a]ll the rest, [q]uit: ");
             let mut line = String::new();
             match io::stdin().read_line(&mut line).map(|length| (length, line.trim().to_lowercase())) {
-                _ if crate::exec::interrupt::requested() => return Answer::Quit,
+                _ if crate::base::exec::interrupt::requested() => return Answer::Quit,
                 Err(_) | Ok((0, _)) => return Answer::Quit,
                 Ok((_, word)) => match word.as_str() {
                     "y" | "yes" => return Answer::Yes,

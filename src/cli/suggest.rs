@@ -4,12 +4,14 @@ use std::io::{self, Write};
 
 use serde_json::json;
 
-use super::{Global, output, progress, rewriting};
-use crate::config::{Flags, PathSet, Settings};
-use crate::error::{Result, counted};
-use crate::ledger::session::Session;
-use crate::suggest::{self, Overview, Removed, Rewrites, Share, Suggester, WholeProgram};
-use crate::{checks, txn};
+use super::global::Global;
+use super::{output, progress, rewriting};
+use crate::base::error::{Result, counted};
+use crate::project::commands;
+use crate::project::config::{Flags, PathSet, Settings};
+use crate::propose::suggest::{self, Overview, Removed, Rewrites, Share, Suggester, WholeProgram};
+use crate::store::ledger::session::Session;
+use crate::store::txn;
 
 #[derive(clap::Args)]
 #[command(
@@ -26,8 +28,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?.with(args.rewriting.with(args.flags)), global.workers());
-    let (settings, scope) = (Settings::load(&root)?, PathSet::existing(&root, &args.paths)?);
+    let (root, workers) = (global.root()?, global.workers());
+    let (settings, scope) =
+        (Settings::load(&root, &args.rewriting.with(args.flags))?, PathSet::existing(&root, &args.paths)?);
     if let Some(warning) = txn::pending_warning(&root) {
         output::notify(warning);
     }
@@ -36,7 +39,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     for warning in index.warnings() {
         output::notify(&warning);
     }
-    let command = checks::joined(&checks::for_paths(&root, &settings, &[String::new()]));
+    let command = commands::joined(&commands::for_paths(&root, &settings, &[String::new()]));
     let rewrites = if settings.rewrite { Rewrites::All } else { Rewrites::Duplicates };
     let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref()).with_rewrites(rewrites);
     suggester.check_assumptions()?;

@@ -25,7 +25,7 @@ impl Log for Tracer {
 
     fn log(&self, record: &Record) {
         if self.enabled(record.metadata()) {
-            let message = crate::exec::mask(&record.args().to_string());
+            let message = crate::base::exec::mask(&record.args().to_string());
             super::output::notify(&format!("[{:.3} s] {message}", self.began.elapsed().as_secs_f64()));
         }
     }

@@ -1,6 +1,6 @@
 //! The flags that say where changes are tried.
 
-use crate::workspace::Options;
+use crate::store::scratch::Options;
 
 #[derive(clap::Args)]
 #[group(id = "trials")]

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output};
-use crate::checks::Check;
-use crate::config::{PathSet, Settings};
-use crate::error::{Result, counted, json_name};
-use crate::txn;
-use crate::verify::{self, Discovery, Project, Record};
+use super::global::Global;
+use super::output;
+use crate::base::error::{Result, counted, json_name};
+use crate::engine::verify::{self, Discovery, Project, Record};
+use crate::project::commands::Check;
+use crate::project::config::{Flags, PathSet, Settings};
+use crate::store::txn;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -26,7 +27,7 @@ pub enum Command {
         #[arg(long)]
         all: bool,
         /// Run this command instead
-        #[arg(long, value_name = "CMD", value_parser = super::command, conflicts_with = "all")]
+        #[arg(long, value_name = "CMD", value_parser = super::global::command, conflicts_with = "all")]
         validate: Option<String>,
         /// The time limit for each check [default: 600000]
         #[arg(long, value_name = "MS", value_parser = clap::value_parser!(u64).range(1..))]
@@ -41,7 +42,7 @@ pub enum Command {
 
 pub fn run(command: Command, global: &Global) -> Result<u8> {
     let (root, workers) = (global.root()?, global.workers());
-    let settings = Settings::load(&root)?;
+    let settings = Settings::load(&root, &Flags::default())?;
     if let Some(warning) = txn::pending_warning(&root) {
         output::notify(warning);
     }

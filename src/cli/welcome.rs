@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 
-use clap::CommandFactory;
-
-use super::{Cli, Global, help, output};
-use crate::config::{Root, Settings};
-use crate::error::{Result, counted};
-use crate::{checks, exec, init, scan, txn};
+use super::global::Global;
+use super::{help, init, output};
+use crate::base::error::{Result, counted};
+use crate::base::exec;
+use crate::base::root::Root;
+use crate::project::config::{Flags, Settings};
+use crate::project::{commands, scan};
+use crate::store::txn;
 
 /// Outside a project it prints the help, as an error.
-pub fn run(global: &Global) -> u8 {
+pub fn run(global: &Global, command: clap::Command) -> u8 {
     match global.root().and_then(|root| describe(&root, global)) {
         Ok(Some(text)) => {
             u8::from(output::print(|out| text.lines().try_for_each(|line| output::line(out, line))).is_err())
         }
         Ok(None) => {
-            let _ = write!(std::io::stderr(), "{}", help::grouped(Cli::command()).render_help());
+            let _ = write!(std::io::stderr(), "{}", help::grouped(command).render_help());
             1
         }
         Err(refusal) => {
@@ -29,11 +31,11 @@ pub fn run(global: &Global) -> u8 {
 
 fn describe(root: &Root, global: &Global) -> Result<Option<String>> {
     // A home folder would take minutes to walk.
-    let has_manifest = crate::language::COMMON.manifests.iter().any(|name| root.path.join(name).exists());
+    let has_manifest = crate::syntax::tables::COMMON.manifests.iter().any(|name| root.path.join(name).exists());
     if root.git_dir.is_none() && !has_manifest {
         return Ok(None);
     }
-    let (settings, workers) = (Settings::load(root)?, global.workers());
+    let (settings, workers) = (Settings::load(root, &Flags::default())?, global.workers());
     let mut counts = BTreeMap::new();
     for file in scan::find(root, &[], false, workers.count())?.files {
         *counts.entry(file.language.name()).or_insert(0) += 1;
@@ -44,7 +46,7 @@ fn describe(root: &Root, global: &Global) -> Result<Option<String>> {
     let mut languages = Vec::from_iter(counts);
     languages.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
     let code: Vec<_> = languages.iter().map(|(name, files)| counted(*files, &format!("{name} file"))).collect();
-    let command = checks::joined(&checks::for_paths(root, &settings, &[String::new()]));
+    let command = commands::joined(&commands::for_paths(root, &settings, &[String::new()]));
     let (kind, flag) = match (settings.whole_program, init::is_application(root, &settings, &workers)) {
         (true, _) => ("`whole_program` is set, so unused files and exports count as dead", ""),
         (false, true) => ("an application, so unused files and exports can go too", " --whole-program"),
@@ -63,12 +65,12 @@ fn describe(root: &Root, global: &Global) -> Result<Option<String>> {
         ("rank".to_owned(), "see which files most need work"),
         ("duplicates".to_owned(), "find repeated code"),
     ]);
-    if !root.path.join(crate::config::SETTINGS_FILES[0]).exists() {
+    if !root.path.join(crate::project::config::SETTINGS_FILES[0]).exists() {
         next.push(("init".to_owned(), "write these findings into bridge.toml"));
     }
     next.push(("--help".to_owned(), "list all commands"));
     // Once somebody has said yes here, no run is a preview.
-    if crate::ledger::session::Session::open(root).is_ok_and(|it| it.header.confirmed) {
+    if crate::store::ledger::session::Session::open(root).is_ok_and(|it| it.header.confirmed) {
         next.insert(0, (format!("suggest{flag}"), "list the dead code"));
         next.iter_mut()
             .filter(|(command, _)| command.starts_with("simplify"))

@@ -2,11 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{Global, output, progress};
-use crate::config::{Flags, Settings};
-use crate::error::Result;
-use crate::index::why::{Explanation, Verdict};
-use crate::{suggest, txn};
+use super::global::Global;
+use super::{output, progress};
+use crate::base::error::Result;
+use crate::graph::index::why::{Explanation, Verdict};
+use crate::project::config::{Flags, Settings};
+use crate::propose::suggest;
+use crate::store::txn;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  bridge why --whole-program Cart.total\n  bridge why --whole-program src/cart.ts")]
@@ -19,11 +21,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
-    let (root, workers) = (global.root()?.with(args.flags), global.workers());
+    let (root, workers) = (global.root()?, global.workers());
     if let Some(warning) = txn::pending_warning(&root) {
         output::notify(warning);
     }
-    let settings = Settings::load(&root)?;
+    let settings = Settings::load(&root, &args.flags)?;
     let index = progress::during("reading the code", || suggest::load(&root, &settings, &workers));
     index.check_complete()?;
     let why = index.view().why(&root.file_named(&args.target).unwrap_or(args.target))?;

@@ -4,17 +4,20 @@ use std::path::PathBuf;
 
 use super::job::{Job, Then};
 use super::report::Report;
-use super::{Notify, Scrutiny, settle, static_gates};
-use crate::change::{Plan, Proposal, Scope};
-use crate::checkout::Checkout;
-use crate::checks::{self, Check};
-use crate::config::{PathSet, Root, Settings, Simpler};
-use crate::error::{Code, Refusal, Result};
-use crate::gate::metric;
-use crate::index::View;
-use crate::reach::Lcov;
-use crate::scan::Workers;
-use crate::{exec, txn, workspace};
+use super::{Scrutiny, settle, static_gates};
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec;
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::graph::index::View;
+use crate::judge::gate::metric;
+use crate::judge::reach::Lcov;
+use crate::project::commands::{self, Check};
+use crate::project::config::{Flags, PathSet, Settings, Simpler};
+use crate::project::scan::Workers;
+use crate::store::change::{Plan, Proposal, Scope};
+use crate::store::repository::Checkout;
+use crate::store::{scratch, txn};
 
 #[derive(Clone, Default)]
 pub enum Validation {
@@ -27,6 +30,7 @@ pub enum Validation {
 /// What is `None` comes from the settings.
 #[derive(Clone, Default)]
 pub struct Options {
+    pub flags: Flags,
     pub allowed_paths: Option<PathSet>,
     pub validation: Validation,
     pub timeout_ms: Option<u64>,
@@ -42,7 +46,7 @@ pub struct Options {
     pub fail_fast: bool,
     /// Test in a workspace, and write the root only to keep the change.
     pub isolated: bool,
-    pub lab: workspace::Options,
+    pub lab: scratch::Options,
     pub dry_run: bool,
     /// The input is a unified diff.
     pub is_patch: bool,
@@ -59,13 +63,13 @@ pub fn apply(root: &Root, proposal: &[u8], options: &Options, notify: Notify) ->
 }
 
 fn attempt(root: &Root, proposal: &[u8], options: &Options, notify: Notify, report: &mut Report) -> Result<()> {
-    let settings = &Settings::load(root)?;
+    let settings = &Settings::load(root, &options.flags)?;
     let coverage = options.coverage.as_ref().map(|path| Lcov::read(root, path)).transpose()?;
     let proposal = if options.is_patch { Proposal::from_patch(proposal) } else { Proposal::parse(proposal) }?;
     report.operation_count = proposal.operations.len();
     report.files_touched = Scope::touched(root, &proposal);
     let checks = choose_checks(root, settings, options, &report.files_touched)?;
-    report.validation_command = checks::joined(&checks).as_deref().map(exec::mask);
+    report.validation_command = commands::joined(&checks).as_deref().map(exec::mask);
     let scope = Scope::check(root, &proposal, options.allowed_paths.as_ref().or(settings.allowed_paths.as_ref()))?;
 
     let (mut checkout, mut _read_lock) = (None, None);
@@ -134,8 +138,8 @@ pub(super) fn choose_checks(
         Validation::Skipped => return Ok(Vec::new()),
         Validation::Checks(checks) => checks.clone(),
         // With no path inside the root, ask what checks the root as a whole.
-        Validation::FromSettings if paths.is_empty() => checks::for_paths(root, settings, &[String::new()]),
-        Validation::FromSettings => checks::for_paths(root, settings, paths),
+        Validation::FromSettings if paths.is_empty() => commands::for_paths(root, settings, &[String::new()]),
+        Validation::FromSettings => commands::for_paths(root, settings, paths),
     };
     if found.is_empty() && options.require_simplify {
         let hint = "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml. To go without tests, pass --no-validate.";

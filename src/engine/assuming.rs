@@ -2,10 +2,11 @@
 //!
 //! The plans that are made here hold text that no file has. They are for workspaces, and never go into a transaction.
 
-use crate::change::{FileChange, Plan};
-use crate::error::Result;
-use crate::rewrite::assumption::{Assumption, substitutions};
-use crate::rewrite::{self, fold::fold};
+use crate::base::error::Result;
+use crate::store::change::{FileChange, Plan};
+use crate::syntax::rewrite;
+use crate::syntax::rewrite::assumption::{Assumption, substitutions};
+use crate::syntax::rewrite::fold::fold;
 
 /// A change, with the assumed values in both its versions.
 pub struct Assumed {

@@ -1,15 +1,16 @@
 //! Proves what it can of a change, has the rest compared, and hands both to the behaviour gate.
 
 use super::references::References;
-use crate::behaviour::{self, Compared, Comparison, Request, targets};
-use crate::change::{Case, Plan};
-use crate::config::{Root, Settings};
-use crate::error::Result;
-use crate::gate::evidence::{self, Evidence, Ran};
-use crate::gate::pieces::{self, Piece};
-use crate::proof::{self, Changed};
-use crate::scan::Workers;
-use crate::workspace::Lab;
+use crate::base::error::Result;
+use crate::base::root::Root;
+use crate::judge::behaviour::{self, Compared, Comparison, Request, targets};
+use crate::judge::gate::evidence::{self, Evidence, Ran};
+use crate::judge::pieces::{self, Piece};
+use crate::judge::proof::{self, Changed};
+use crate::project::config::Settings;
+use crate::project::scan::Workers;
+use crate::store::change::{Case, Plan};
+use crate::store::scratch::Lab;
 
 /// How hard the behaviour of a change is looked at.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -31,7 +32,7 @@ pub struct Means<'a> {
     /// The validation command, or nothing.
     pub command: &'a str,
     pub limit: std::time::Duration,
-    pub notify: super::Notify<'a>,
+    pub notify: crate::base::notify::Notify<'a>,
 }
 
 /// A change, as far as it is understood without running anything.
@@ -67,14 +68,14 @@ impl Proven {
         let Means { root, settings, workers, command, limit, notify } = means;
         let (revisions, project) = (&references.revisions, &references.index.project);
         let mut targets = targets::find(revisions, &self.pieces, &self.changed);
-        targets.retain(|target| !crate::language::is_test_path(&revisions[target.revision].old.file.path));
+        targets.retain(|target| !crate::syntax::tables::is_test_path(&revisions[target.revision].old.file.path));
         let targets = &targets;
         let request =
             Request { root, settings, workers, project, plan, revisions, targets, cases, command, limit, notify };
         let mut comparison = behaviour::compare(&request, lab)?;
         let evidence = self.evidence(references, &comparison);
         for function in comparison.functions.iter_mut().filter(|it| it.inputs > 0) {
-            match crate::gate::behaviour::first_unrun_line(function, &evidence) {
+            match crate::judge::gate::behaviour::first_unrun_line(function, &evidence) {
                 Some(line) => {
                     function.add_note(&format!("no input was found that runs line {line} of the old version"))
                 }

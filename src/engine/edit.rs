@@ -3,19 +3,20 @@
 use super::comparing::{Means, Proven, Scrutiny};
 use super::references::References;
 use super::static_gates;
-use crate::behaviour::Comparison;
-use crate::change::{Case, FileChange, Plan};
-use crate::config::{Root, Settings};
-use crate::error::Result;
-use crate::gate::Subject;
-use crate::gate::evidence::{self, Class, Ran};
-use crate::gate::pieces::Piece;
-use crate::index::Item;
-use crate::reach::Probes;
-use crate::rewrite;
-use crate::scan::Workers;
+use crate::base::error::Result;
+use crate::base::root::Root;
+use crate::graph::index::Item;
+use crate::judge::behaviour::Comparison;
+use crate::judge::gate::Subject;
+use crate::judge::gate::evidence::{self, Class, Ran};
+use crate::judge::pieces::Piece;
+use crate::judge::reach::Probes;
+use crate::project::config::Settings;
+use crate::project::scan::Workers;
+use crate::store::change::{Case, FileChange, Plan};
+use crate::store::scratch::Lab;
+use crate::syntax::rewrite;
 use crate::syntax::survey::{Kind, Level, Visibility};
-use crate::workspace::Lab;
 
 pub struct Edit<'a> {
     plan: Plan,
@@ -108,7 +109,7 @@ impl<'a> Edit<'a> {
     /// All lines of the old version with code that ran in none of `hits`.
     pub fn all_unreached(&self, hits: &[usize]) -> Vec<[u32; 2]> {
         let Some(old) = self.references.revisions.first().map(|it| &it.old) else { return Vec::new() };
-        crate::reach::unreached_lines(&old.file, &crate::reach::spread(old.survey(), hits))
+        crate::judge::reach::unreached_lines(&old.file, &crate::judge::reach::spread(old.survey(), hits))
     }
 
     /// The changed lines of the old version that are not dead, and that ran in none of `hits`.

@@ -7,18 +7,18 @@ use super::job::Job;
 use super::probing;
 use super::references::References;
 use super::report::Report;
-use crate::behaviour::targets;
-use crate::change::Plan;
-use crate::checks::runners::Test;
-use crate::error::{Code, Refusal, Result};
-use crate::gate::behaviour::cases_hint;
-use crate::gate::evidence::{self, Class, Evidence, Ran};
-use crate::gate::pieces::Piece;
-use crate::gate::revision::Revision;
-use crate::proof;
-use crate::reach::{self, Cache, Hits, Lcov};
-use crate::scan::Listed;
-use crate::workspace::Fingerprint;
+use crate::base::error::{Code, Refusal, Result};
+use crate::judge::behaviour::targets;
+use crate::judge::gate::behaviour::cases_hint;
+use crate::judge::gate::evidence::{self, Class, Evidence, Ran};
+use crate::judge::pieces::Piece;
+use crate::judge::proof;
+use crate::judge::reach::{self, Cache, Hits, Lcov};
+use crate::judge::revision::Revision;
+use crate::project::commands::runners::Test;
+use crate::project::scan::Listed;
+use crate::store::change::Plan;
+use crate::store::scratch::Fingerprint;
 
 /// What is asked about one change, and what is known so far.
 pub struct Inquiry<'a> {
@@ -113,9 +113,9 @@ pub fn unreached_lines(job: &mut Job, path: &str, report: &mut Report) -> Result
 fn open_cache(job: &Job) -> Cache {
     let command = job.tester.command().unwrap_or_default();
     let mut source = command.clone();
-    for script in crate::exec::scripts_run_by(&command, &job.root.path) {
+    for script in crate::base::exec::scripts_run_by(&command, &job.root.path) {
         if !script.starts_with(&job.root.top) {
-            source += &format!("\0{:?}", script.metadata().map(|it| crate::platform::stamp(&it)).ok());
+            source += &format!("\0{:?}", script.metadata().map(|it| crate::base::platform::stamp(&it)).ok());
         }
     }
     Cache::open(job.root, &source)

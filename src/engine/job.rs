@@ -4,28 +4,30 @@ use std::collections::BTreeSet;
 
 use super::assuming::{self, Assumed};
 use super::comparing::{Means, Proven, Scrutiny};
-use super::evidence::Shown;
+use super::evidence::{self, Shown};
 use super::references::References;
 use super::report::{MetricFields, Report};
 use super::runs::Runs;
 use super::tester::{Tester, Trial};
-use super::{Notify, Options, evidence, locks, static_gates};
-use crate::behaviour::Comparison;
-use crate::change::{Plan, Proposal, Scope};
-use crate::checkout::Checkout;
-use crate::checks::runners::Test;
-use crate::config::{Root, Settings};
-use crate::error::{Code, Refusal, Result};
-use crate::exec::interrupt;
-use crate::gate::pieces::{self, Piece};
-use crate::gate::{Subject, behaviour, metric};
-use crate::platform;
-use crate::project::locks::is_lock;
-use crate::reach::Lcov;
-use crate::rewrite::assumption::Assumption;
-use crate::scan::{self, Workers};
-use crate::txn::{self, Transaction};
-use crate::workspace::{Lab, Site};
+use super::{Options, locks, static_gates};
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec::interrupt;
+use crate::base::notify::Notify;
+use crate::base::platform;
+use crate::base::root::Root;
+use crate::judge::behaviour::Comparison;
+use crate::judge::gate::{Subject, behaviour, metric};
+use crate::judge::pieces::{self, Piece};
+use crate::judge::reach::Lcov;
+use crate::project::commands::runners::Test;
+use crate::project::config::Settings;
+use crate::project::packages::locks::is_lock;
+use crate::project::scan::{self, Workers};
+use crate::store::change::{Plan, Proposal, Scope};
+use crate::store::repository::Checkout;
+use crate::store::scratch::{Lab, Site};
+use crate::store::txn::{self, Transaction};
+use crate::syntax::rewrite::assumption::Assumption;
 
 pub struct Job<'a> {
     pub root: &'a Root,
@@ -131,7 +133,10 @@ impl<'a> Job<'a> {
             behaviour::check_observed(&comparison.functions, &mut report.faults)?;
         }
         let trouble = "Under --assume the tests vouch for nothing, and lines are counted with the flag folded.";
-        crate::gate::evidence::check(report.evidence.insert(proven.evidence(&references, &comparison)), Some(trouble))
+        crate::judge::gate::evidence::check(
+            report.evidence.insert(proven.evidence(&references, &comparison)),
+            Some(trouble),
+        )
     }
 
     /// Runs the old code and the new on the same inputs, and refuses a difference.

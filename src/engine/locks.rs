@@ -6,14 +6,15 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::change::{FileChange, Plan};
-use crate::config::{PathSet, Root};
-use crate::error::{Code, Refusal, Result};
-use crate::exec::{self, Extras};
-use crate::project::locks::{self, Lock};
-use crate::project::manifest::Format;
-use crate::project::{Project, paths};
-use crate::text;
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec::{self, Extras};
+use crate::base::root::Root;
+use crate::base::{paths, text};
+use crate::project::config::PathSet;
+use crate::project::packages::manifest::Format;
+use crate::project::packages::{Project, locks};
+use crate::store::change::{FileChange, Plan};
+use crate::syntax::tables::table::Lock;
 
 /// Besides sources and manifests, a package manager reads files with these parts in their paths.
 const INPUTS: [&str; 10] =
@@ -27,9 +28,9 @@ fn refusal(path: &str, cause: &str) -> Refusal {
 /// Why a dependency cannot go from this manifest, as far as that is known without running anything.
 pub fn obstacle(project: &Project, manifest: &str) -> Option<Refusal> {
     locks::of(project, manifest).into_iter().find_map(|(path, lock)| {
-        match lock.run.as_deref().and_then(crate::checks::tools::program) {
+        match lock.run.as_deref().and_then(crate::project::commands::tools::program) {
             None => Some(refusal(&path, "its package manager cannot work offline")),
-            Some(program) if !crate::checks::is_installed(program) => {
+            Some(program) if !crate::project::commands::is_installed(program) => {
                 Some(refusal(&path, &format!("{program} is not installed")))
             }
             Some(_) => None,

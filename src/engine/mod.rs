@@ -15,6 +15,7 @@ mod runs;
 mod settle;
 mod static_gates;
 mod tester;
+pub mod verify;
 
 pub use apply::{Options, Validation, apply, screen};
 pub use comparing::{Means, Scrutiny, compare_plan};
@@ -25,6 +26,3 @@ pub use reach::{Reach, reach};
 pub use report::{Failure, Report};
 pub use settle::{Action, Settled, recover, settle, undo};
 pub use static_gates::objections;
-
-/// Takes prose for the user, such as a warning.
-pub type Notify<'a> = &'a dyn Fn(&str);

@@ -6,15 +6,15 @@ use super::evidence::Inquiry;
 use super::job::{Job, Then};
 use super::report::Report;
 use super::runs::Runs;
-use crate::analysis;
-use crate::change::{FileChange, Plan};
-use crate::checks::{self, Check, Extent, runners};
-use crate::error::{Code, Refusal, Result};
-use crate::exec::{self, interrupt};
-use crate::reach::{Hits, Probes};
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec::{self, interrupt};
+use crate::judge::reach::{Hits, Probes};
+use crate::project::commands::{self, Check, Extent, runners};
+use crate::store::change::{FileChange, Plan};
+use crate::store::scratch::Site;
+use crate::syntax::analysis;
 use crate::syntax::survey::covers;
 use crate::syntax::tree::Role;
-use crate::workspace::Site;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Density {
@@ -49,7 +49,7 @@ pub fn probe(job: &mut Job, inquiry: &mut Inquiry, report: &mut Report) -> Resul
     }
     // A step that was taken for a linter may be what builds or runs the tests.
     let folder = &job.root.path;
-    let has_skipped = tests_of(job).iter().any(|it| checks::has_reading_steps(&it.command, folder));
+    let has_skipped = tests_of(job).iter().any(|it| commands::has_reading_steps(&it.command, folder));
     let saw_nothing = open.iter().all(|&index| inquiry.hits[index].as_ref().is_none_or(|hits| hits.is_empty()));
     if has_skipped && (saw_nothing || !runs.passed()) && inquiry.lacks_evidence() {
         let whole = run(job, inquiry, report, Density::Sparing, Extent::Whole)?;
@@ -66,7 +66,7 @@ pub fn probe(job: &mut Job, inquiry: &mut Inquiry, report: &mut Report) -> Resul
         format!(
             "With probes in the old code the validation command {}. So it may reach more than was seen. If it passes \
              without them, pass --coverage or validate with the tests alone.",
-            checks::describe(outcome)
+            commands::describe(outcome)
         )
     });
     Ok(Probed { is_complete, trouble })
@@ -143,7 +143,7 @@ fn run_once(
     let work = |_, site: &Site| runner(site, &checks, extent);
     (job.notify)(&format!(
         "running {} with probes in the old code",
-        exec::mask(&checks::joined(&checks).unwrap_or_default())
+        exec::mask(&commands::joined(&checks).unwrap_or_default())
     ));
     report.probe_runs += 1;
     job.tester.runs += 1;

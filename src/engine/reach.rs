@@ -3,12 +3,14 @@
 use serde::Serialize;
 
 use super::apply::choose_checks;
-use super::{Job, Notify, Options, Report, settle, unreached_lines};
-use crate::checkout::Checkout;
-use crate::config::{Root, Settings};
-use crate::error::{Code, Refusal, Result, excerpt};
-use crate::scan::Workers;
-use crate::text;
+use super::{Job, Options, Report, settle, unreached_lines};
+use crate::base::error::{Code, Refusal, Result, excerpt};
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::base::text;
+use crate::project::config::{Flags, Settings};
+use crate::project::scan::Workers;
+use crate::store::repository::Checkout;
 
 #[derive(Serialize, schemars::JsonSchema)]
 pub struct Reach {
@@ -27,7 +29,7 @@ pub struct Stretch {
 }
 
 pub fn reach(root: &Root, path: &str, options: &Options, notify: Notify) -> Result<Reach> {
-    let (settings, workers) = (Settings::load(root)?, Workers::new(options.threads));
+    let (settings, workers) = (Settings::load(root, &Flags::default())?, Workers::new(options.threads));
     let checks = choose_checks(root, &settings, options, &[path.to_owned()])?;
     if checks.is_empty() {
         let hint = "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml.";

@@ -1,15 +1,16 @@
 //! Loads what the reference gates need to know about a plan.
 
-use crate::change::{FileChange, Plan};
-use crate::config::{Root, Settings};
-use crate::gate::pieces;
-use crate::gate::revision::Revision;
-use crate::index::{Exposure, Index, Item, View, Want, module_name};
-use crate::language::{self, Language};
-use crate::languages::Audience;
-use crate::project::Project;
-use crate::scan::Workers;
+use crate::base::root::Root;
+use crate::graph::index::{Exposure, Index, Item, View, Want, module_name};
+use crate::judge::pieces;
+use crate::judge::revision::Revision;
+use crate::project::config::Settings;
+use crate::project::packages::Project;
+use crate::project::packaging::Audience;
+use crate::project::scan::Workers;
+use crate::store::change::{FileChange, Plan};
 use crate::syntax::survey::{How, Kind, Level, Visibility};
+use crate::syntax::tables::{self, Language};
 
 pub struct References<'a> {
     /// One for each file of the plan that is in a known language.
@@ -19,7 +20,7 @@ pub struct References<'a> {
 
 /// Where exports can be dead, components count as source files too.
 pub fn language_of(file: &FileChange, settings: &Settings) -> Option<&'static Language> {
-    file.language().or_else(|| language::of_component(&file.path).filter(|_| settings.has_internal_code()))
+    file.language().or_else(|| tables::of_component(&file.path).filter(|_| settings.has_internal_code()))
 }
 
 pub fn exposure(project: &Project, settings: &Settings, file: &FileChange) -> Exposure {

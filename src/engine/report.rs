@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::behaviour::{Compared, Counterexample};
-use crate::error::{Code, Refusal};
-use crate::gate::evidence::Evidence;
-use crate::gate::metric::{Delta, Measurement, Totals, Verdict};
-use crate::txn::{Restored, RollbackError};
+use crate::base::error::{Code, Refusal};
+use crate::judge::behaviour::{Compared, Counterexample};
+use crate::judge::gate::evidence::Evidence;
+use crate::judge::gate::metric::{Delta, Measurement, Totals, Verdict};
+use crate::store::txn::{Restored, RollbackError};
 
 /// The fields by which every command that writes says that it did not succeed.
 #[derive(Debug, Default, Serialize, schemars::JsonSchema)]
@@ -70,7 +70,7 @@ pub struct Report {
     pub counterexample: Option<Counterexample>,
     /// All the code that the behaviour gate or the evidence gate has refused.
     #[serde(skip)]
-    pub faults: Vec<crate::gate::behaviour::Fault>,
+    pub faults: Vec<crate::judge::gate::behaviour::Fault>,
     /// A dry run left out what only probes could tell.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub evidence_pending: bool,
@@ -130,7 +130,7 @@ pub struct ValidationFields {
 #[derive(Debug, Serialize, schemars::JsonSchema)]
 pub struct FailedCheck {
     pub command: String,
-    pub kind: crate::checks::Kind,
+    pub kind: crate::project::commands::Kind,
     /// The assertion or the compiler's error, from its output.
     pub cause: Option<String>,
 }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::report::{BenchmarkFields, FailedCheck, Report, ValidationFields};
-use crate::checks::{self, Check};
-use crate::error::{Code, Refusal, Result, last_bytes};
-use crate::exec::{self, Ending, Outcome, interrupt};
-use crate::txn;
+use crate::base::error::{Code, Refusal, Result, last_bytes};
+use crate::base::exec::{self, Ending, Outcome, interrupt};
+use crate::project::commands::{self, Check};
+use crate::store::txn;
 
 const TAIL_BYTES: usize = 8 << 10;
 
@@ -50,7 +50,7 @@ impl Runs {
 
     /// By the runners' own reports. `None` unless some have counted a test, or all have said that they ran none.
     pub fn tests_run(&self) -> Option<u64> {
-        let counts: Vec<_> = self.outcomes().map(|outcome| checks::tests_run(&outcome.text())).collect();
+        let counts: Vec<_> = self.outcomes().map(|outcome| commands::tests_run(&outcome.text())).collect();
         let total = counts.iter().flatten().fold(0, |sum: u64, count| sum.saturating_add(*count));
         (total > 0 || (!counts.is_empty() && counts.iter().all(Option::is_some))).then_some(total)
     }
@@ -78,7 +78,7 @@ impl Runs {
         });
         report.failed_check = None;
         if let Some((check, outcome)) = &self.failed {
-            let cause = checks::cause(outcome).filter(|_| matches!(outcome.ending, Ending::Exited(_)));
+            let cause = commands::cause(outcome).filter(|_| matches!(outcome.ending, Ending::Exited(_)));
             let refusal = refusal(outcome.ending, cause.as_deref(), limit);
             if outcome.ending != Ending::Interrupted {
                 report.failed_check =

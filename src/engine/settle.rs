@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::Notify;
 use super::report::Failure;
-use crate::checkout::Checkout;
-use crate::config::Root;
-use crate::error::{Code, Refusal, Result};
-use crate::git::Git;
-use crate::ledger::session::Session;
-use crate::txn::Undo;
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::git::Git;
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::store::ledger::session::Session;
+use crate::store::repository::Checkout;
+use crate::store::txn::Undo;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]

@@ -4,15 +4,18 @@ use std::path::Path;
 
 use super::references::{self, References};
 use super::{Scrutiny, locks};
-use crate::change::{FileChange, Plan};
-use crate::config::{Root, Settings};
-use crate::error::Result;
-use crate::gate::revision::Revision;
-use crate::gate::{self, Objection, Subject, leftovers};
-use crate::index::View;
-use crate::project::Project;
-use crate::scan::Workers;
-use crate::{analysis, exec, scan};
+use crate::base::error::Result;
+use crate::base::root::Root;
+use crate::base::{exec, platform};
+use crate::graph::index::View;
+use crate::judge::gate::{self, Objection, Subject};
+use crate::judge::leftovers;
+use crate::judge::revision::Revision;
+use crate::project::config::Settings;
+use crate::project::packages::Project;
+use crate::project::scan::Workers;
+use crate::store::change::{FileChange, Plan};
+use crate::syntax::analysis;
 
 pub fn check<'a>(
     root: &Root,
@@ -143,7 +146,7 @@ fn is_test_module(root: &Root, file: &FileChange) -> bool {
     let declares = |parent: &Path, name: &str| {
         let mut bytes = Vec::new();
         let declaration = format!("mod {name};");
-        scan::read(parent, crate::syntax::limits::FILE_BYTES + 1, &mut bytes).is_ok()
+        platform::read_start(parent, crate::syntax::limits::FILE_BYTES + 1, &mut bytes).is_ok()
             && [&declaration, "test"].iter().all(|text| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
             && analysis::inspect(&root.relative(parent), language, &bytes, &[])
                 .is_ok_and(|facts| facts.outline.tests.iter().any(|test| test.text.contains(&declaration)))

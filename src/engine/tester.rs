@@ -3,15 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use super::Notify;
 use super::runs::Runs;
-use crate::change::Plan;
-use crate::checks::runners::{self, Test};
-use crate::checks::{self, Check, Extent};
-use crate::config::Root;
-use crate::error::Result;
-use crate::exec::{self, Ending, Outcome, interrupt};
-use crate::workspace::{Lab, Site, Tried};
+use crate::base::error::Result;
+use crate::base::exec::{self, Ending, Outcome, interrupt};
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::project::commands::runners::{self, Test};
+use crate::project::commands::{self, Check, Extent};
+use crate::store::change::Plan;
+use crate::store::scratch::{Lab, Site, Tried};
 
 /// Checks that are quicker than this gain nothing from running some tests first.
 const SLOW: Duration = Duration::from_secs(2);
@@ -72,7 +72,7 @@ impl<'a> Tester<'a> {
 
     /// All the checks as one shell command.
     pub fn command(&self) -> Option<String> {
-        checks::joined(&self.checks)
+        commands::joined(&self.checks)
     }
 
     pub fn announce(&self, detail: &str) {
@@ -81,7 +81,7 @@ impl<'a> Tester<'a> {
 
     /// Whether trials can run in workspaces, as far as that shows before they do.
     pub fn can_isolate(&mut self) -> bool {
-        if self.lab.is_open() && self.checks.iter().any(|it| checks::installs_project(&it.command, &self.root.path)) {
+        if self.lab.is_open() && self.checks.iter().any(|it| commands::installs_project(&it.command, &self.root.path)) {
             self.lab.give_up("the command installs the project");
         }
         self.lab.is_open()
@@ -99,7 +99,7 @@ impl<'a> Tester<'a> {
             for check in checks {
                 let outcome = site.run_check(&check.command, extent, limit)?;
                 let passed =
-                    outcome.passed() || (without_tests.contains(&check.command) && checks::found_no_tests(&outcome));
+                    outcome.passed() || (without_tests.contains(&check.command) && commands::found_no_tests(&outcome));
                 runs.push(check, outcome, passed);
                 if !passed {
                     break;
@@ -142,7 +142,7 @@ impl<'a> Tester<'a> {
             for (check, outcome) in checks.iter().zip(&mut outcomes).filter(|(_, it)| needs_all || !it.passed()) {
                 let in_root = run(&root, check)?;
                 if in_root.passed() && !outcome.passed() {
-                    let (command, cause) = (exec::mask(&check.command), checks::describe(outcome));
+                    let (command, cause) = (exec::mask(&check.command), commands::describe(outcome));
                     self.lab.give_up(&format!("in a workspace, and only there, `{command}` {cause}"));
                 }
                 *outcome = in_root;
@@ -164,7 +164,7 @@ impl<'a> Tester<'a> {
             self.checks.retain(|it| it != check);
             return true;
         }
-        if checks::found_no_tests(unchanged) && self.without_tests.insert(check.command.clone()) {
+        if commands::found_no_tests(unchanged) && self.without_tests.insert(check.command.clone()) {
             (self.notify)(&format!("`{command}` finds no test, so it shows only that nothing fails to load"));
             return true;
         }
@@ -175,7 +175,7 @@ impl<'a> Tester<'a> {
     /// says nothing about the change.
     pub fn excuses_failure(&mut self, runs: &Runs) -> Result<bool> {
         let Some((check, outcome)) = runs.failure() else { return Ok(false) };
-        if self.has_baseline() || !(check.optional || checks::found_no_tests(outcome)) {
+        if self.has_baseline() || !(check.optional || commands::found_no_tests(outcome)) {
             return Ok(false);
         }
         self.runs += 1;

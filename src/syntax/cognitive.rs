@@ -56,23 +56,3 @@ fn calls_itself(function: Node) -> bool {
     let mut callees = function.descendants().filter(|node| node.kind() == Kind::Call).filter_map(Node::callee);
     callees.any(|(object, callee)| callee.text() == name.text() && object.is_none_or(is_own))
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::analysis;
-    use crate::language::Language;
-
-    fn of(path: &str, text: &str) -> u32 {
-        let language = Language::by_extension(path.as_ref()).unwrap();
-        super::complexity(analysis::tree(path, language, text).unwrap().root())
-    }
-
-    #[test]
-    fn nesting_costs_and_a_chain_does_not() {
-        assert_eq!(of("m.py", "def f(a):\n for x in a:\n  if x:\n   g()\n  elif a:\n   g()\n  else:\n   g()\n"), 5);
-        assert_eq!(of("m.js", "function f(a) { return a && b && c || d ? f(1) : () => { if (a) g() } }"), 7);
-        assert_eq!(of("m.go", "package m\nfunc f(a int) { switch a { case 1: if a > 0 { g() }; case 2: g() } }\n"), 3);
-        assert_eq!(of("m.rs", "fn f() { 'a: loop { while x { if y { continue 'a; } } } }"), 7);
-        assert_eq!(of("M.java", "class M { void f() { try { g(); } catch (E e) { if (a) g(); } } }"), 3);
-    }
-}

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::lines::Lines;
 use super::tokens::Tokens;
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 
 #[derive(Debug, Default)]
 pub struct Facts {

@@ -6,11 +6,11 @@ use compact_str::CompactString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lines::Lines;
+use super::source::{Detail, Source};
 use super::survey::{
     Access, Cause, Definition, How, Kind, Level, Part, Probe, Site, Span, Survey, Unreachable, Use, Visibility,
 };
-use super::{Detail, Source};
-use crate::language::references::References;
+use super::tables::references::References;
 
 /// Longer strings are data, not paths.
 const PATH_BYTES: usize = 300;

@@ -2,20 +2,20 @@
 
 use std::collections::HashSet;
 
-use super::Run;
 use super::roles::Description;
-use super::setup;
 use super::state::{Approved, Attempt, Shortlisted, Status};
-use crate::change::{FileChange, Plan};
-use crate::checkout::{self, Committer, Hooks};
+use super::{Run, setup};
+use crate::base::error::{Code, Refusal, Result, excerpt, listing};
+use crate::base::platform;
 use crate::engine::Edit;
-use crate::error::{Code, Refusal, Result, excerpt, listing};
-use crate::index::{File, Index};
-use crate::language::Language;
-use crate::languages::Audience;
-use crate::loops::plain;
+use crate::graph::index::{File, Index};
+use crate::loops::talk::plain;
+use crate::project::packaging::Audience;
+use crate::propose::suggest;
+use crate::store::change::{FileChange, Plan};
+use crate::store::repository::{self, Committer, Hooks};
 use crate::syntax::survey::{How, Kind};
-use crate::{platform, suggest};
+use crate::syntax::tables::Language;
 
 const TRIES: usize = 2;
 pub const NOT_WORTH: &str = "not worth cleaning";
@@ -91,7 +91,7 @@ impl Run<'_> {
             self.revert()?;
             match self.try_once(&index, &mut target, &feedback) {
                 Err(Setback::Rejected { gate, reason }) => {
-                    let reason = crate::exec::mask(&reason);
+                    let reason = crate::base::exec::mask(&reason);
                     (self.notify)(&format!("turned down by the {gate} gate: {}", excerpt(&reason, 300)));
                     feedback =
                         format!("An earlier try was reverted. The {gate} gate said:\n\n{}", excerpt(&reason, 4000));
@@ -195,7 +195,7 @@ impl Run<'_> {
         self.revert()?;
         self.worktree.write(&target.path, file.after.as_deref().unwrap_or_default())?;
         let (git, tip) = (self.worktree.git.clone(), self.state.tip.clone());
-        let tree = checkout::tree_with(&git, &self.worktree.root, &tip, &Plan::of(vec![file.clone()]))?;
+        let tree = repository::tree_with(&git, &self.worktree.root, &tip, &Plan::of(vec![file.clone()]))?;
         let list: String = description.tidyings.iter().map(|it| format!("- {it}\n")).collect();
         let name = target.path.replace(char::is_control, " ");
         let message = format!("refactor({name}): {}\n\n{list}\nEquivalence: {equivalence}.", description.what);
@@ -241,7 +241,7 @@ fn new_dependency(index: &Index, file: &File) -> Option<String> {
     if standard.is_empty() {
         return None;
     }
-    let sources = index.files().filter(|it| !crate::language::is_test_path(&it.path));
+    let sources = index.files().filter(|it| !crate::syntax::tables::is_test_path(&it.path));
     let used: HashSet<_> = sources.flat_map(imported_packages).collect();
     let is_own = |name: &str| index.project.listed.iter().any(|it| it.path.split(['/', '.']).any(|part| part == name));
     let is_new = |name: &String| !name.is_empty() && !used.contains(name) && !standard.contains(name) && !is_own(name);

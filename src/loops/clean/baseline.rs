@@ -4,9 +4,10 @@ use super::attempt::{Judged, NOT_WORTH, Target, skipped};
 use super::covering::{self, Covering};
 use super::state::Shortlisted;
 use super::{Run, setup};
-use crate::error::{Result, excerpt};
-use crate::index::Index;
-use crate::{checks, platform};
+use crate::base::error::{Result, excerpt};
+use crate::base::platform;
+use crate::graph::index::Index;
+use crate::project::commands;
 
 impl Run<'_> {
     pub(super) fn baseline(&mut self, index: &Index, candidate: &Shortlisted) -> Judged<Target> {
@@ -34,12 +35,12 @@ impl Run<'_> {
         let covering = Covering::find(index, &target.path);
         let (mut tests, suite) = (covering.narrow(&command), covering::whole(&command));
         if tests != suite {
-            tests = checks::runners::without_coverage(&tests, &self.worktree.root.path);
+            tests = commands::runners::without_coverage(&tests, &self.worktree.root.path);
         }
-        (self.notify)(&format!("running {}", excerpt(&crate::exec::mask(&tests), 200)));
+        (self.notify)(&format!("running {}", excerpt(&crate::base::exec::mask(&tests), 200)));
         let outcome = self.execute(&tests, self.limit)?;
-        if !outcome.passed() && !checks::found_no_tests(&outcome) {
-            return Err(skipped("baseline red", format!("the tests {}", checks::describe(&outcome))));
+        if !outcome.passed() && !commands::found_no_tests(&outcome) {
+            return Err(skipped("baseline red", format!("the tests {}", commands::describe(&outcome))));
         }
         target.others = self.passing_optional_checks(&target.path)?;
         if suite != tests && self.execute(&suite, self.limit)?.passed() {
@@ -56,10 +57,10 @@ impl Run<'_> {
     }
 
     /// The worktree may lack what the checkout has installed, and so what tells its checks.
-    fn detected_checks(&self, path: &str) -> Vec<checks::Check> {
+    fn detected_checks(&self, path: &str) -> Vec<commands::Check> {
         let paths = [path.to_owned()];
-        let own = checks::for_paths(&self.worktree.root, self.settings, &paths);
-        if own.is_empty() { checks::for_paths(self.checkout, self.settings, &paths) } else { own }
+        let own = commands::for_paths(&self.worktree.root, self.settings, &paths);
+        if own.is_empty() { commands::for_paths(self.checkout, self.settings, &paths) } else { own }
     }
 
     /// The command that tests `path` in the worktree.
@@ -69,7 +70,7 @@ impl Run<'_> {
             None => {
                 let mut required = self.detected_checks(path);
                 required.retain(|check| !check.optional);
-                checks::joined(&required)?
+                commands::joined(&required)?
             }
         };
         Some(setup::redirect(&command, self.checkout, &self.worktree.root))

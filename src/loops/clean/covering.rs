@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::exec::quote;
-use crate::index::{Index, User};
-use crate::language;
+use crate::base::exec::quote;
+use crate::graph::index::{Index, User};
 use crate::syntax::survey::How;
+use crate::syntax::tables;
 
 /// In a validation command, stands for the covering test files.
 const PLACEHOLDER: &str = "{tests}";
@@ -36,7 +36,7 @@ impl Covering {
         let (mut seen, mut queue) = (BTreeSet::from([target]), Vec::from_iter(index.get(target)));
         while let Some(file) = queue.pop() {
             for User { file: user, .. } in view.importers(file).into_iter().filter(|it| it.mention.how == How::Module) {
-                covering.imports_directly |= file.path == target && language::is_test_path(&user.path);
+                covering.imports_directly |= file.path == target && tables::is_test_path(&user.path);
                 if seen.insert(&user.path) {
                     covering.files.extend(IS_TEST.is_match(&user.path).then(|| user.path.clone()));
                     queue.push(user);

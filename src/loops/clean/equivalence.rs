@@ -4,15 +4,15 @@ use serde::Deserialize;
 
 use super::Run;
 use super::attempt::{Judged, Setback, Target, rejected, skipped};
-use crate::behaviour::harness;
-use crate::change::{Case, FileChange};
-use crate::checks::{self, Extent};
+use crate::base::error::{Refusal, Result, counted, excerpt, listing};
+use crate::base::exec::{Outcome, quote};
 use crate::engine::{Edit, Means};
-use crate::error::{Refusal, Result, counted, excerpt, listing};
-use crate::exec::{Outcome, quote};
-use crate::gate;
-use crate::reach::Probes;
-use crate::workspace::{self, Lab};
+use crate::judge::behaviour::harness;
+use crate::judge::gate;
+use crate::judge::reach::Probes;
+use crate::project::commands::{self, Extent};
+use crate::store::change::{Case, FileChange};
+use crate::store::scratch::{self, Lab};
 
 const CASES: usize = 500;
 /// The second try is told which lines the first one missed.
@@ -64,7 +64,7 @@ impl Run<'_> {
                 return Ok(false);
             }
         }
-        Err(rejected("tests", format!("the tests {}", checks::describe(&outcome))))
+        Err(rejected("tests", format!("the tests {}", commands::describe(&outcome))))
     }
 
     /// Adds the sites that `run` reaches, given the version with probes in it.
@@ -110,7 +110,7 @@ impl Run<'_> {
             return Ok(format!("{compared}, and reach every changed line; {tested}"));
         }
         if let Some(tests) = &target.tests {
-            let tests = checks::script(tests, &self.worktree.root.path, Extent::TestsOnly);
+            let tests = commands::script(tests, &self.worktree.root.path, Extent::TestsOnly);
             for side in &mut sides {
                 self.probe(side, |probed| self.run_on(target, probed, &tests).map(drop))?;
             }
@@ -166,7 +166,7 @@ impl Run<'_> {
         };
         let edit = Edit::new(root, self.settings, self.workers, file);
         let mut probes = Probes::new().map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
-        self.run_on(target, &edit.probed(&mut probes)?, &checks::script(tests, &root.path, Extent::TestsOnly))?;
+        self.run_on(target, &edit.probed(&mut probes)?, &commands::script(tests, &root.path, Extent::TestsOnly))?;
         let lines: Vec<_> = edit.all_unreached(&Vec::from_iter(probes.hits(0))).into_iter().map(spelled).collect();
         Ok(if lines.is_empty() { "none".to_owned() } else { excerpt(&lines.join(", "), 2000) })
     }
@@ -182,7 +182,7 @@ impl Run<'_> {
         };
         let exports: String = self.env.iter().map(export).collect();
         let command = &target.tests.as_ref().map(|tests| format!("{exports}{tests}")).unwrap_or_default();
-        let mut lab = Lab::new(root, settings, workspace::Options::default(), notify);
+        let mut lab = Lab::new(root, settings, scratch::Options::default(), notify);
         let comparison =
             sides[0].edit.compare(Means { root, settings, workers, command, limit, notify }, cases, &mut lab)?;
         gate::behaviour::check(comparison.counterexample.as_ref())

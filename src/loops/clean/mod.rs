@@ -11,16 +11,18 @@ mod state;
 
 use std::time::Duration;
 
-use super::{Arguments, Home};
-use crate::agent::Usage;
-use crate::checkout::worktree::{self, Worktree};
-use crate::checks::{self, Extent};
-use crate::config::{PathSet, Root, Settings};
-use crate::engine::Notify;
-use crate::error::{Code, Refusal, Result, excerpt};
-use crate::exec::{self, Extras, Outcome, interrupt};
-use crate::scan::Workers;
-use crate::{rank, suggest};
+use super::agent::Usage;
+use super::arguments::Arguments;
+use super::home::Home;
+use crate::base::error::{Code, Refusal, Result, excerpt};
+use crate::base::exec::{self, Extras, Outcome, interrupt};
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::project::commands::{self, Extent};
+use crate::project::config::{Flags, PathSet, Settings};
+use crate::project::scan::Workers;
+use crate::propose::{rank, suggest};
+use crate::store::repository::worktree::{self, Worktree};
 pub use report::Report;
 pub use roles::ROLES;
 use roles::Roles;
@@ -34,6 +36,7 @@ const SETUP_LIMIT: Duration = Duration::from_secs(3600);
 pub struct Options {
     pub arguments: Arguments,
     pub new: bool,
+    pub flags: Flags,
 }
 
 struct Run<'a> {
@@ -54,7 +57,7 @@ struct Run<'a> {
 }
 
 pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) -> Result<Report> {
-    let (home, settings) = (Home::open(root, "clean", notify)?, Settings::load(root)?);
+    let (home, settings) = (Home::open(root, "clean", notify)?, Settings::load(root, &options.flags)?);
     let saved = match home.folder.load::<State>(Home::STATE, state::VERSION) {
         Err(_) if options.new => None,
         saved => saved?,
@@ -177,8 +180,8 @@ impl Run<'_> {
     fn execute(&self, script: &str, limit: Duration) -> Result<Outcome> {
         self.worktree.check()?;
         let folder = &self.worktree.root.path;
-        let extras = Extras { env: self.env.clone(), output_bytes: checks::OUTPUT_BYTES, stdin: None };
-        exec::finish(&checks::script(script, folder, Extent::Whole), folder, limit, extras)
+        let extras = Extras { env: self.env.clone(), output_bytes: commands::OUTPUT_BYTES, stdin: None };
+        exec::finish(&commands::script(script, folder, Extent::Whole), folder, limit, extras)
     }
 
     fn prepare(&mut self) -> Result<()> {
@@ -235,7 +238,7 @@ impl Run<'_> {
         interrupt::check()?;
         candidates.retain(|it| {
             !settings.keep_paths.contains(&it.path)
-                && !crate::language::is_component(it.path.as_ref())
+                && !crate::syntax::tables::is_component(it.path.as_ref())
                 && settings.allowed_paths.as_ref().is_none_or(|all| all.contains(&it.path))
         });
         if self.roles.cleaner.is_none() {

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::state::{Attempt, State, Status, Stop};
-use crate::agent::Usage;
+use crate::base::exec::quote;
+use crate::base::git::Git;
 use crate::engine::Failure;
-use crate::exec::quote;
-use crate::git::Git;
-use crate::loops::short;
+use crate::loops::agent::Usage;
+use crate::loops::talk::short;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 
 use super::Run;
 use super::attempt::{Judged, Target, rejected};
-use crate::agent::prompt::fill;
-use crate::agent::{Agent, Clock, Conversation, Powers, Request, Setting};
+use crate::base::error::{Code, Refusal, Result, excerpt};
+use crate::base::template::fill;
 use crate::engine::Edit;
-use crate::error::{Code, Refusal, Result, excerpt};
-use crate::index::Index;
-use crate::loops::{Arguments, gist, plain};
-use crate::suggest::{Finding, Suggester};
+use crate::graph::index::Index;
+use crate::loops::agent::{Agent, Clock, Conversation, Powers, Request, Setting};
+use crate::loops::arguments::Arguments;
+use crate::loops::talk::{gist, plain};
+use crate::propose::suggest::{Finding, Suggester};
 
 pub const ROLES: [&str; 3] = ["cleaner", "reviewer", "tester"];
 
@@ -83,7 +84,7 @@ impl Roles {
 fn read_rules(path: &Path) -> Result<Vec<(&'static str, String)>> {
     let hint = "Give --rules a text file, or a folder with general.md or a language's file, such as python.md.";
     let read = |path: &Path| {
-        crate::text::read_file(path)
+        crate::base::text::read_file(path)
             .map_err(|error| Refusal::usage(format!("cannot read {}: {error}", path.display()), hint))
     };
     if !path.is_dir() {
@@ -153,7 +154,8 @@ impl Run<'_> {
 
     /// The built-in cleaner.
     pub(super) fn remove_dead_code(&self, index: &Index, target: &Target) -> Result<Description> {
-        let (root, scope) = (&self.worktree.root, crate::config::PathSet::exactly(std::slice::from_ref(&target.path)));
+        let (root, scope) =
+            (&self.worktree.root, crate::project::config::PathSet::exactly(std::slice::from_ref(&target.path)));
         let suggester = Suggester::new(root, self.settings, self.workers, index, Some(&scope));
         let findings = suggester.findings();
         let mut chosen: Vec<_> = findings.iter().filter(|it| is_dead_in(it, &target.path)).collect();
@@ -224,6 +226,6 @@ impl Run<'_> {
         self.env.push(("BRIDGE_CASES", file.to_string_lossy().into_owned()));
         let reply = self.ask(agent, request, target, &self.worktree.root.path.clone());
         self.env.pop();
-        reply.map(|reply| crate::text::read_file(file).unwrap_or(reply))
+        reply.map(|reply| crate::base::text::read_file(file).unwrap_or(reply))
     }
 }

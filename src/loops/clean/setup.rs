@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::checkout::worktree::Worktree;
-use crate::config::Root;
-use crate::error::{Refusal, Result};
-use crate::exec::quote;
-use crate::language::COMMON;
-use crate::platform;
+use crate::base::error::{Refusal, Result};
+use crate::base::exec::quote;
+use crate::base::platform;
+use crate::base::root::Root;
+use crate::store::repository::worktree::Worktree;
+use crate::syntax::tables::COMMON;
 
 const VIRTUAL_ENVIRONMENTS: [&str; 2] = [".venv", "venv"];
 
@@ -36,7 +36,7 @@ pub fn environment(home: &Root, worktree: &Root) -> Vec<(&'static str, String)> 
 
 /// `command` with its paths into the checkout led into the worktree, but for tools that only the checkout has.
 pub fn redirect(command: &str, home: &Root, worktree: &Root) -> String {
-    let command = crate::workspace::move_paths(command, &home.top, &worktree.top);
+    let command = crate::store::scratch::move_paths(command, &home.top, &worktree.top);
     let borrow = |word: &str| {
         let plain = word.trim_start_matches("./");
         let is_lent = |name: &&str| plain.starts_with(&format!("{name}/bin/")) && !worktree.path.join(name).exists();
@@ -58,7 +58,7 @@ pub fn copy_packages(home: &Root, worktree: &Worktree) -> Result<()> {
             continue;
         }
         for entry in WalkDir::new(&from) {
-            crate::exec::interrupt::check()?;
+            crate::base::exec::interrupt::check()?;
             let copy = |entry: walkdir::DirEntry| {
                 let place = to.join(entry.path().strip_prefix(&from).map_err(io::Error::other)?);
                 match entry.file_type() {
@@ -111,7 +111,7 @@ pub fn edited_package(worktree: &Root, known: &[String], since: i64) -> Option<S
     };
     let entries =
         folders.flat_map(|path| WalkDir::new(worktree.top.join(path)).into_iter().filter_entry(|it| !is_cache(it)));
-    let mut sources = entries.flatten().filter(|it| crate::language::Language::by_extension(it.path()).is_some());
+    let mut sources = entries.flatten().filter(|it| crate::syntax::tables::Language::by_extension(it.path()).is_some());
     sources
         .find(|it| it.metadata().is_ok_and(|it| platform::stamp(&it).changed > since))
         .map(|it| worktree.relative(it.path()))

@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Result, excerpt};
-use crate::loops::{Arguments, Home, plain, short};
+use crate::base::error::{Result, excerpt};
+use crate::loops::arguments::Arguments;
+use crate::loops::home::Home;
+use crate::loops::talk::{plain, short};
 
 pub const VERSION: u64 = 1;
 

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::{Snapshot, Store, failed};
-use crate::config::Root;
-use crate::error::{Refusal, Result};
-use crate::git::Git;
-use crate::loops::timestamp;
-use crate::{fault, platform};
+use crate::base::error::{Refusal, Result};
+use crate::base::git::Git;
+use crate::base::root::Root;
+use crate::base::{fault, platform};
+use crate::loops::talk::timestamp;
 
 const VERSION: u64 = 1;
 const LABEL: &str = "archive.json";
@@ -66,8 +66,10 @@ fn unpack(bundle: &Path, into: &Path) -> Result<String> {
 impl Archives {
     pub fn of(root: &Root, named: Option<&str>) -> Result<Archives> {
         let usual = || Some(platform::user_folder("XDG_DATA_HOME", ".local/share")?.join("archives"));
-        let folder =
-            named.map(PathBuf::from).or_else(usual).and_then(|it| crate::change::real_path(&root.current_dir, &it));
+        let folder = named
+            .map(PathBuf::from)
+            .or_else(usual)
+            .and_then(|it| crate::store::change::real_path(&root.current_dir, &it));
         let outside =
             folder.filter(|it| !it.starts_with(&root.top)).map(|it| Archives { folder: it.join(root.label()) });
         outside.ok_or_else(|| {
@@ -99,7 +101,7 @@ impl Archives {
                 "`bridge distill history` lists the archives. `git clone` reads their bundles too.",
             )
         };
-        let text = crate::text::read_file(&place.join(LABEL)).map_err(|error| unusable(error.to_string()))?;
+        let text = crate::base::text::read_file(&place.join(LABEL)).map_err(|error| unusable(error.to_string()))?;
         let label: Label = serde_json::from_str(&text).map_err(|error| unusable(error.to_string()))?;
         if label.version > VERSION {
             return Err(unusable(format!("it has version {}, and this release reads up to {VERSION}", label.version)));

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::state::{Cleaning, Pending};
 use super::{NEXT, Run, STRIKES, snapshot};
-use crate::agent::prompt::fill;
-use crate::agent::{Conversation, Powers};
-use crate::checkout::{self, Hooks};
-use crate::checks::{self, Extent};
-use crate::error::{Code, Refusal, Result, counted, excerpt, listing};
-use crate::exec::interrupt;
-use crate::loops::plain;
+use crate::base::error::{Code, Refusal, Result, counted, excerpt, listing};
+use crate::base::exec::interrupt;
+use crate::base::template::fill;
+use crate::loops::agent::{Conversation, Powers};
+use crate::loops::talk::plain;
+use crate::project::commands::{self, Extent};
+use crate::store::repository::{self, Hooks};
 
 const SYSTEM: &str = include_str!("../../../prompts/distill/cleaner.md");
 const REQUEST: &str = include_str!("../../../prompts/distill/cleaner-request.md");
@@ -141,14 +141,14 @@ impl Run<'_> {
         let files: HashSet<_> = git.call(&["ls-tree", "-r", "-z", "--name-only", tree]).paths()?.into_iter().collect();
         let origin = self.store.load(&self.state.origin)?;
         let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
-        let script = checks::script(&self.copy.site.translate(command), &self.copy.root.path, Extent::Whole);
+        let script = commands::script(&self.copy.site.translate(command), &self.copy.root.path, Extent::Whole);
         for _ in 0..2 {
             let outcome = self.copy.site.run_script(&script, self.time_left(CHECK_LIMIT), &env)?;
             interrupt::check()?;
             if !outcome.passed() {
-                return Ok(Some(checks::describe(&outcome)));
+                return Ok(Some(commands::describe(&outcome)));
             }
-            let after = checkout::tree_from_disk(git, tree, |path| {
+            let after = repository::tree_from_disk(git, tree, |path| {
                 files.contains(path)
                     && self.is_work(path)
                     && !self.is_oversized(path)

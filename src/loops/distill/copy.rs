@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use super::archive::Archives;
 use super::snapshot::{Store, failed};
-use crate::config::Root;
-use crate::engine::Notify;
-use crate::error::Result;
-use crate::git::Git;
-use crate::workspace::{self, Site};
+use crate::base::error::Result;
+use crate::base::git::Git;
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::store::scratch::{self, Site};
 
 pub struct WorkingCopy {
     pub site: Site,
@@ -49,7 +49,7 @@ impl WorkingCopy {
     pub fn remove(archives: &Archives) -> Result<()> {
         // Under another name first: half a copy must not pass for one in which the agents deleted files.
         let gone = archives.folder.join("removed");
-        let _ = workspace::remove(&gone);
-        fs::rename(folder(archives), &gone).and_then(|()| workspace::remove(&gone)).map_err(failed)
+        let _ = scratch::remove(&gone);
+        fs::rename(folder(archives), &gone).and_then(|()| scratch::remove(&gone)).map_err(failed)
     }
 }

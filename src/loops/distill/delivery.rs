@@ -7,9 +7,9 @@ use super::copy::WorkingCopy;
 use super::snapshot::{Entry, Snapshot};
 use super::state::Departure;
 use super::{Run, start};
-use crate::error::{Code, Refusal, Result, listing};
-use crate::loops::short;
-use crate::workspace::is_cache;
+use crate::base::error::{Code, Refusal, Result, listing};
+use crate::loops::talk::short;
+use crate::store::scratch::is_cache;
 
 impl Run<'_> {
     /// Finishes a delivery that was cut off, and sets out again from its result.

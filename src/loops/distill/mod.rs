@@ -16,15 +16,19 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::{Arguments, Ask, Home, gist};
-use crate::agent::prompt::fill;
-use crate::agent::{Conversation, Powers, Setting, Usage};
-use crate::checkout::{self, Committer, Hooks};
-use crate::config::{Root, Settings};
-use crate::engine::{Failure, Notify};
-use crate::error::{Code, Refusal, Result, listing};
-use crate::exec::interrupt;
-use crate::platform;
+use super::agent::{Conversation, Powers, Setting, Usage};
+use super::arguments::Arguments;
+use super::home::Home;
+use super::talk::{Ask, gist};
+use crate::base::error::{Code, Refusal, Result, listing};
+use crate::base::exec::interrupt;
+use crate::base::notify::Notify;
+use crate::base::platform;
+use crate::base::root::Root;
+use crate::base::template::fill;
+use crate::engine::Failure;
+use crate::project::config::{Flags, Settings};
+use crate::store::repository::{self, Committer, Hooks};
 pub use archive::{Archives, Label};
 use copy::WorkingCopy;
 pub use parameters::PARAMETERS;
@@ -104,7 +108,7 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
     let saved = resumed_state(&home, options)?;
     let arguments = match &saved {
         Some(state) => options.arguments.over(&state.arguments)?,
-        None => options.arguments.clone().with_usual_agent(&Settings::load(root)?),
+        None => options.arguments.clone().with_usual_agent(&Settings::load(root, &Flags::default())?),
     };
     let task = arguments.get("task").filter(|it| !it.trim().is_empty()).ok_or_else(|| {
         Refusal::usage("there is no task", "Give it as in `bridge distill 'Write a parser' …`, or pass --resume.")
@@ -153,7 +157,8 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
 
 /// The `--archive-dir` of the last run.
 pub fn archive_dir(root: &Root) -> Option<String> {
-    let state = crate::ledger::Folder::of(root).inner("distill").load::<State>(Home::STATE, state::VERSION).ok()??;
+    let state =
+        crate::store::ledger::Folder::of(root).inner("distill").load::<State>(Home::STATE, state::VERSION).ok()??;
     state.arguments.get("archive-dir").map(str::to_owned)
 }
 
@@ -186,7 +191,7 @@ impl Run<'_> {
 
     /// Moves the run's branch in the copy, and the index with it.
     fn move_branch(&self, commit: &str) -> Result<()> {
-        if let Some(saved) = checkout::reset_to(&self.copy.git, &self.state.branch, commit)? {
+        if let Some(saved) = repository::reset_to(&self.copy.git, &self.state.branch, commit)? {
             (self.notify)(&format!("what was staged, and in no file, is saved as {saved}"));
         }
         Ok(())
@@ -223,10 +228,11 @@ impl Run<'_> {
     }
 
     fn prompt(&self, template: &str, values: &[(&str, &str)]) -> String {
-        let next = self.next().map_or("There is none yet.".to_owned(), |text| crate::error::excerpt(&text, 50_000));
+        let next =
+            self.next().map_or("There is none yet.".to_owned(), |text| crate::base::error::excerpt(&text, 50_000));
         let paths = self.parameters.work_paths.entries().join(", ");
         let check = match &self.parameters.check_command {
-            Some(command) => crate::exec::mask(&self.copy.site.translate(command)),
+            Some(command) => crate::base::exec::mask(&self.copy.site.translate(command)),
             None => "no command is set".to_owned(),
         };
         let common = [("task", self.task), ("next", &next), ("work_paths", &paths), ("check_command", &check)];
@@ -271,7 +277,7 @@ impl Run<'_> {
     fn work_tree(&self) -> Result<(String, Vec<String>)> {
         let oversized = RefCell::new(Vec::new());
         let origin = self.store.load(&self.state.origin)?;
-        let tree = checkout::tree_from_disk(&self.copy.git, &self.state.tree, |path| {
+        let tree = repository::tree_from_disk(&self.copy.git, &self.state.tree, |path| {
             if !self.is_work(path) || self.is_link_as_copied(path, &origin) {
                 return false;
             }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::agent::{Agent, Clock, Usage};
-use crate::config::{PathSet, split_list};
-use crate::error::{Refusal, Result, excerpt};
-use crate::loops::Arguments;
+use crate::base::error::{Refusal, Result, excerpt};
+use crate::loops::agent::{Agent, Clock, Usage};
+use crate::loops::arguments::Arguments;
+use crate::project::config::{PathSet, split_list};
 
 /// Each with the name of its value, and its help.
 pub const PARAMETERS: [(&str, &str, &str); 16] = [

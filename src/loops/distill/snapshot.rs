@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 use git2::{ObjectType, Oid, Repository};
 use walkdir::WalkDir;
 
-use crate::error::{Code, Refusal, Result};
-use crate::fault;
-use crate::platform::{self, Stamp};
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::fault;
+use crate::base::platform::{self, Stamp};
 
 /// In a snapshot's tree, lists what git has no place for: each folder, and each file with an unusual mode.
 const MODES: &str = ".bridge-modes";
@@ -44,7 +44,7 @@ pub fn failed(cause: impl std::fmt::Display) -> Refusal {
 pub fn walk(root: &Path) -> Result<Vec<(PathBuf, fs::Metadata)>> {
     let is_left_out = |it: &walkdir::DirEntry| {
         (it.depth() == 1 && [".git", ".bridge"].iter().any(|name| it.file_name() == *name))
-            || (it.file_type().is_dir() && crate::config::is_linked_worktree(it.path()))
+            || (it.file_type().is_dir() && crate::base::root::is_linked_worktree(it.path()))
     };
     let entries = WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter().filter_entry(|it| !is_left_out(it));
     let read = |entry: walkdir::Result<walkdir::DirEntry>| match entry.and_then(|it| Ok((it.metadata()?, it))) {

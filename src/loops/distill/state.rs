@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::archive::Archived;
-use crate::agent::Usage;
-use crate::loops::Arguments;
+use crate::loops::agent::Usage;
+use crate::loops::arguments::Arguments;
 
 pub const VERSION: u64 = 1;
 

@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::snapshot::{Entry, Snapshot};
 use super::{NEXT, Run};
-use crate::error::listing;
-use crate::language::Language;
-use crate::{analysis, scan, text};
+use crate::base::error::listing;
+use crate::base::{platform, text};
+use crate::project::scan;
+use crate::syntax::analysis;
+use crate::syntax::tables::Language;
 
 pub struct Tidiness {
     /// What the run made outside the work paths.
@@ -30,7 +32,7 @@ impl Run<'_> {
         if place.is_symlink() {
             return None;
         }
-        scan::read(&place, 1 << 20, &mut bytes).ok()?;
+        platform::read_start(&place, 1 << 20, &mut bytes).ok()?;
         Some(text::decode_plain(&bytes).unwrap_or_else(|| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
@@ -78,7 +80,8 @@ impl Run<'_> {
     pub(super) fn comment_lines(&self, paths: &[PathBuf], origin: &Snapshot) -> usize {
         let count = |path: &PathBuf| {
             let mut bytes = Vec::new();
-            scan::read(&self.copy.root.path.join(path), crate::syntax::limits::FILE_BYTES, &mut bytes).ok()?;
+            platform::read_start(&self.copy.root.path.join(path), crate::syntax::limits::FILE_BYTES, &mut bytes)
+                .ok()?;
             let own = match origin.get(path) {
                 Some(Entry::File { blob, .. }) => {
                     self.store.content(*blob).and_then(|old| self.comments_in(path, &old))
@@ -92,7 +95,8 @@ impl Run<'_> {
 
     fn comments_in(&self, path: &Path, bytes: &[u8]) -> Option<usize> {
         let (language, text) = (Language::of(path, bytes)?, text::decode_plain(bytes)?);
-        let survey = analysis::survey(&self.root().shown(path), Some(language), &text, crate::syntax::Detail::Brief);
+        let survey =
+            analysis::survey(&self.root().shown(path), Some(language), &text, crate::syntax::source::Detail::Brief);
         let comments = survey.comments.iter().filter(|span| span.start > 0 || !survey.text.starts_with("#!"));
         let lines =
             comments.flat_map(|span| survey.lines.line(span.start)..=survey.lines.line(span.end.saturating_sub(1)));

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::Run;
-use crate::change::Plan;
-use crate::checkout::{self, Hooks};
-use crate::error::{Code, Refusal, Result, listing};
-use crate::loops::short;
+use crate::base::error::{Code, Refusal, Result, listing};
+use crate::loops::talk::short;
+use crate::store::change::Plan;
+use crate::store::repository::{self, Hooks};
 
 impl Run<'_> {
     fn trailer(&self) -> String {
@@ -34,7 +34,7 @@ impl Run<'_> {
             return Ok(());
         }
         let (checkout, tip) = (&self.home.checkout, &self.state.tip);
-        let tree = checkout::tree_with(&self.home.git, self.root, tip, plan)?;
+        let tree = repository::tree_with(&self.home.git, self.root, tip, plan)?;
         let saved = checkout.save_tree(&tree, tip, &format!("optimize-{}", self.state.rows.len()))?;
         let paths: Vec<_> = plan.files.iter().map(|file| &file.path).collect();
         (self.notify)(&format!("the agent's edits to {} are saved as {saved}", listing(&paths)));
@@ -46,7 +46,7 @@ impl Run<'_> {
         let (git, limit) = (&self.home.git, self.settings.limit);
         let tried = self.home.checkout.prepare_commit(tree, &self.message(description), Hooks::None, limit)?;
         let message = format!("Revert \"optimize: {description}\"\n\nThis reverts commit {tried}.");
-        let committer = checkout::Committer { git, limit };
+        let committer = repository::Committer { git, limit };
         let reverted = committer.prepare(&git.tree_of(&self.state.tip)?, &tried, &message, Hooks::None)?;
         Ok([tried, reverted])
     }
@@ -80,7 +80,8 @@ impl Run<'_> {
         for commit in log.split('\0') {
             let lines: Vec<_> = commit.lines().collect();
             let [id, committer, ..] = lines[..] else { continue };
-            let is_own = committer == checkout::agent_name(&self.state.id) || lines.contains(&self.trailer().as_str());
+            let is_own =
+                committer == repository::agent_name(&self.state.id) || lines.contains(&self.trailer().as_str());
             if is_own && !log.contains(&format!("This reverts commit {id}")) {
                 unjudged.push(id.to_owned());
             }

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Refusal, Result, excerpt};
-use crate::git::Git;
-use crate::loops::{Arguments, plain, short};
+use crate::base::error::{Refusal, Result, excerpt};
+use crate::base::git::Git;
+use crate::loops::arguments::Arguments;
+use crate::loops::talk::{plain, short};
 
 pub const VERSION: u64 = 1;
 pub const RESULTS: &str = "loop-results.tsv";
@@ -90,7 +91,7 @@ impl Row {
             self.commit.as_deref().map(short).unwrap_or_default(),
             number(self.metric),
             number(self.delta),
-            crate::error::json_name(&self.status),
+            crate::base::error::json_name(&self.status),
         )
     }
 }
@@ -99,7 +100,7 @@ impl State {
     pub fn new(git: &Git, arguments: &Arguments) -> Result<State> {
         Ok(State {
             version: VERSION,
-            id: crate::exec::unique_id()[..8].to_owned(),
+            id: crate::base::exec::unique_id()[..8].to_owned(),
             arguments: arguments.masked(),
             branch: git.branch(),
             tip: git.head()?,
@@ -127,7 +128,7 @@ impl State {
         let write = || {
             let temp = scratch.join("results.tmp");
             let _ = std::fs::remove_file(&temp);
-            crate::platform::create_new(&temp, false)?.write_all(self.table(usize::MAX).as_bytes())?;
+            crate::base::platform::create_new(&temp, false)?.write_all(self.table(usize::MAX).as_bytes())?;
             std::fs::rename(temp, path)
         };
         write().map_err(|error| Refusal::unwritable(path, error))

@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::Run;
-use super::noise;
 use super::settings::Settings;
-use crate::change::Plan;
-use crate::checks::{self, Extent};
+use super::{Run, noise};
+use crate::base::error::{Code, Refusal, Result, excerpt, listing};
+use crate::base::exec::{Outcome, interrupt};
+use crate::base::text;
 use crate::engine::{Report, Then};
-use crate::error::{Code, Refusal, Result, excerpt, listing};
-use crate::exec::{Outcome, interrupt};
-use crate::text;
-use crate::workspace::Site;
+use crate::project::commands::{self, Extent};
+use crate::store::change::Plan;
+use crate::store::scratch::Site;
 
 const SLOW_VERIFY: Duration = Duration::from_secs(30);
 const NUMBER_BYTES: usize = 4096;
@@ -39,7 +38,7 @@ struct Judge<'a> {
 /// The number that Verify printed, or what is wrong with its run.
 fn printed_number(outcome: &Outcome) -> std::result::Result<f64, String> {
     if !outcome.passed() {
-        return Err(format!("Verify {}", checks::describe(outcome)));
+        return Err(format!("Verify {}", commands::describe(outcome)));
     }
     if outcome.stdout.len() < NUMBER_BYTES
         && let Some(printed) = text::decode_plain(&outcome.stdout)
@@ -54,7 +53,7 @@ impl Judge<'_> {
     fn execute(&self, site: &Site, command: &str) -> Result<Outcome> {
         // A .pyc would pass for fresh after an edit of the same size in the same second.
         let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
-        let script = checks::script(&site.translate(command), &site.folder, Extent::Whole);
+        let script = commands::script(&site.translate(command), &site.folder, Extent::Whole);
         let outcome = site.run_script(&script, self.settings.limit, &env)?;
         interrupt::check()?;
         Ok(outcome)
@@ -79,9 +78,9 @@ impl Judge<'_> {
             && let Some(guard) = &settings.guard
         {
             let outcome = self.execute(site, guard)?;
-            measured.guard_found_no_tests = checks::found_no_tests(&outcome);
+            measured.guard_found_no_tests = commands::found_no_tests(&outcome);
             if !(outcome.passed() || (measured.guard_found_no_tests && self.tolerates_no_tests)) {
-                measured.objection = Some(format!("Guard {}", checks::describe(&outcome)));
+                measured.objection = Some(format!("Guard {}", commands::describe(&outcome)));
             }
         }
         Ok(measured)
@@ -95,7 +94,7 @@ impl Run<'_> {
         let judge = Judge { settings: self.settings, best: &[], tolerates_no_tests: true };
         let mut commands = self.settings.guard.iter().chain([&self.settings.verify]);
         let lab = &mut self.job.tester.lab;
-        if commands.any(|command| checks::installs_project(command, &self.root.path)) {
+        if commands.any(|command| commands::installs_project(command, &self.root.path)) {
             lab.give_up("the command installs the project");
         }
         lab.refresh();

@@ -13,16 +13,20 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Arguments, Ask, Home, timestamp};
-use crate::agent::Usage;
-use crate::change::Plan;
-use crate::checkout::Hooks;
-use crate::config::{self, Root};
-use crate::engine::{self, Failure, Job, Notify, Report, Then};
-use crate::error::{Code, Refusal, Result, json_name, listing};
-use crate::exec::{self, interrupt};
-use crate::scan::Workers;
-use crate::workspace;
+use super::agent::Usage;
+use super::arguments::Arguments;
+use super::home::Home;
+use super::talk::{Ask, timestamp};
+use crate::base::error::{Code, Refusal, Result, json_name, listing};
+use crate::base::exec::{self, interrupt};
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::engine::{self, Failure, Job, Report, Then};
+use crate::project::config;
+use crate::project::scan::Workers;
+use crate::store::change::Plan;
+use crate::store::repository::Hooks;
+use crate::store::scratch;
 use log::State;
 pub use log::{RESULTS, Row, Status, Stop};
 use settings::Settings;
@@ -95,7 +99,7 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
         Some(state) => options.arguments.over(&state.arguments)?,
         None => options.arguments.clone(),
     };
-    let project = config::Settings::load(root)?;
+    let project = config::Settings::load(root, &config::Flags::default())?;
     arguments = arguments.with_usual_agent(&project);
     settings::complete(&mut arguments, options.ask)?;
     let settings = Settings::new(&arguments)?;
@@ -104,7 +108,7 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
     home.checkout.check_can_commit()?;
     home.checkout.watch();
 
-    let lab = workspace::Options { jobs: None, in_place: settings.in_place };
+    let lab = scratch::Options { jobs: None, in_place: settings.in_place };
     let engine_options = engine::Options { lab, run: Some(exec::unique_id()), ..engine::Options::default() };
     let state = match saved {
         Some(state) => state,

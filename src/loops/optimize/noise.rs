@@ -76,6 +76,6 @@ pub fn objection(samples: &[f64], best: &[f64], sign: f64, min_delta: f64) -> Op
 
 /// The one finite number that `output` consists of. Colours and a percent sign are let through.
 pub fn number(output: &str) -> Option<f64> {
-    let plain = crate::exec::without_colours(output);
+    let plain = crate::base::exec::without_colours(output);
     plain.trim().trim_end_matches('%').trim_end().parse().ok().filter(|it: &f64| it.abs() < 1e300)
 }

@@ -6,11 +6,11 @@ use regex::Regex;
 
 use super::Options;
 use super::settings::Settings;
-use crate::config::Root;
-use crate::engine::Notify;
-use crate::error::{Code, Refusal, Result};
-use crate::exec;
-use crate::loops::confirms;
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec;
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::loops::talk::confirms;
 
 #[derive(Debug, PartialEq)]
 enum Finding {
@@ -61,7 +61,7 @@ fn screen(command: &str, root: &Path, home: &Path) -> Vec<Finding> {
                 .iter()
                 .find_map(|it| word.strip_prefix(it).filter(|rest| rest.is_empty() || rest.starts_with('/')));
             let word = in_home.map_or(word.clone(), |rest| format!("{}{rest}", home.display()));
-            crate::config::normalise(
+            crate::base::root::normalise(
                 &here.join(
                     word.strip_suffix("/*")
                         .map_or(if word == "*" { "." } else { &word }, |it| if it.is_empty() { "/" } else { it }),

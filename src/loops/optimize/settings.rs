@@ -4,10 +4,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::noise::Noise;
-use crate::agent::Agent;
-use crate::config::PathSet;
-use crate::error::{Refusal, Result, did_you_mean, excerpt};
-use crate::loops::{Arguments, Ask};
+use crate::base::error::{Refusal, Result, did_you_mean, excerpt};
+use crate::loops::agent::Agent;
+use crate::loops::arguments::Arguments;
+use crate::loops::talk::Ask;
+use crate::project::config::PathSet;
 
 const KEYS: [&str; 9] = ["goal", "scope", "verify", "guard", "iterations", "noise", "min-delta", "direction", "agent"];
 const REQUIRED: [(&str, &str); 3] = [
@@ -38,7 +39,7 @@ pub fn read_block(path: &Path) -> Result<Arguments> {
         let form = "Write one `Key: value` to a line. The keys are Goal, Scope, Verify, Guard, Iterations, Noise, Min-Delta, Direction and Agent.";
         Refusal::usage(format!("cannot use {}: {cause}", path.display()), format!("{hint}{form}"))
     };
-    let text = crate::text::read_file(path).map_err(|error| invalid(error.to_string(), ""))?;
+    let text = crate::base::text::read_file(path).map_err(|error| invalid(error.to_string(), ""))?;
     let (mut block, mut last) = (Arguments::default(), None::<(String, usize)>);
     for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
         let (bare, indent) = (line.trim(), line.len() - line.trim_start().len());
@@ -58,7 +59,7 @@ pub fn read_block(path: &Path) -> Result<Arguments> {
             .replace("mindelta", "min-delta");
         if !KEYS.contains(&key.as_str()) || !bare.contains(':') {
             return Err(invalid(
-                format!("line {} has no known key: {}", index + 1, excerpt(&crate::exec::mask(bare), 60)),
+                format!("line {} has no known key: {}", index + 1, excerpt(&crate::base::exec::mask(bare), 60)),
                 &did_you_mean(&key, KEYS),
             ));
         }
@@ -107,7 +108,7 @@ impl Settings {
         let scope = text("scope");
         let entries: Vec<_> = scope
             .lines()
-            .flat_map(crate::config::split_list)
+            .flat_map(crate::project::config::split_list)
             .map(|it| it.trim_start_matches("- ").trim_matches(['`', '"', '\'']))
             .collect();
         let limit = arguments.parse("timeout-ms", "a number of milliseconds", |it| *it > 0)?;

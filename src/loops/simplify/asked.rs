@@ -7,16 +7,17 @@ use serde_json::{Value, json};
 use super::summary::Preview;
 use super::trial::{Passed, Trial};
 use super::{Outcome, Round, Run, is_fatal_to_run, measure};
-use crate::agent::{self, Agent, Request, Setting, prompt};
-use crate::change::{self, Ignores, Proposal};
-use crate::config::PathSet;
-use crate::duplicates::{self, Duplicates, Group, Place};
+use crate::base::error::{Code, Refusal, Result, excerpt};
+use crate::base::template;
+use crate::base::text::sha256;
 use crate::engine::{self, Report};
-use crate::error::{Code, Refusal, Result, excerpt};
-use crate::index::{File, Index, query};
-use crate::ledger::session::Entry;
-use crate::suggest::{self, Suggester};
-use crate::text::sha256;
+use crate::graph::duplicates::{self, Duplicates, Group, Place};
+use crate::graph::index::{File, Index, query};
+use crate::loops::agent::{self, Agent, Request, Setting, prompt};
+use crate::project::config::PathSet;
+use crate::propose::suggest::{self, Suggester};
+use crate::store::change::{self, Ignores, Proposal};
+use crate::store::ledger::session::Entry;
 
 /// Larger files are no target, and callers are shown whole only while the request stays below it.
 const PROMPT_BYTES: usize = 300_000;
@@ -160,7 +161,7 @@ fn request(run: &Run, target: &Target, unreached: Option<Vec<[u32; 2]>>) -> Requ
     Request {
         kind: "proposal",
         system: prompt::SIMPLIFY_SYSTEM,
-        user: prompt::fill(prompt::SIMPLIFY_REQUEST, &values.each_ref().map(|(name, value)| (*name, value.as_str()))),
+        user: template::fill(prompt::SIMPLIFY_REQUEST, &values.each_ref().map(|(name, value)| (*name, value.as_str()))),
         fields: json!({"surface": target.path, "objective": run.objective(), "allowedPaths": target.allowed, "files": files, "callers": target.callers, "duplicates": target.duplicates, "metrics": metrics, "unreachedLines": unreached, "history": history}),
     }
 }
@@ -187,10 +188,10 @@ fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value>
                 "It must answer with one JSON proposal, or {\"cannotSimplify\": true}.",
             ));
         }
-        (run.notify)(&format!("asking for a repair: {}", crate::exec::mask(&problem)));
+        (run.notify)(&format!("asking for a repair: {}", crate::base::exec::mask(&problem)));
         let said = excerpt(&reply.text, 8000);
         request.user =
-            prompt::fill(prompt::REPAIR, &[("request", &request.user), ("problem", &problem), ("reply", &said)]);
+            template::fill(prompt::REPAIR, &[("request", &request.user), ("problem", &problem), ("reply", &said)]);
         request.kind = "repair";
         // Scripts that were written for xoloop know them by the second names.
         for (names, value) in [(["problem", "errorMessage"], &problem), (["previousReply", "priorText"], &said)] {
@@ -230,15 +231,15 @@ pub fn round<'a>(run: &mut Run<'a>, agent: &Agent) -> Result<Option<Round<'a>>> 
         .collect();
     let summary = proposal["rationale"]
         .as_str()
-        .map_or_else(|| crate::error::listing(&Vec::from_iter(removed)), |text| excerpt(text, 500));
-    let mut abort = report.failure.refusal().filter(|it| is_fatal_to_run(it) || crate::agent::is_declined(it));
+        .map_or_else(|| crate::base::error::listing(&Vec::from_iter(removed)), |text| excerpt(text, 500));
+    let mut abort = report.failure.refusal().filter(|it| is_fatal_to_run(it) || crate::loops::agent::is_declined(it));
     if is_preview {
         abort = abort.or(report.failure.refusal().filter(|it| it.code == Code::AgentFailed));
         let verdict =
             report.failure.error.as_ref().map_or(String::new(), |error| format!(" (would not be kept: {error})"));
         run.summary.preview.push(Preview {
             id: None,
-            summary: crate::exec::mask(&format!("{summary}{verdict}")),
+            summary: crate::base::exec::mask(&format!("{summary}{verdict}")),
             diff: report.diff.clone().unwrap_or_default(),
         });
     }

@@ -1,10 +1,10 @@
 //! The loop starts only from checks that pass, and that show enough for what it is about to do.
 
 use super::Run;
-use crate::checks::Check;
-use crate::error::{Code, Refusal, Result};
-use crate::exec;
-use crate::verify::{self, Project, Record, Verdict};
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec;
+use crate::engine::verify::{self, Project, Record, Verdict};
+use crate::project::commands::Check;
 
 fn project<'a>(run: &Run<'a>) -> Project<'a> {
     Project { root: run.root, settings: run.settings, workers: run.workers, scope: run.options.surface.as_ref() }

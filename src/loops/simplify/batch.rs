@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 use super::summary::Preview;
 use super::trial::{Passed, Trial};
 use super::{CommitBy, Outcome, Round, Run, Selector, baseline, fixers, is_fatal_to_run};
-use crate::change::drifted;
-use crate::error::{Code, Refusal, Result, excerpt, json_name, listing};
-use crate::gate::behaviour::Fault;
-use crate::index::Index;
-use crate::ledger::session::Entry;
-use crate::suggest::{self, Finding, Overview, Removed, Rewrites, Suggester, WholeProgram};
-use crate::text::sha256;
+use crate::base::error::{Code, Refusal, Result, excerpt, json_name, listing};
+use crate::base::text::sha256;
+use crate::graph::index::Index;
+use crate::judge::gate::behaviour::Fault;
+use crate::propose::suggest::{self, Finding, Overview, Removed, Rewrites, Suggester, WholeProgram};
+use crate::store::change::drifted;
+use crate::store::ledger::session::Entry;
 
 /// After this many findings have failed the tests with nothing passing between, the baseline is checked again.
 const DOUBT: usize = 3;
@@ -214,7 +214,7 @@ impl<'a, 's> Search<'_, 'a, 's> {
         count: usize,
         pending: &mut Vec<&'s Finding<'s>>,
     ) -> Result<Option<Suspects<'s>>> {
-        crate::exec::interrupt::check()?;
+        crate::base::exec::interrupt::check()?;
         self.check_files()?;
         let mut findings = self.accepted.clone();
         let mut proposals = Vec::new();

@@ -6,9 +6,9 @@ use std::str::FromStr;
 use serde_json::json;
 
 use super::{MODE, Outcome, Run};
-use crate::error::{Refusal, Result, listing};
-use crate::ledger::session::{DECLINED, Entry};
-use crate::suggest::{Finding, Reason, Suggester};
+use crate::base::error::{Refusal, Result, listing};
+use crate::propose::suggest::{Finding, Reason, Suggester};
+use crate::store::ledger::session::{DECLINED, Entry};
 
 #[derive(Clone)]
 pub enum Selector {
@@ -83,7 +83,7 @@ impl Run<'_> {
                 && !finding.names().iter().any(|name| self.committed_words.contains(*name))
         });
         if findings.iter().any(Finding::is_rewrite) {
-            crate::suggest::keep_apart_from(0, findings);
+            crate::propose::suggest::keep_apart_from(0, findings);
         }
         self.ask_about(suggester, findings)?;
         self.options.commit_by.narrow(findings);
@@ -135,7 +135,7 @@ impl Run<'_> {
                 Some(standing) => standing,
                 None => ask(&finding.summary, &suggester.diff(&finding)?),
             };
-            crate::exec::interrupt::check()?;
+            crate::base::exec::interrupt::check()?;
             if matches!(answer, Answer::All | Answer::Quit) {
                 self.answers.standing = Some(answer);
             }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::Run;
-use crate::checkout::{Checkout, Hooks};
-use crate::error::{Code, Refusal, Result, listing};
-use crate::ledger::session::Entry;
-use crate::loops::plain;
+use crate::base::error::{Code, Refusal, Result, listing};
+use crate::loops::talk::plain;
+use crate::store::ledger::session::Entry;
+use crate::store::repository::{Checkout, Hooks};
 
 pub fn message(entry: &Entry) -> String {
     let subject = match &entry.files_touched[..] {
@@ -26,7 +26,7 @@ pub fn message(entry: &Entry) -> String {
 }
 
 fn words(bytes: &[u8]) -> HashSet<String> {
-    let text = crate::text::decode_plain(bytes).unwrap_or_default();
+    let text = crate::base::text::decode_plain(bytes).unwrap_or_default();
     text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '$')).map(str::to_owned).collect()
 }
 

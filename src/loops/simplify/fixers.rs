@@ -1,19 +1,20 @@
 //! Runs the project's own linters in a workspace, and reads what they have made of its files.
 
 use super::Run;
-use crate::checks::{self, tools};
-use crate::error::{Refusal, Result};
-use crate::exec::{self, interrupt};
-use crate::index::Index;
-use crate::language::table::Fixer;
-use crate::project::{Project, paths};
-use crate::suggest::Fixed;
-use crate::{language, text};
+use crate::base::error::{Refusal, Result};
+use crate::base::exec::{self, interrupt};
+use crate::base::{paths, text};
+use crate::graph::index::Index;
+use crate::project::commands::{self, tools};
+use crate::project::packages::Project;
+use crate::propose::suggest::Fixed;
+use crate::syntax::tables;
+use crate::syntax::tables::table::Fixer;
 
 /// The outermost folders that hold one of the linter's files.
 fn folders<'p>(project: &'p Project, fixer: &Fixer) -> Vec<&'p str> {
     let is_its_file =
-        |path: &&str| fixer.files.iter().any(|name| name == paths::file_name(path)) && !language::is_test_path(path);
+        |path: &&str| fixer.files.iter().any(|name| name == paths::file_name(path)) && !tables::is_test_path(path);
     let all: Vec<_> = project.starting_with("").filter(is_its_file).map(paths::folder).collect();
     let mut outermost: Vec<_> = all
         .iter()
@@ -27,7 +28,7 @@ fn folders<'p>(project: &'p Project, fixer: &Fixer) -> Vec<&'p str> {
 
 pub fn fixes(run: &mut Run, index: &Index) -> Result<Vec<Fixed>> {
     let (mut fixes, mut has_run) = (Vec::new(), false);
-    for language in language::ALL.iter() {
+    for language in tables::ALL.iter() {
         let files: Vec<_> = index.files().filter(|file| file.family() == Some(language)).collect();
         for fixer in language.table.cutting.fixers.iter().filter(|_| !files.is_empty()) {
             let mut folders = folders(&index.project, fixer);
@@ -62,7 +63,7 @@ pub fn fixes(run: &mut Run, index: &Index) -> Result<Vec<Fixed>> {
                 }
                 // A linter also fails for what it cannot fix.
                 if fixes.len() == before && !outcome.passed() {
-                    (run.notify)(&format!("{linter} fixed nothing: it {}", checks::describe(&outcome)));
+                    (run.notify)(&format!("{linter} fixed nothing: it {}", commands::describe(&outcome)));
                 }
                 has_run = true;
             }

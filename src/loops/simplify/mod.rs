@@ -14,20 +14,23 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::agent::Agent;
-use crate::checkout::Checkout;
-use crate::config::{PathSet, Root, Settings, Simpler};
-use crate::engine::{self, Job, Notify, Scrutiny};
-use crate::error::{Code, Refusal, Result, counted, excerpt};
-use crate::exec::{self, interrupt};
-use crate::gate::metric::Totals;
-use crate::git::Git;
-use crate::index::Index;
-use crate::language::Language;
-use crate::ledger::session::{Entry, Header, Session};
-use crate::scan::Workers;
-use crate::suggest::{Overview, Removed};
-use crate::{analysis, txn, workspace};
+use super::agent::Agent;
+use crate::base::error::{Code, Refusal, Result, counted, excerpt};
+use crate::base::exec::{self, interrupt};
+use crate::base::git::Git;
+use crate::base::notify::Notify;
+use crate::base::root::Root;
+use crate::engine::{self, Job, Scrutiny};
+use crate::graph::index::Index;
+use crate::judge::gate::metric::Totals;
+use crate::project::config::{Flags, PathSet, Settings, Simpler};
+use crate::project::scan::Workers;
+use crate::propose::suggest::{Overview, Removed};
+use crate::store::ledger::session::{Entry, Header, Session};
+use crate::store::repository::Checkout;
+use crate::store::{scratch, txn};
+use crate::syntax::analysis;
+use crate::syntax::tables::Language;
 pub use choice::{Answer, Ask, CommitBy, Selector};
 pub use summary::{Outcome, Stop, Summary};
 use trial::Passed;
@@ -41,6 +44,7 @@ const ROUNDS: u32 = 8;
 const ROUNDS_WITH_REWRITES: u32 = 24;
 
 pub struct Options {
+    pub flags: Flags,
     pub surface: Option<PathSet>,
     /// `None` keeps the session's.
     pub objective: Option<String>,
@@ -66,7 +70,7 @@ pub struct Options {
     pub only: Vec<Selector>,
     pub ask: Option<Ask>,
     pub accept_gaps: Vec<String>,
-    pub lab: workspace::Options,
+    pub lab: scratch::Options,
 }
 
 struct Run<'a> {
@@ -117,7 +121,7 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
 }
 
 fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, summary: &mut Summary) -> Result<()> {
-    let (settings, session) = (&Settings::load(root)?, Session::open(root)?);
+    let (settings, session) = (&Settings::load(root, &options.flags)?, Session::open(root)?);
     options.agent.iter().try_for_each(Agent::check)?;
     if session.damaged_lines > 0 {
         notify(&format!("passing over {} of the ledger that cannot be read", counted(session.damaged_lines, "line")));
@@ -171,7 +175,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
 
 fn measure(root: &Root, path: &str) -> Totals {
     let bytes = std::fs::read(root.path.join(path)).unwrap_or_default();
-    let language = Language::of(path.as_ref(), &bytes).or_else(|| crate::language::of_component(path));
+    let language = Language::of(path.as_ref(), &bytes).or_else(|| crate::syntax::tables::of_component(path));
     let metrics = language.and_then(|language| analysis::measure(path, language, &bytes).ok());
     metrics.map_or(Totals::default(), |metrics| Totals::default().plus(&metrics))
 }
@@ -236,7 +240,7 @@ impl<'a> Run<'a> {
             confirmed: true,
             ..Header::default()
         })?;
-        self.summary.ledger = Some(crate::ledger::session::PATH);
+        self.summary.ledger = Some(crate::store::ledger::session::PATH);
         Ok(())
     }
 

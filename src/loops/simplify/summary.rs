@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::agent::Usage;
+use crate::base::error::{Code, json_name};
 use crate::engine::Failure;
-use crate::error::{Code, json_name};
-use crate::gate::metric::Totals;
-use crate::ledger::session::Entry;
-use crate::suggest::{Overview, Removed, WholeProgram};
-use crate::verify::Verdict;
+use crate::engine::verify::Verdict;
+use crate::judge::gate::metric::Totals;
+use crate::loops::agent::Usage;
+use crate::propose::suggest::{Overview, Removed, WholeProgram};
+use crate::store::ledger::session::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -5,14 +5,14 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Run, measure};
-use crate::analysis;
-use crate::change::{FileChange, Plan, Proposal, Scope};
-use crate::checks;
-use crate::config::PathSet;
+use crate::base::error::{Code, Refusal, Result};
+use crate::base::exec;
 use crate::engine::{Gated, Report, Then};
-use crate::error::{Code, Refusal, Result};
-use crate::exec;
-use crate::syntax::Detail;
+use crate::project::commands;
+use crate::project::config::PathSet;
+use crate::store::change::{FileChange, Plan, Proposal, Scope};
+use crate::syntax::analysis;
+use crate::syntax::source::Detail;
 use crate::syntax::survey::{Kind, Level};
 
 pub struct Trial<'a> {
@@ -43,7 +43,7 @@ impl<'a> Run<'a> {
         let proposal = Proposal::parse(proposal.to_string().as_bytes())?;
         report.operation_count = proposal.operations.len();
         report.files_touched = Scope::touched(self.root, &proposal);
-        report.validation_command = checks::joined(&self.job.tester.checks).as_deref().map(exec::mask);
+        report.validation_command = commands::joined(&self.job.tester.checks).as_deref().map(exec::mask);
         let scope = Scope::check(self.root, &proposal, allowed.or(self.settings.allowed_paths.as_ref()))?;
         let gated = self.job.gate(&proposal, &scope, report)?;
         self.check_committed_users(&gated.plan)?;

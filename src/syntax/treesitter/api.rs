@@ -8,9 +8,9 @@ use tree_sitter::Node;
 
 use super::grammar::{Grammar, role};
 use super::select::{names, select, text_of};
-use crate::language::table::{Api, Declaration};
-use crate::syntax::Unmeasurable;
 use crate::syntax::facts::{Shape, Sketch};
+use crate::syntax::limits::Unmeasurable;
+use crate::syntax::tables::table::{Api, Declaration};
 
 /// Levels of types within each other.
 const NESTING: usize = 100;

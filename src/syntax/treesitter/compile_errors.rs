@@ -6,8 +6,8 @@ use tree_sitter::Node;
 
 use super::grammar::{Grammar, role};
 use super::select::{select, text_of};
-use crate::language::references::Sites;
 use crate::syntax::facts::Sketch;
+use crate::syntax::tables::references::Sites;
 
 /// How deep blocks are followed to see whether they can end.
 const DEPTH: usize = 50;

@@ -8,9 +8,10 @@ use std::time::Instant;
 use aho_corasick::AhoCorasick;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Query, Tree};
 
-use crate::language::Language;
-use crate::language::table::{Declaration, Selectors};
-use crate::syntax::{Source, Unmeasurable, limits};
+use crate::syntax::limits::{self, Unmeasurable};
+use crate::syntax::source::Source;
+use crate::syntax::tables::Language;
+use crate::syntax::tables::table::{Declaration, Selectors};
 
 type Load = fn() -> tree_sitter::Language;
 

@@ -17,13 +17,15 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::facts::{Facts, Metrics, Sketch, SyntaxError};
+use super::front_end::FrontEnd;
+use super::limits::{self, Unmeasurable};
 use super::lines::Lines;
+use super::source::{Detail, Source};
 use super::survey::Survey;
 use super::surveyor::Surveyor;
 use super::tokens::Tokens;
 use super::tree::{Builder, Tree};
-use super::{Detail, FrontEnd, Source, Unmeasurable, limits};
-use crate::error::excerpt;
+use crate::base::error::excerpt;
 use grammar::Grammar;
 
 pub struct TreeSitter;

@@ -6,8 +6,8 @@ use tree_sitter::Tree;
 
 use super::errors;
 use super::grammar::Grammar;
-use crate::language::table::Respelling;
-use crate::syntax::Unmeasurable;
+use crate::syntax::limits::Unmeasurable;
+use crate::syntax::tables::table::Respelling;
 
 /// A respelling is used only if the file has fewer errors with it.
 pub fn parse(grammar: &Grammar, text: &str) -> Result<Tree, Unmeasurable> {

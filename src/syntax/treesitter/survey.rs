@@ -7,10 +7,10 @@ use tree_sitter::Node;
 use super::grammar::{Grammar, role};
 use super::imports;
 use super::select::{names, select, text_of};
-use crate::language::frameworks::fits_any;
-use crate::language::references::{Defining, References, Sites};
 use crate::syntax::survey::{Access, Cause, Definition, Kind, Level, Part, Span, Visibility};
 use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
+use crate::syntax::tables::frameworks::fits_any;
+use crate::syntax::tables::references::{Defining, References, Sites};
 
 /// What a name's parent has already decided about it.
 #[derive(Clone, Copy)]
@@ -365,7 +365,7 @@ impl<'a> Walker<'a, '_> {
         let mut comments = above.take_while(|line| line.starts_with(&self.grammar.language.table.line_comment));
         let directive =
             comments.find(|it| self.table.directive.matches(it) && !self.table.inert_directive.matches(it))?;
-        Some(format!("`{}` may register it", crate::error::excerpt(directive, 60)))
+        Some(format!("`{}` may register it", crate::base::error::excerpt(directive, 60)))
     }
 
     /// The statement that a definition shares with others, and whether its place there decides their values.

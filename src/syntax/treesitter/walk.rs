@@ -6,8 +6,9 @@ use tree_sitter::Node;
 
 use super::grammar::{Grammar, Rule, role};
 use super::select::{names, text_of};
+use crate::syntax::limits::{self, Unmeasurable};
+use crate::syntax::source::Source;
 use crate::syntax::tally::{Scope, Tally};
-use crate::syntax::{Source, Unmeasurable, limits};
 
 #[derive(Default)]
 pub struct Walked {

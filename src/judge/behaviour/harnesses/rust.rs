@@ -1,0 +1,158 @@
+//! Rust's executor is built as an example of the crate, so that the compiler decides what is public.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::rust_members::Interface;
+use crate::base::error::Result;
+use crate::base::exec::quote;
+use crate::base::paths;
+use crate::base::template::fill;
+use crate::judge::behaviour::carve::{self, Meaning};
+use crate::judge::behaviour::catalogue::Declarations;
+use crate::judge::behaviour::harness::{
+    Bench, FileEdit, Harness, RunTests, Setup, Source, compile_failure, write_files,
+};
+use crate::project::packages::Project;
+use crate::store::scratch::Site;
+
+const EXECUTOR: &str = include_str!("../../../../harnesses/rust/executor.rs");
+const MAIN: &str = include_str!("../../../../harnesses/rust/main.template");
+const HITS: &str = include_str!("../../../../harnesses/rust/hits.template");
+const EXAMPLE: &str = "bridge_executor";
+/// How often the list of members is cut down to what compiles. Names, types and borrows each take a round.
+const BUILDS: usize = 6;
+
+pub struct Rust;
+
+impl Harness for Rust {
+    fn unit(&self, project: &Project, path: &str) -> String {
+        let is_crate = |folder: &&str| project.exists(&paths::join(folder, "Cargo.toml"));
+        paths::folders_around(path).find(is_crate).unwrap_or_default().to_owned()
+    }
+
+    /// With macro calls spelled as plain calls, and without the code that the tests are about.
+    fn test_text(&self, text: &str) -> Option<String> {
+        static MACRO: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\b(assert|assert_eq|assert_ne)!\(").expect("it is valid"));
+        let start = text.find("#[cfg(test)]\nmod ").or_else(|| text.contains("#[test]").then_some(0))?;
+        Some(MACRO.replace_all(&text[start..], "${1}_(").replace("vec![", "["))
+    }
+
+    fn prepare<'a>(&self, bench: &'a Bench<'a>, _: RunTests) -> Result<Setup<'a>> {
+        let manifest_path = paths::join(bench.folder, "Cargo.toml");
+        let manifest = bench.project.read_toml(&manifest_path).unwrap_or_default();
+        let name = manifest["lib"]["name"]
+            .as_str()
+            .or(manifest["package"]["name"].as_str())
+            .unwrap_or_default()
+            .replace('-', "_");
+        let mut addition =
+            format!("\n[[example]]\nname = \"{EXAMPLE}\"\npath = '{{tools}}/main.rs'\nedition = \"2021\"\n");
+        let mut root = paths::join(bench.folder, manifest["lib"]["path"].as_str().unwrap_or("src/lib.rs"));
+        if !bench.project.exists(&root) {
+            // A program is built as a library, so that what it marks `pub` can be called.
+            root = paths::join(bench.folder, "src/main.rs");
+            addition += "\n[lib]\npath = \"src/main.rs\"\n";
+        }
+        let interface = Interface::new(bench.sources, &root, &name);
+        let names = |_: &Source, used: &str| match used {
+            _ if interface.has_type(used) || used == name => Some(Meaning::Root(used.to_owned())),
+            _ => interface.has_function(used).then(|| Meaning::Member(name.clone(), used.to_owned())),
+        };
+        let steps = carve::steps(bench.tests, bench.table, &names);
+        let mut edits = vec![
+            (manifest_path, FileEdit::Append(addition)),
+            (root, FileEdit::Append(HITS.replace("{probes}", &bench.probes.to_string()))),
+        ];
+        let mut members = interface.members;
+        for (number, call) in bench.calls.iter().enumerate() {
+            let body =
+                format!("{{ {}\ncrate::__bridge::s::format!(\"{{:?}}\", {{ {}\n}}) }}", call.setup, call.expression);
+            let function = format!("pub fn run() -> crate::__bridge::s::string::String {body}");
+            let item =
+                format!("\n#[allow(warnings)] #[doc(hidden)] impl crate::__bridge::Case<{number}> {{ {function} }}\n");
+            edits.push((call.path.to_owned(), FileEdit::Append(item)));
+            members.push(format!("all.push((\"case {number}\", |_| Some(Outcome(\"value\", {name}::__bridge::Case::<{number}>::run(), \"\"))));"));
+        }
+        let (opening, closing) =
+            ("fn members() -> Vec<(&'static str, Member)> { let mut all: Vec<(&str, Member)> = Vec::new();", "all }");
+        let lines = [
+            "use prelude::*;".to_owned(),
+            interface.items.join("\n"),
+            opening.to_owned(),
+            members.join("\n"),
+            closing.to_owned(),
+        ];
+        let main = fill(MAIN, &[("lines", &lines.join("\n")), ("crate", &name)]);
+        Ok(Setup {
+            roots: Vec::new(),
+            spare_roots: Vec::new(),
+            call_roots: vec![name; bench.calls.len()],
+            declarations: Declarations { types: interface.types.into_values().collect(), ..Declarations::default() },
+            steps,
+            edits,
+            build: Box::new(move |site, folder| build(bench, site, folder, &main)),
+        })
+    }
+}
+
+/// The lines of `main` are guesses from the syntax. Those that the compiler refuses are dropped.
+fn build(bench: &Bench, site: &Site, folder: &Path, main: &str) -> Result<String, String> {
+    // Only some of the code is there under the default features.
+    let words = shlex::split(bench.command).unwrap_or_default();
+    let is_feature = |index: &usize| {
+        words[*index].ends_with("-features")
+            || words[*index].starts_with("--features=")
+            || words[index.saturating_sub(1)] == "--features"
+    };
+    let features: Vec<_> = (0..words.len()).filter(is_feature).map(|index| quote(&words[index])).collect();
+    let messages = folder.join("messages");
+    let script = format!(
+        "cd {} && cargo build --offline --example {EXAMPLE} {} --message-format json-diagnostic-short >{}",
+        quote(site.folder.join(bench.folder)),
+        features.join(" "),
+        quote(&messages)
+    );
+    let mut lines: Vec<_> = main.lines().collect();
+    let mut output = String::new();
+    for _ in 0..BUILDS {
+        write_files(folder, &[("main.rs", &lines.join("\n")), ("executor.rs", EXECUTOR)])?;
+        let outcome = bench.compile(site, &script);
+        let messages = crate::base::text::read_file(&messages).unwrap_or_default();
+        let messages: Vec<serde_json::Value> =
+            messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        if let Some(executable) =
+            messages.iter().filter(|it| it["target"]["name"] == EXAMPLE).find_map(|it| it["executable"].as_str())
+        {
+            let hidden: Vec<_> = bench.lone_names.iter().map(quote).collect();
+            return Ok(format!("{} {}", quote(executable), hidden.join(" ")));
+        }
+        let errors: Vec<_> = messages.iter().filter(|it| it["message"]["level"] == "error").collect();
+        output = errors.iter().filter_map(|it| it["message"]["rendered"].as_str()).collect::<String>()
+            + &outcome.err().unwrap_or_default();
+        log::debug!("{output}");
+        let own = errors
+            .iter()
+            .filter(|it| it["target"]["name"] == EXAMPLE)
+            .filter_map(|it| it["message"]["spans"].as_array())
+            .flatten();
+        let spans = own.filter(|span| span["is_primary"] == true).flat_map(|span| [span, &span["expansion"]["span"]]);
+        let is_guess = |index: &usize| {
+            lines
+                .get(*index)
+                .is_some_and(|line| ["all.push", "use ::", "object!"].iter().any(|it| line.starts_with(it)))
+        };
+        let faulty: Vec<_> =
+            spans.filter_map(|span| (span["line_start"].as_u64()? as usize).checked_sub(1)).filter(is_guess).collect();
+        if faulty.is_empty() {
+            break;
+        }
+        for index in faulty {
+            lines[index] = "";
+        }
+    }
+    Err(compile_failure(output))
+}

@@ -1,0 +1,218 @@
+//! Asks whether new code does what the old did, by running both on the same inputs.
+//!
+//! An input is a `Program` of calls to the public interface. The first ones come from the tests. The `Search` varies those
+//! that reach the change, and keeps what takes a new path through it. Each version runs in a sandboxed `Executor`, and the
+//! `Judge` tells a real difference from noise. A language's `Harness` builds the executors; all else is shared.
+
+pub mod carve;
+pub mod catalogue;
+mod edits;
+mod executor;
+pub mod harness;
+mod harnesses;
+mod judge;
+mod literals;
+mod print;
+pub mod program;
+mod scalars;
+mod search;
+mod session;
+mod sources;
+pub mod targets;
+pub mod types;
+mod values;
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::revision::{Revision, Side};
+use crate::base::error::{Code, Refusal, Result, excerpt};
+use crate::base::root::Root;
+use crate::project::config::Settings;
+use crate::project::packages::Project;
+use crate::project::scan::Workers;
+use crate::store::change::{Case, Plan};
+use crate::store::scratch::Lab;
+use crate::syntax::survey::Span;
+use session::Session;
+use targets::Target;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub root: &'a Root,
+    pub settings: &'a Settings,
+    pub workers: &'a Workers,
+    pub project: &'a Project,
+    /// The checkout may hold either version of its files.
+    pub plan: &'a Plan,
+    pub revisions: &'a [Revision],
+    pub targets: &'a [Target],
+    pub cases: &'a [Case],
+    /// The validation command, or nothing.
+    pub command: &'a str,
+    /// The time limit for it, and for a build.
+    pub limit: Duration,
+    pub notify: &'a dyn Fn(&str),
+}
+
+/// What has been compared of one changed function.
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+pub struct Compared {
+    pub function: String,
+    pub path: String,
+    /// In the new version, if that has it.
+    pub line: u32,
+    /// A proof has made inputs needless.
+    #[serde(rename = "proven")]
+    pub is_proven: bool,
+    /// How many inputs have run it, with the same results.
+    pub inputs: usize,
+    /// How many of those were made up.
+    pub varied: usize,
+    /// It is proven, or inputs have run all of it that has changed.
+    #[serde(rename = "observed")]
+    pub is_observed: bool,
+    /// The time limit ended the search, so another machine may find more.
+    #[serde(rename = "cutShort", skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut_short: bool,
+    /// What could not be observed.
+    pub note: String,
+    /// Its lines in the old version, if that has it.
+    #[serde(skip)]
+    pub old_lines: Option<RangeInclusive<u32>>,
+}
+
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+pub struct Counterexample {
+    pub function: String,
+    /// Calls, in the language of the code.
+    pub input: String,
+    pub old: String,
+    pub new: String,
+    /// The same calls as a test that expects what the old code did.
+    pub test: String,
+}
+
+pub struct Comparison {
+    /// One for each target.
+    pub functions: Vec<Compared>,
+    pub counterexample: Option<Counterexample>,
+    /// For each revision, the sites that compared inputs have run in the old version and in the new.
+    pub hits: Vec<[Vec<usize>; 2]>,
+    pub test_runs: u32,
+}
+
+impl Comparison {
+    /// Nothing has been run in any of so many revisions.
+    pub fn none(revisions: usize) -> Comparison {
+        Comparison {
+            functions: Vec::new(),
+            counterexample: None,
+            hits: vec![Default::default(); revisions],
+            test_runs: 0,
+        }
+    }
+}
+
+impl Compared {
+    /// `spans` are where it is in the old version and in the new.
+    pub fn new(function: &str, revision: &Revision, spans: [Option<&Span>; 2]) -> Compared {
+        let line = |side: &Side, span: Option<&Span>| span.map(|span| side.file.line(span.start));
+        Compared {
+            function: function.to_owned(),
+            path: revision.old.file.path.clone(),
+            line: line(&revision.new, spans[1]).or(line(&revision.old, spans[0])).unwrap_or(1),
+            is_proven: false,
+            inputs: 0,
+            varied: 0,
+            is_observed: false,
+            is_cut_short: false,
+            note: String::new(),
+            old_lines: spans[0].map(|span| revision.old.file.line(span.start)..=revision.old.file.line(span.end - 1)),
+        }
+    }
+
+    fn take(&mut self, tally: &search::Tally) {
+        (self.inputs, self.varied) = (tally.inputs, tally.varied);
+        if tally.is_unsteady {
+            self.add_note("some of what it does differs from run to run, and was left out");
+        }
+    }
+
+    pub fn add_note(&mut self, note: &str) {
+        self.note = if self.note.is_empty() { note.to_owned() } else { format!("{}; {note}", self.note) };
+    }
+}
+
+pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
+    if let Some(case) = request.cases.iter().find(|case| !request.project.exists(&case.path)) {
+        let message = format!(
+            "not a valid proposal: a case has the path {:?}, which is no file of the project",
+            excerpt(&case.path, 200)
+        );
+        return Err(Refusal::new(
+            Code::ProposalInvalid,
+            message,
+            "Name a source file that is there before the change, from the root.",
+        ));
+    }
+    let untried = |target: &Target| {
+        Compared::new(
+            &target.name,
+            &request.revisions[target.revision],
+            target.spans.each_ref().map(|spans| spans.first()),
+        )
+    };
+    let functions = request.targets.iter().map(untried).collect();
+    let mut comparison = Comparison { functions, ..Comparison::none(request.revisions.len()) };
+    let without_cases = Request { cases: &[], ..*request };
+    for session in sessions(request) {
+        let mut notes = Vec::new();
+        let mut outcome = session.compare(lab, &mut comparison)?;
+        let has_run =
+            |comparison: &Comparison| session.targets.iter().any(|(index, _)| comparison.functions[*index].inputs > 0);
+        if let Some(cause) = outcome.as_ref().err().filter(|_| !request.cases.is_empty() && !has_run(&comparison)) {
+            notes.push(format!("the cases were left out, as with them {cause}"));
+            let plain = Session {
+                request: &without_cases,
+                folder: session.folder.clone(),
+                targets: session.targets.clone(),
+                ..session
+            };
+            outcome = plain.compare(lab, &mut comparison)?;
+        }
+        if comparison.counterexample.is_some() {
+            break;
+        }
+        notes.extend(outcome.clone().err());
+        for (index, _) in &session.targets {
+            let function = &mut comparison.functions[*index];
+            for note in &notes {
+                function.add_note(note);
+            }
+            if function.inputs == 0 && outcome.is_ok() {
+                function.add_note("no input was found that runs it");
+            }
+        }
+    }
+    Ok(comparison)
+}
+
+/// One for each unit that holds a target.
+fn sessions<'a>(request: &'a Request<'a>) -> Vec<Session<'a>> {
+    let mut sessions: Vec<Session> = Vec::new();
+    for (index, target) in request.targets.iter().enumerate() {
+        let file = &request.revisions[target.revision].old.file;
+        let Some((language, harness)) = file.family().and_then(|it| Some((it, harnesses::of(it)?))) else {
+            continue;
+        };
+        let folder = harness.unit(request.project, &file.path);
+        match sessions.iter_mut().find(|it| it.language == language && it.folder == folder) {
+            Some(session) => session.targets.push((index, target)),
+            None => sessions.push(Session { request, language, harness, folder, targets: vec![(index, target)] }),
+        }
+    }
+    sessions
+}

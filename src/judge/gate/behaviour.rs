@@ -1,0 +1,51 @@
+//! `SIMPLIFY_CHANGES_BEHAVIOUR`: the new code does something else than the old on some input. Also
+//! `SIMPLIFY_NO_EVIDENCE`, where a changed function is neither proven nor compared.
+
+use super::evidence::{Class, Evidence};
+use crate::base::error::{Code, Refusal, Result, excerpt};
+use crate::judge::behaviour::{Compared, Counterexample};
+use crate::judge::proof::Changed;
+use crate::judge::revision::Revision;
+
+/// How a proposal brings inputs of its own.
+pub fn cases_hint(path: &str) -> String {
+    let example = serde_json::json!([{"path": path, "setup": "", "calls": ["f(…)"]}]);
+    format!("To have it compared, add inputs that run the changed lines to the proposal: \"cases\": {example}.")
+}
+
+pub fn check(counterexample: Option<&Counterexample>) -> Result<()> {
+    let Some(Counterexample { function, input, old, new, .. }) = counterexample else { return Ok(()) };
+    let [input, old, new] = [input, old, new].map(|text| excerpt(&text.replace('\n', " ⏎ "), 400));
+    let message = format!("`{function}` behaves differently. For `{input}`, before: {old}; after: {new}");
+    let hint = "Keep what the old code does for this input, and simplify the rest. `counterexample.test` pins it, should \
+                you want it among the tests.";
+    Err(Refusal::new(Code::SimplifyChangesBehaviour, message, hint))
+}
+
+/// Lines of a file's old version that a gate objects to.
+pub type Fault = (String, std::ops::RangeInclusive<u32>);
+
+pub fn lines_of(function: &Changed, revisions: &[Revision]) -> Option<Fault> {
+    let (file, span) = (&revisions[function.revision].old.file, function.old.as_ref()?);
+    Some((file.path.clone(), file.line(span.start)..=file.line(span.end - 1)))
+}
+
+/// The first changed line of a function's old version that no input has run. `evidence` is what the comparison alone gives.
+pub fn first_unrun_line(function: &Compared, evidence: &[Evidence]) -> Option<u32> {
+    let lines = function.old_lines.as_ref()?;
+    let is_in_it =
+        |it: &&Evidence| it.path == function.path && it.line <= *lines.end() && *lines.start() <= it.end_line;
+    let unrun = evidence.iter().filter(is_in_it).find(|it| it.class == Class::Unreached)?;
+    Some(unrun.line.max(*lines.start()))
+}
+
+/// That the tests reach a function does not show that it does what it did. The refusal is about the first function that
+/// was not observed, and `faults` gets them all.
+pub fn check_observed(functions: &[Compared], faults: &mut Vec<Fault>) -> Result<()> {
+    let unobserved: Vec<_> = functions.iter().filter(|it| !it.is_observed).collect();
+    faults.extend(unobserved.iter().filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))));
+    let Some(Compared { function, path, line, note, .. }) = unobserved.first() else { return Ok(()) };
+    let message = format!("`{function}`, at {path}:{line}, is not proven, and could not be compared: {note}");
+    let hint = format!("{} Or else leave that function as it is.", cases_hint(path));
+    Err(Refusal::new(Code::SimplifyNoEvidence, message, hint))
+}

@@ -1,0 +1,25 @@
+//! Finds the programs that a project installs for itself, such as its formatter.
+
+use super::is_installed;
+use crate::base::root::Root;
+use crate::base::{exec, paths};
+
+const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", ".venv/bin", "venv/bin"];
+
+/// The program that `command` starts, after the variables that it sets.
+pub fn program(command: &str) -> Option<&str> {
+    command.split(' ').find(|word| !word.contains('='))
+}
+
+/// `command`, with the copy of its program that is nearest to the file at `path`. `None` if there is none, nor one on
+/// the `PATH`.
+pub fn located(root: &Root, path: &str, command: &str) -> Option<String> {
+    let program = program(command)?;
+    let mut own = paths::folders_around(path)
+        .flat_map(|it| TOOL_FOLDERS.map(|tools| root.path.join(it).join(tools).join(program)));
+    let Some(found) = own.find(|path| path.is_file()) else {
+        return is_installed(program).then(|| command.to_owned());
+    };
+    let start = program.as_ptr() as usize - command.as_ptr() as usize;
+    Some([&command[..start], &exec::quote(found), &command[start + program.len()..]].concat())
+}

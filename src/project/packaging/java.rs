@@ -1,0 +1,51 @@
+//! Whether a Maven or Gradle module is an application. A Gradle build is a program, so both are only searched for signs.
+
+use super::{Audience, Packaging};
+use crate::base::paths;
+use crate::project::packages::Project;
+
+const BUILD_FILES: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
+const APPLICATION_SIGNS: [&str; 10] = [
+    "mainClass",
+    "Main-Class",
+    "applicationId",
+    "android.application",
+    "spring-boot-maven-plugin",
+    "org.springframework.boot\"",
+    "org.springframework.boot'",
+    "quarkus-maven-plugin",
+    "<packaging>war<",
+    "<maven.deploy.skip>true",
+];
+const PUBLISHING_SIGNS: [&str; 9] = [
+    "maven-publish",
+    "maven.publish",
+    "java-library",
+    "android.library",
+    "<distributionManagement>",
+    "publishing-maven-plugin",
+    "nexus-staging",
+    "maven-gpg-plugin",
+    "<scm>",
+];
+
+/// `None` if the folder has no build file.
+fn is_published(project: &Project, folder: &str) -> Option<bool> {
+    let text = BUILD_FILES.iter().find_map(|name| project.read(&paths::join(folder, name)))?;
+    // Spring's template for an application has an empty `<scm>`.
+    let text = text.replace("<scm>\n\t\t<connection/>", "");
+    let has_any = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    Some(has_any(&PUBLISHING_SIGNS) || !has_any(&APPLICATION_SIGNS))
+}
+
+pub struct Java;
+
+impl Packaging for Java {
+    fn audience(&self, project: &Project, path: &str, _: &str) -> Audience {
+        let published = |folder| project.remember(&format!("java {folder}"), || is_published(project, folder));
+        match paths::folders_around(path).find_map(published) {
+            Some(false) => Audience::Nobody,
+            Some(true) | None => Audience::Everyone,
+        }
+    }
+}

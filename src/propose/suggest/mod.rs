@@ -1,0 +1,444 @@
+//! The built-in proposer: what the reference index shows can go. Precision comes before recall.
+
+mod branches;
+mod callers;
+mod dependencies;
+mod exports;
+mod files;
+mod finding;
+mod format;
+mod husks;
+mod layout;
+mod listed;
+mod overview;
+mod overwritten;
+mod own_tests;
+mod parameters;
+mod render;
+mod rewrites;
+mod sparing;
+mod unread;
+mod unused;
+mod wrappers;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
+
+use serde_json::{Value, json};
+
+use crate::base::error::{Refusal, Result};
+use crate::base::root::Root;
+use crate::engine;
+use crate::graph::index::own_tests::is_test_code;
+use crate::graph::index::{File, Index, Item, View, module_name};
+use crate::project::config::{Flags, PathSet, Settings, Simpler};
+use crate::project::packages::manifest::Format;
+use crate::project::packaging;
+use crate::project::scan::{self, Workers};
+use crate::store::change::{Ignores, Plan, Proposal, Scope};
+use crate::syntax::rewrite::assumption::{Assumption, substitutions};
+use crate::syntax::survey::{Kind, Span};
+use crate::syntax::{rewrite, tables};
+use finding::{Cut, Proof};
+pub use finding::{Finding, Reason};
+pub use overview::{Overview, Removed, Share, WholeProgram};
+pub use rewrites::Rewrites;
+pub use rewrites::linter_fix::Fixed;
+pub use sparing::Spared;
+
+/// How many groups the findings of one file are screened in.
+const GROUPS: usize = 2;
+
+pub struct Suggester<'a> {
+    root: &'a Root,
+    settings: &'a Settings,
+    workers: &'a Workers,
+    view: View<'a>,
+    scope: Option<PathSet>,
+    /// The source files that may be changed, and those of them that are in the scope.
+    changeable: Vec<&'a File>,
+    files: Vec<&'a File>,
+    manifests: Vec<&'a File>,
+    /// `None` where no program may be run, as for `suggest` and a preview.
+    formatting: Option<format::Formatting>,
+    rewrites: Rewrites,
+    /// By path and depth, whether importing a module does more than define names.
+    working_modules: Mutex<HashMap<(String, usize), bool>>,
+    /// Filled in while the findings are made.
+    spared: Mutex<Vec<Spared>>,
+}
+
+/// An index of the whole project.
+pub fn load<'a>(root: &Root, settings: &'a Settings, workers: &'a Workers) -> Index<'a> {
+    let mut index = Index::new(root, settings, workers);
+    index.add_absent_files(root);
+    index.load_all();
+    index.resolve_imports();
+    index
+}
+
+/// The proposal that `suggest` gives this id, with or without `--rewrite`.
+pub fn by_id(root: &Root, flags: &Flags, id: &str, workers: &Workers) -> Result<Value> {
+    let mut settings = Settings::load(root, flags)?;
+    for is_rewriting in [settings.rewrite, true] {
+        settings.rewrite = is_rewriting;
+        let index = load(root, &settings, workers);
+        index.check_complete()?;
+        let rewrites = if is_rewriting { Rewrites::All } else { Rewrites::Duplicates };
+        let suggester = Suggester::new(root, &settings, workers, &index, None).with_rewrites(rewrites);
+        if let Some(finding) = suggester.findings().iter().find(|it| it.id().eq_ignore_ascii_case(id)) {
+            return Ok(suggester.with_formatter().proposal(&[finding]));
+        }
+    }
+    let hint = "An id changes with its code and with the settings. Run `bridge suggest` again, with the same flags.";
+    Err(Refusal::usage(format!("no finding has the id {}", crate::base::error::excerpt(id, 40)), hint))
+}
+
+/// Whether the settings and the ignore files let it be changed.
+fn is_within_reach(path: &str, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    !scan::is_vendored_path(path)
+        && !settings.keep_paths.contains(path)
+        && settings.allowed_paths.as_ref().is_none_or(|allowed| allowed.contains(path))
+        && ignores.rule_for(&root.path.join(path)).is_none()
+        && ignores.is_own_file(&root.path.join(path))
+}
+
+fn is_changeable(file: &File, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    let path = file.path.as_str();
+    file.language.is_some_and(|it| !it.is_generated_path(path) && !scan::is_generated(it, &file.survey.text))
+        && file.survey.parsed
+        && !settings.is_test(path)
+        && is_within_reach(path, settings, ignores, root)
+}
+
+/// Whether an agent may be pointed at `file`.
+pub fn is_open(file: &File, settings: &Settings, ignores: &mut Ignores, root: &Root) -> bool {
+    !tables::is_component(file.path.as_ref()) && is_changeable(file, settings, ignores, root)
+}
+
+impl<'a> Suggester<'a> {
+    pub fn new(
+        root: &'a Root,
+        settings: &'a Settings,
+        workers: &'a Workers,
+        index: &'a Index,
+        scope: Option<&PathSet>,
+    ) -> Self {
+        let is_in_scope = |file: &&File| scope.is_none_or(|it| it.contains(&file.path));
+        // Whether a file is dead can depend on files outside the scope.
+        let relevant: Vec<_> = index.files().filter(|file| is_in_scope(file) || file.exposure.is_removable()).collect();
+        let changeable_in = |files: &&[&'a File]| {
+            let (mut changeable, mut ignores) = (Vec::new(), Ignores::new(root));
+            for &file in *files {
+                let is_known = !tables::is_component(file.path.as_ref()) || settings.has_internal_code();
+                let is_sample = file.language.is_some_and(|it| packaging::of(it).is_sample(&index.project, &file.path));
+                if is_known && !is_sample && is_changeable(file, settings, &mut ignores, root) {
+                    changeable.push(file);
+                }
+            }
+            changeable
+        };
+        let shares: Vec<_> = relevant.chunks(relevant.len() / workers.count() + 1).collect();
+        let (view, mut changeable) = workers.join(|| index.view(), || workers.map(&shares, changeable_in).concat());
+        let (mut manifests, mut ignores) = (Vec::new(), Ignores::new(root));
+        for &file in relevant.iter().filter(|file| settings.whole_program && Format::of(&file.path).is_some()) {
+            if !settings.is_test(&file.path) && is_within_reach(&file.path, settings, &mut ignores, root) {
+                manifests.push(file);
+            }
+        }
+        changeable.sort_by_key(|file| &file.path);
+        Suggester {
+            root,
+            settings,
+            workers,
+            view,
+            scope: scope.cloned(),
+            files: changeable.iter().copied().filter(is_in_scope).collect(),
+            changeable,
+            manifests,
+            formatting: None,
+            rewrites: Rewrites::None,
+            working_modules: Mutex::default(),
+            spared: Mutex::default(),
+        }
+    }
+
+    /// Its proposals are then in the style of the project's own formatter.
+    pub fn with_formatter(self) -> Self {
+        Suggester { formatting: Some(format::Formatting::default()), ..self }
+    }
+
+    pub fn with_rewrites(self, rewrites: Rewrites) -> Self {
+        Suggester { rewrites, ..self }
+    }
+
+    /// Whether it is among `files`, which are sorted.
+    fn is_editable(&self, file: &File) -> bool {
+        self.files.binary_search_by(|it| it.path.cmp(&file.path)).is_ok()
+    }
+
+    fn is_in_scope(&self, file: &File) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.contains(&file.path))
+    }
+
+    /// For a file that is not among `changeable`, such as a test.
+    fn may_change(&self, file: &File) -> bool {
+        file.survey.parsed && is_within_reach(&file.path, self.settings, &mut Ignores::new(self.root), self.root)
+    }
+
+    /// In the order of their files and lines, with the rewrites last. They do not overlap.
+    pub fn findings(&self) -> Vec<Finding<'a>> {
+        let files::Files { mut findings, unloaded } = files::find(self);
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .copied()
+            .filter(|it| !unloaded.contains(it.path.as_str()))
+            .filter(|it| has_known_names(it))
+            .collect();
+        findings.extend(unused::find(self, &files));
+        let settled = findings.len();
+        let of_file = |file: &&'a File| {
+            let mut found = branches::find(file);
+            for rule in [wrappers::find, unread::find, overwritten::find, exports::find, parameters::find] {
+                found.extend(rule(self, file));
+            }
+            found
+        };
+        findings.extend(self.workers.map(&files, of_file).into_iter().flatten());
+        findings.extend(rewrites::find(self, &files, self.rewrites));
+        // A flag goes first, as it makes much else needless.
+        findings[settled..].sort_by_key(|it| it.reason != Reason::StaleFlag);
+        keep_apart_from(settled, &mut findings);
+        findings.extend(dependencies::find(self));
+        findings.sort_by_key(|it| (it.is_rewrite(), &it.cuts[0].place().0.path, it.cuts[0].place().1.start));
+        findings
+    }
+
+    /// The rewrites alone, so that no other finding takes their place. Any two may want the same code.
+    pub fn rewrites(&self, command: Option<&str>) -> Vec<Finding<'a>> {
+        let files: Vec<_> = self.files.iter().copied().filter(|it| has_known_names(it)).collect();
+        let mut findings = rewrites::find(self, &files, Rewrites::All);
+        findings.extend(self.workers.map(&files, |file| parameters::find(self, file)).into_iter().flatten());
+        findings.sort_by_key(|it| it.reason != Reason::StaleFlag);
+        self.each_screened(command, findings)
+    }
+
+    /// What the project's linters have made of its files, function by function.
+    pub fn linter_fixes(&self, command: Option<&str>, fixes: &[Fixed]) -> Vec<Finding<'a>> {
+        self.each_screened(command, rewrites::linter_fix::findings(self, fixes))
+    }
+
+    /// Each rewrite must gain by itself.
+    fn each_screened(&self, command: Option<&str>, findings: Vec<Finding<'a>>) -> Vec<Finding<'a>> {
+        let verdicts = self.workers.map(&findings, |finding| self.screen(command, &[finding]).is_ok());
+        findings.into_iter().zip(verdicts).filter(|(_, passes)| *passes).map(|(finding, _)| finding).collect()
+    }
+
+    /// The first place in each file that reads the assumed flag.
+    pub fn reads_of(&self, assumption: &Assumption) -> Vec<String> {
+        let first = |file: &&File| {
+            let edits = substitutions(std::slice::from_ref(assumption), &file.path, file.language?, &file.survey.text);
+            Some(file.place(edits.first()?.0.start))
+        };
+        self.files.iter().filter_map(first).collect()
+    }
+
+    /// An assumption that matches nothing is most often misspelled.
+    pub fn check_assumptions(&self) -> Result<()> {
+        let Some(unread) = self.settings.assumptions.iter().find(|it| self.reads_of(it).is_empty()) else {
+            return Ok(());
+        };
+        let hint = "Spell the expression as the code does, with all before its dots. Tests are not looked at.";
+        Err(Refusal::usage(format!("no code reads the flag of --assume {}", unread.text), hint))
+    }
+
+    fn spare(&self, spared: Spared) {
+        log::debug!("{}:{}: sparing `{}`: {:?}", spared.path, spared.line, spared.name, spared.reason);
+        if self.scope.as_ref().is_none_or(|scope| scope.contains(&spared.path)) {
+            self.spared.lock().unwrap_or_else(PoisonError::into_inner).push(spared);
+        }
+    }
+
+    /// Leaves out the findings that the user has said no to.
+    pub fn drop_declined(&self, findings: &mut Vec<Finding>, declined: &HashSet<&str>) {
+        for finding in findings.extract_if(.., |it| !declined.is_empty() && declined.contains(it.id().as_str())) {
+            self.spare(Spared::finding(&finding, sparing::Reason::Declined, None));
+        }
+    }
+
+    /// What looked dead while the findings were made, and is none of them.
+    pub fn spared(&self) -> Vec<Spared> {
+        let mut spared = std::mem::take(&mut *self.spared.lock().unwrap_or_else(PoisonError::into_inner));
+        spared.sort_by(|a, b| (&a.path, a.line, &a.name).cmp(&(&b.path, b.line, &b.name)));
+        spared.dedup_by(|a, b| (&a.path, a.line, &a.name) == (&b.path, b.line, &b.name));
+        spared
+    }
+
+    /// The plan of `findings`, if it passes the gates that look only at its own files.
+    pub fn screen(&self, command: Option<&str>, findings: &[&Finding]) -> Result<Plan> {
+        let cuts = findings.iter().flat_map(|it| &it.cuts);
+        let is_test = |cut: &&Cut| match cut {
+            Cut::Statements(file, span) => {
+                file.items().any(|it| it.extent == *span && is_test_code(file, Some(it.index)))
+                    || is_test_code(file, None)
+            }
+            _ => false,
+        };
+        let own_tests_only = cuts.clone().filter(is_test).map(|cut| cut.place().0.path.as_str()).collect();
+        let proposal = json!({"changeSet": render::operations(self, cuts, None)});
+        let simpler = if findings.iter().any(|it| it.is_rewrite()) { Simpler::Broad } else { self.settings.simpler };
+        let screened =
+            engine::screen(self.root, &self.view, command, proposal.to_string().as_bytes(), own_tests_only, simpler);
+        if let (Err(refusal), [finding]) = (&screened, findings) {
+            self.spare(Spared::finding(finding, sparing::Reason::Refused, Some(refusal.message.clone())));
+        }
+        screened
+    }
+
+    /// Those of `numbers` whose findings the gates refuse.
+    fn refused(&self, command: Option<&str>, findings: &[Finding], numbers: &[usize]) -> Vec<usize> {
+        let together: Vec<_> = numbers.iter().map(|&number| &findings[number]).collect();
+        if self.screen(command, &together).is_ok() {
+            return Vec::new();
+        }
+        if numbers.len() == 1 {
+            return numbers.to_vec();
+        }
+        let (first, second) = numbers.split_at(numbers.len() / 2);
+        [self.refused(command, findings, first), self.refused(command, findings, second)].concat()
+    }
+
+    /// The findings that the gates accept each by itself.
+    ///
+    /// Each trial parses whole files, so those that surely gain are tried in a few groups for each file. Neighbours
+    /// go to different groups, so that one cannot mend what the other breaks.
+    pub fn screened(&self, command: Option<&str>) -> Vec<Finding<'a>> {
+        let findings = self.findings();
+        let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
+        for (number, finding) in findings.iter().enumerate() {
+            let group = if finding.surely_gains() { number % GROUPS } else { GROUPS + number };
+            groups.entry((finding.start().0, group)).or_default().push(number);
+        }
+        let groups: Vec<_> = groups.into_values().collect();
+        let refused = self.workers.each(&groups, |group, _| Some(self.refused(command, &findings, group)));
+        let refused: HashSet<_> = refused.into_iter().flatten().collect();
+        findings.into_iter().zip(0..).filter(|(_, number)| !refused.contains(number)).map(|(it, _)| it).collect()
+    }
+
+    pub fn diff(&self, finding: &Finding) -> Result<String> {
+        let proposal = Proposal::parse(self.proposal(&[finding]).to_string().as_bytes())?;
+        Ok(Plan::new(&proposal, &Scope::check(self.root, &proposal, None)?)?.diff())
+    }
+
+    /// The findings, but for rewrites, that the gates accept, file by file where they can be, which takes far fewer parses.
+    pub fn acceptable(&self, command: Option<&str>) -> Vec<Finding<'a>> {
+        let mut findings = self.findings();
+        findings.retain(|it| !it.is_rewrite());
+        let passes = |findings: &[&Finding]| self.screen(command, findings).is_ok();
+        let all: Vec<_> = findings.iter().collect();
+        let files: Vec<_> = all.chunk_by(|a, b| a.paths().next() == b.paths().next()).collect();
+        let refused = self
+            .workers
+            .each(&files, |file, _| {
+                (!passes(file)).then(|| file.iter().filter(|it| !passes(&[it])).map(|it| it.id()).collect::<Vec<_>>())
+            })
+            .concat();
+        findings.into_iter().filter(|it| refused.is_empty() || !refused.contains(&it.id())).collect()
+    }
+
+    /// One proposal for each.
+    pub fn proposals(&self, findings: &[Finding]) -> Vec<Value> {
+        let numbered: Vec<_> = findings.iter().enumerate().collect();
+        let mut proposals = self.workers.each(&numbered, |(number, it), _| Some((*number, self.proposal(&[it]))));
+        proposals.sort_unstable_by_key(|(number, _)| *number);
+        proposals.into_iter().map(|(_, proposal)| proposal).collect()
+    }
+
+    /// One proposal that carries out all of `findings`.
+    pub fn proposal(&self, findings: &[&Finding]) -> Value {
+        let summaries: Vec<_> = findings.iter().map(|it| &it.summary).collect();
+        let change_set = render::operations(self, findings.iter().flat_map(|it| &it.cuts), self.formatting.as_ref());
+        match findings {
+            [one] => {
+                let deletes_file =
+                    change_set.iter().any(|it| it["kind"] == "delete_file" && it["path"] == one.start().0);
+                let reason = if deletes_file && !one.is_rewrite() { Reason::UnusedFile } else { one.reason };
+                let mut proposal = json!({"id": one.id(), "rationale": one.summary, "reason": reason, "lines": one.lines(), "changeSet": change_set});
+                if one.is_rewrite() {
+                    let assumed = self.settings.assumptions.iter().map(|it| format!("--assume={}", it.text));
+                    proposal["needs"] = ["--require-equivalence".to_owned()].into_iter().chain(assumed).collect();
+                }
+                proposal
+            }
+            _ => json!({"rationale": crate::base::error::listing(&summaries), "changeSet": change_set}),
+        }
+    }
+
+    /// By the settings.
+    fn is_listed_to_keep(&self, item: Item) -> bool {
+        let is_listed = |name: &str, list: &PathSet| {
+            list.contains(name) || name.rsplit(['.', ':']).next().is_some_and(|last| list.contains(last))
+        };
+        let mut marks = item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks);
+        is_listed(&item.qualified(), &self.settings.keep_names)
+            || marks.any(|mark| is_listed(mark_name(mark), &self.settings.keep_decorators))
+    }
+
+    fn is_kept(&self, item: Item) -> bool {
+        // No one build compiles all such code, so only the references can vouch for it.
+        let is_conditional =
+            |mark: &String| matches!(mark_name(mark), "cfg" | "cfg_attr") && !self.settings.whole_program;
+        // That an export is a re-export explains nothing.
+        let is_explained = |at: &usize| item.kind != Kind::Export && item.file.is_explained_at(item.file.line(*at));
+        self.is_listed_to_keep(item)
+            || item.is_marked()
+            || [item.group.start, item.at].iter().any(is_explained)
+            || item.file.survey.lineage(Some(item.index)).flat_map(|it| &it.marks).any(is_conditional)
+            || self.declaration(item.file).is_some_and(|module| self.is_kept(module))
+    }
+
+    /// The `mod` item, in a file above this one, that makes it a module.
+    fn declaration(&self, file: &File) -> Option<Item<'a>> {
+        let declares = |it: &Item| {
+            let depth = |file: &File| {
+                2 * file.path.matches('/').count()
+                    + usize::from(module_name(file) == file.path.rsplit(['/', '.']).nth(1).unwrap_or_default())
+            };
+            it.kind == Kind::Module
+                && depth(it.file) < depth(file)
+                && it
+                    .file
+                    .uses_of(&it.name)
+                    .iter()
+                    .any(|mention| mention.at == it.at && self.view.names_file(it.file, mention, file))
+        };
+        self.view.definitions(module_name(file)).iter().copied().find(declares)
+    }
+}
+
+/// Other frameworks than Vue give a meaning to names in a component that neither its script nor its markup uses.
+fn has_known_names(file: &File) -> bool {
+    !tables::is_component(file.path.as_ref()) || file.path.ends_with(".vue")
+}
+
+/// Drops each finding that wants the same code as an earlier one. The first `settled` are known to fit together.
+pub fn keep_apart_from(settled: usize, findings: &mut Vec<Finding>) {
+    let (mut taken, mut number) = (HashMap::<&str, Vec<Span>>::new(), 0);
+    findings.retain(|finding| {
+        number += 1;
+        let places: Vec<_> = finding.cuts.iter().map(Cut::claim).collect();
+        let is_taken =
+            |(path, span): &(&str, Span)| taken.get(path).into_iter().flatten().any(|it| rewrite::collide(it, span));
+        let is_free = number <= settled || !places.iter().any(is_taken);
+        for (path, span) in places.into_iter().filter(|_| is_free) {
+            taken.entry(path).or_default().push(span);
+        }
+        is_free
+    });
+}
+
+/// `cfg` for `#[cfg(unix)]`.
+fn mark_name(mark: &str) -> &str {
+    mark.trim_start_matches(['@', '#', '[']).split(['(', ']']).next().unwrap_or_default()
+}
