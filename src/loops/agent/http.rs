@@ -1,6 +1,6 @@
 //! Calls a model's HTTP API: the connection, and what is tried again.
 
-use std::sync::{Once, mpsc};
+use std::sync::{Arc, Once, mpsc};
 use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::Value;
@@ -34,6 +34,13 @@ struct Response {
     status: u16,
     retry_after: Option<Duration>,
     body: Vec<u8>,
+}
+
+/// What came of one request.
+enum Attempt {
+    Answered(Reply),
+    /// Another try may do better.
+    Failed { cause: String, retry_after: Option<Duration> },
 }
 
 pub fn variable(name: &str) -> Option<String> {
@@ -110,7 +117,10 @@ impl<'a> Endpoint<'a> {
         let own = format!("{}_proxy", self.uri.scheme_str().unwrap_or_default());
         let mut names = [own.as_str(), "all_proxy"].into_iter().flat_map(|name| [name.to_owned(), name.to_uppercase()]);
         let is_exempt = self.is_local() || ureq::Proxy::try_from_env().is_some_and(|it| it.is_no_proxy(&self.uri));
-        names.find_map(|name| variable(&name)).filter(|_| !is_exempt).map(|url| ureq::Proxy::new(&url)).transpose()
+        if is_exempt {
+            return Ok(None);
+        }
+        names.find_map(|name| variable(&name)).map(|url| ureq::Proxy::new(&url)).transpose()
     }
 
     /// On a thread of its own, as a request cannot be interrupted.
@@ -119,15 +129,18 @@ impl<'a> Endpoint<'a> {
             Refusal::usage(format!("cannot use the proxy: {error}"), "Correct HTTPS_PROXY or its like.")
         })?;
         // A redirect would take the key and the code to a host that the user did not name.
-        let mut config = ureq::Agent::config_builder()
+        let config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .proxy(proxy)
             .timeout_global(Some(limit + Duration::from_secs(1)));
+        // A proxy may need TLS although the server does not.
+        let ring = Arc::new(rustls::crypto::ring::default_provider());
+        let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ring);
         if self.uri.scheme_str() == Some("https") {
-            config = config.tls_config(TlsConfig::builder().root_certs(root_certificates()).build());
+            tls = tls.root_certs(root_certificates());
         }
-        let mut post = config.build().new_agent().post(&self.uri).header("content-type", "application/json");
+        let mut post = config.tls_config(tls.build()).build().new_agent().post(&self.uri).header("content-type", "application/json");
         for (name, value) in &self.headers {
             post = post.header(*name, value);
         }
@@ -155,8 +168,8 @@ impl<'a> Endpoint<'a> {
         }
     }
 
-    /// The reply; or else why another try may do better, and how long the server asks to wait.
-    fn outcome(&self, sent: Result<Response, ureq::Error>) -> Result<Result<Reply, (String, Option<Duration>)>> {
+    /// Fails if no other try would help.
+    fn outcome(&self, sent: Result<Response, ureq::Error>) -> Result<Attempt> {
         let hint = "Check the base URL, the key and the model's name, or try again later.";
         let Response { status, retry_after, body } = match sent {
             Ok(response) => response,
@@ -165,7 +178,7 @@ impl<'a> Endpoint<'a> {
                 return Err(failed(format!("cannot trust {}: {error}", self.shown), hint));
             }
             Err(error @ (ureq::Error::Io(_) | ureq::Error::ConnectionFailed | ureq::Error::Protocol(_))) => {
-                return Ok(Err((format!("cannot reach {}: {error}", self.shown), None)));
+                return Ok(Attempt::Failed { cause: format!("cannot reach {}: {error}", self.shown), retry_after: None });
             }
             Err(error) => return Err(failed(format!("cannot call {}: {error}", self.shown), hint)),
         };
@@ -175,9 +188,9 @@ impl<'a> Endpoint<'a> {
             format!("{} answered {status}: {}", self.shown, excerpt(&mask(said.trim()), 300))
         };
         match self.api.answer(status, &value) {
-            Answer::Reply(reply) => Ok(Ok(reply)),
+            Answer::Reply(reply) => Ok(Attempt::Answered(reply)),
             Answer::Declined(reason) => Err(declined(&reason)),
-            Answer::Passing(said) => Ok(Err((cause(said), retry_after))),
+            Answer::Passing(said) => Ok(Attempt::Failed { cause: cause(said), retry_after }),
             Answer::Lasting(said) => Err(failed(cause(said), hint)),
         }
     }
@@ -203,8 +216,8 @@ impl<'a> Endpoint<'a> {
                 continue;
             }
             let (cause, asked) = match self.outcome(sent)? {
-                Ok(reply) => return Ok(reply),
-                Err(passing) => passing,
+                Attempt::Answered(reply) => return Ok(reply),
+                Attempt::Failed { cause, retry_after } => (cause, retry_after),
             };
             let pause = asked.unwrap_or(FIRST_WAIT * 2u32.pow(attempt - 1));
             if attempt >= ATTEMPTS || pause >= left() {
