@@ -67,13 +67,24 @@ pub struct Refusal {
     pub code: Code,
     pub message: String,
     pub hint: String,
+    /// The files that a rollback could not restore.
+    pub rollback_errors: Vec<RollbackError>,
+}
+
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RollbackError {
+    pub path: String,
+    pub error: String,
+    /// Where the file's old contents are, if it had any.
+    pub saved_at: Option<String>,
 }
 
 pub type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 impl Refusal {
     pub fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Refusal { code, message: message.into(), hint: hint.into() }
+        Refusal { code, message: message.into(), hint: hint.into(), rollback_errors: Vec::new() }
     }
 
     pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> Self {

@@ -10,7 +10,7 @@ use crate::engine::{self, Options, Report, Scrutiny, Validation};
 use crate::project::commands::Check;
 use crate::project::config::{Flags, PathSet, Simpler};
 use crate::propose::suggest;
-use crate::store::change::PROPOSAL_BYTES;
+use crate::store::change::{PROPOSAL_BYTES, Proposal};
 use crate::syntax::rewrite::assumption::Assumption;
 
 #[derive(clap::Args)]
@@ -95,15 +95,13 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
     args.require_equivalence |= !args.assume.is_empty();
     let root = global.root()?;
     let flags = Flags { assumptions: args.assume, ..args.flags };
-    let proposal = match &args.id {
-        Some(id) => {
-            let proposal = suggest::by_id(&root, &flags, id, &global.workers())?;
-            args.require_evidence = true;
-            args.require_equivalence |= proposal.get("needs").is_some();
-            Some(proposal.to_string().into_bytes())
-        }
-        None => None,
-    };
+    let mut suggested = None;
+    if let Some(id) = &args.id {
+        let suggestion = suggest::by_id(&root, &flags, id, &global.workers())?;
+        args.require_evidence = true;
+        args.require_equivalence |= !suggestion.needs.is_empty();
+        suggested = Some(Proposal::of(suggestion.change_set));
+    }
     let require_evidence = args.require_evidence || args.require_equivalence || args.coverage.is_some();
     let scrutiny = match (args.require_equivalence, args.compare) {
         (true, _) => Scrutiny::Require,
@@ -112,9 +110,10 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
     };
     let options = Options {
         flags,
-        allowed_paths: (!args.allowed_paths.is_empty())
-            .then(|| PathSet::from_arguments(&root, &args.allowed_paths))
-            .transpose()?,
+        allowed_paths: match &args.allowed_paths[..] {
+            [] => None,
+            paths => Some(PathSet::from_arguments(&root, paths)?),
+        },
         validation: match args.validate {
             Some(command) => Validation::Checks(vec![Check::given(&command, "--validate")]),
             None if args.no_validate => Validation::Skipped,
@@ -132,12 +131,15 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
         threads: global.threads.map(usize::from),
         fail_fast: args.fail_fast,
         dry_run: args.dry_run,
-        is_patch: args.patch.is_some(),
         wait: args.wait,
         run: args.run_id,
     };
-    let proposal = proposal.map_or_else(|| read_proposal(args.patch.or(args.proposal_file)), Ok)?;
-    let report = engine::apply(&root, &proposal, &options, &output::notify);
+    let proposal = match suggested {
+        Some(proposal) => Ok(proposal),
+        None if args.patch.is_some() => Proposal::from_patch(&read_proposal(args.patch)?),
+        None => Proposal::parse(&read_proposal(args.proposal_file)?),
+    };
+    let report = engine::apply(&root, proposal, &options, &output::notify);
     Ok(print(&Report { asi: args.asi, ..report }))
 }
 

@@ -15,7 +15,7 @@ use crate::project::commands::{self, Check, Extent};
 use crate::project::config::{Flags, SETTINGS_FILES, Settings};
 use crate::project::packaging::{self, Audience};
 use crate::project::scan::{self, Workers};
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 
 const TEMPLATE: &str = include_str!("../../templates/bridge.toml");
 const SKILL: &str = include_str!("../../templates/SKILL.md");
@@ -50,7 +50,7 @@ fn passing_checks(project: &Project, notify: Notify) -> Result<Vec<Check>> {
         if check.optional {
             notify(&format!("running {}, to see whether it passes", exec::mask(&check.command)));
             let outcome =
-                Site::root(project.root).run_check(&check.command, Extent::Whole, project.settings.timeout(None))?;
+                WorkDir::root(project.root).run_check(&check.command, Extent::Whole, project.settings.timeout(None))?;
             if !outcome.passed() {
                 notify(&format!("it is left out, as it {}", commands::describe(&outcome)));
                 continue;

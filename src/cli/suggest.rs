@@ -54,7 +54,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let (dead, rewritten) = lines.split_at(found.partition_point(|it| !it.is_rewrite()));
     let mut result = json!(listing);
     (result["spared"], result["overview"]) = (json!(spared), json!(overview));
-    result["proposals"] = suggester.proposals(&found).into();
+    result["proposals"] = json!(suggester.suggestions(&found));
     drop(suggester);
     let whole_program = if settings.whole_program {
         index.abandon();

@@ -17,15 +17,21 @@ pub struct Assumed {
 
 /// `None` if no file of the plan reads an assumed flag.
 pub fn plans(plan: &Plan, assumptions: &[Assumption]) -> Result<Option<Assumed>> {
+    if assumptions.is_empty() {
+        return Ok(None);
+    }
     let (mut substituted, mut folded, mut reads_flag) = (Vec::new(), Vec::new(), false);
-    for file in plan.files.iter().filter(|_| !assumptions.is_empty()) {
+    for file in &plan.files {
         let [before, after] = [&file.before, &file.after].map(|version| versions(file, version, assumptions));
         let ([before, folded_before], [after, folded_after]) = (before?, after?);
         reads_flag |= before != file.before || after != file.after;
         substituted.push(FileChange { before, after, ..file.clone() });
         folded.push(FileChange { before: folded_before, after: folded_after, ..file.clone() });
     }
-    Ok(reads_flag.then(|| Assumed { substituted: Plan::of(substituted), folded: Plan::of(folded) }))
+    if !reads_flag {
+        return Ok(None);
+    }
+    Ok(Some(Assumed { substituted: Plan::of(substituted), folded: Plan::of(folded) }))
 }
 
 /// One version of a file with the values put in, and with them folded.

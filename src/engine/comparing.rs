@@ -12,17 +12,6 @@ use crate::project::scan::Workers;
 use crate::store::change::{Case, Plan};
 use crate::store::scratch::Lab;
 
-/// How hard the behaviour of a change is looked at.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-pub enum Scrutiny {
-    #[default]
-    None,
-    /// A difference is refused.
-    Compare,
-    /// So is a function that is neither proven nor compared.
-    Require,
-}
-
 /// What the comparison runs with.
 #[derive(Clone, Copy)]
 pub struct Means<'a> {

@@ -1,6 +1,7 @@
 //! The gates, for an edit that somebody made directly to one file.
 
-use super::comparing::{Means, Proven, Scrutiny};
+use super::comparing::{Means, Proven};
+use super::options::Scrutiny;
 use super::references::References;
 use super::static_gates;
 use crate::base::error::Result;

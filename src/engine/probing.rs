@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use super::evidence::Inquiry;
+use super::inquiry::Inquiry;
 use super::job::{Job, Then};
-use super::report::Report;
 use super::runs::Runs;
 use crate::base::error::{Code, Refusal, Result};
 use crate::base::exec::{self, interrupt};
 use crate::judge::reach::{Hits, Probes};
 use crate::project::commands::{self, Check, Extent, runners};
 use crate::store::change::{FileChange, Plan};
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 use crate::syntax::analysis;
 use crate::syntax::survey::covers;
 use crate::syntax::tree::Role;
@@ -31,28 +30,25 @@ pub struct Probed {
 }
 
 /// Fills in the reach of the revisions for which it is unknown.
-pub fn probe(job: &mut Job, inquiry: &mut Inquiry, report: &mut Report) -> Result<Probed> {
+pub fn probe(job: &mut Job, inquiry: &mut Inquiry) -> Result<Probed> {
     let open = inquiry.open();
-    let run = |job: &mut Job, inquiry: &mut Inquiry, report: &mut Report, density, extent| {
-        run_once(job, inquiry, &open, density, extent, report)
-    };
-    let mut runs = run(job, inquiry, report, Density::EverySite, Extent::TestsOnly)?;
+    let mut runs = run_once(job, inquiry, &open, Density::EverySite, Extent::TestsOnly)?;
     if !runs.passed() && inquiry.lacks_evidence() && job.tester.lab.is_open() && !job.tester.has_baseline() {
         job.tester.baseline()?;
         if !job.tester.lab.is_open() {
-            runs = run(job, inquiry, report, Density::EverySite, Extent::TestsOnly)?;
+            runs = run_once(job, inquiry, &open, Density::EverySite, Extent::TestsOnly)?;
         }
     }
     let mut is_complete = runs.passed();
     if !runs.passed() && inquiry.lacks_evidence() {
-        runs = run(job, inquiry, report, Density::Sparing, Extent::TestsOnly)?;
+        runs = run_once(job, inquiry, &open, Density::Sparing, Extent::TestsOnly)?;
     }
     // A step that was taken for a linter may be what builds or runs the tests.
     let folder = &job.root.path;
     let has_skipped = tests_of(job).iter().any(|it| commands::has_reading_steps(&it.command, folder));
     let saw_nothing = open.iter().all(|&index| inquiry.hits[index].as_ref().is_none_or(|hits| hits.is_empty()));
     if has_skipped && (saw_nothing || !runs.passed()) && inquiry.lacks_evidence() {
-        let whole = run(job, inquiry, report, Density::Sparing, Extent::Whole)?;
+        let whole = run_once(job, inquiry, &open, Density::Sparing, Extent::Whole)?;
         (runs, is_complete) = (if runs.passed() { whole } else { runs }, false);
     }
     if !has_run_a_test(job, inquiry, &open, &runs) {
@@ -122,14 +118,7 @@ fn plant(inquiry: &Inquiry, open: &[usize], density: Density, probes: &mut Probe
     Ok(plan)
 }
 
-fn run_once(
-    job: &mut Job,
-    inquiry: &mut Inquiry,
-    open: &[usize],
-    density: Density,
-    extent: Extent,
-    report: &mut Report,
-) -> Result<Runs> {
+fn run_once(job: &mut Job, inquiry: &mut Inquiry, open: &[usize], density: Density, extent: Extent) -> Result<Runs> {
     let mut probes = Probes::new().map_err(|error| {
         let hint = "Check that TMPDIR is writable, or pass --coverage.";
         Refusal::new(Code::WriteFailed, format!("cannot run the tests with probes: {error}"), hint)
@@ -140,20 +129,20 @@ fn run_once(
         return Ok(Runs::default());
     }
     let (checks, runner) = (tests_of(job), job.tester.runner());
-    let work = |_, site: &Site| runner(site, &checks, extent);
+    let work = |_, dir: &WorkDir| runner(dir, &checks, extent);
     (job.notify)(&format!(
         "running {} with probes in the old code",
         exec::mask(&commands::joined(&checks).unwrap_or_default())
     ));
-    report.probe_runs += 1;
+    job.tester.probe_runs += 1;
     job.tester.runs += 1;
     // A probe that has run shows by itself that the workspace's file was used.
     let misses_a_file = |runs: &Runs| runs.passed() && open.iter().any(|&index| probes.hits(index).is_empty());
     let tried =
         if job.tester.can_isolate() { job.tester.lab.run_proven(&[&plan], &work, &misses_a_file)? } else { None };
     let (runs, folder) = match tried.and_then(|mut tried| tried.pop()) {
-        Some(tried) => (tried.result, tried.site.folder),
-        None => (in_root(job, &plan, report, &|site| work(0, site))?, job.root.path.clone()),
+        Some(tried) => (tried.result, tried.dir.folder),
+        None => (in_root(job, &plan, &|dir| work(0, dir))?, job.root.path.clone()),
     };
     interrupt::check()?;
     if runs.passed() {
@@ -163,17 +152,14 @@ fn run_once(
     Ok(runs)
 }
 
-fn in_root(job: &mut Job, plan: &Plan, report: &mut Report, work: &dyn Fn(&Site) -> Result<Runs>) -> Result<Runs> {
+fn in_root(job: &mut Job, plan: &Plan, work: &dyn Fn(&WorkDir) -> Result<Runs>) -> Result<Runs> {
     job.check_root_is_allowed()?;
-    // The report is about the change, and this transaction is not.
-    let mut own_report = Report::default();
     let mut runs = Runs::default();
-    let result = job.transact(plan, Then::RollBack, &mut own_report, |job, _| {
-        runs = work(&Site::root(job.root))?;
+    let written = job.transact(plan, Then::RollBack, &mut |job| {
+        runs = work(&WorkDir::root(job.root))?;
         Ok(())
     });
-    report.failure.rollback_errors = own_report.failure.rollback_errors;
-    match result {
+    match written.result {
         Ok(()) => Ok(runs),
         Err(refusal) if refusal.code.is_fatal() || refusal.code == Code::CheckoutChanged => {
             let message = format!("{refusal}; probes, which start with `__bridge`, may be left in the code");
@@ -183,12 +169,12 @@ fn in_root(job: &mut Job, plan: &Plan, report: &mut Report, work: &dyn Fn(&Site)
     }
 }
 
-/// `site` is the folder that the tests ran in.
-fn note_hits(inquiry: &mut Inquiry, open: &[usize], probes: &Probes, site: &Path) {
+/// `folder` is where the tests ran.
+fn note_hits(inquiry: &mut Inquiry, open: &[usize], probes: &Probes, folder: &Path) {
     for &index in open {
         let (sites, notes): (Vec<_>, Vec<_>) = probes.notes(index).into_iter().unzip();
         let language = inquiry.revisions[index].old.file.family().map_or("", |family| family.name());
-        let tests = runners::reached(language, &notes, site);
+        let tests = runners::reached(language, &notes, folder);
         inquiry.hits[index].get_or_insert_default().extend(sites.into_iter().zip(tests));
     }
 }

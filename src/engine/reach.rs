@@ -2,8 +2,10 @@
 
 use serde::Serialize;
 
-use super::apply::choose_checks;
-use super::{Job, Options, Report, settle, unreached_lines};
+use super::evidence::unreached_lines;
+use super::job::Job;
+use super::options::Options;
+use super::settle::settle;
 use crate::base::error::{Code, Refusal, Result, excerpt};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
@@ -30,17 +32,17 @@ pub struct Stretch {
 
 pub fn reach(root: &Root, path: &str, options: &Options, notify: Notify) -> Result<Reach> {
     let (settings, workers) = (Settings::load(root, &Flags::default())?, Workers::new(options.threads));
-    let checks = choose_checks(root, &settings, options, &[path.to_owned()])?;
+    let checks = options.checks(root, &settings, &[path.to_owned()])?;
     if checks.is_empty() {
         let hint = "Pass --validate 'COMMAND', or set `validate = \"COMMAND\"` in bridge.toml.";
         return Err(Refusal::new(Code::NoValidation, "found no command that tests this project", hint));
     }
-    let (checkout, mut report) = (Checkout::lock(root, options.wait)?, Report::default());
-    settle(&checkout, options.wait, notify, &mut report.failure)?;
+    let checkout = Checkout::lock(root, options.wait)?;
+    settle(&checkout, options.wait, notify)?;
     checkout.watch();
     let mut job = Job::new(root, &settings, options, &workers, notify, Some(&checkout));
     job.tester.checks = checks;
-    let ranges = unreached_lines(&mut job, path, &mut report)?;
+    let ranges = unreached_lines(&mut job, path)?;
     let content = text::read_file(&root.path.join(path)).unwrap_or_default();
     let content = text::with_lf(&content);
     let lines: Vec<_> = content.lines().collect();

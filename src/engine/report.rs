@@ -1,55 +1,36 @@
-//! What `apply` reports.
+//! What `apply` reports, made from the results of the stages.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
 
+use super::failure::Failure;
+use super::judge::Judgement;
+use super::plan::Asked;
+use super::runs::{BenchmarkFields, FailedCheck, Runs, ValidationFields};
+use super::test::{Place, Tested};
 use crate::base::error::{Code, Refusal};
 use crate::judge::behaviour::{Compared, Counterexample};
+use crate::judge::gate::behaviour::Fault;
 use crate::judge::gate::evidence::Evidence;
 use crate::judge::gate::metric::{Delta, Measurement, Totals, Verdict};
-use crate::store::txn::{Restored, RollbackError};
 
-/// The fields by which every command that writes says that it did not succeed.
-#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Failure {
-    pub error_code: Option<Code>,
-    pub error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hint: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rollback_errors: Vec<RollbackError>,
+/// What the stages have returned, as far as a change got.
+#[derive(Default)]
+pub struct Stages {
+    pub asked: Asked,
+    /// The checks as one command, without secrets.
+    pub command: Option<String>,
+    /// An interrupted transaction that was settled first.
+    pub recovered: Option<String>,
+    pub judgement: Judgement,
+    pub tested: Option<Tested>,
+    /// The transaction that wrote the change after its tests.
+    pub kept: Option<String>,
 }
 
-impl Failure {
-    pub fn set(&mut self, Refusal { code, message, hint }: Refusal) {
-        (self.error_code, self.error, self.hint) = (Some(code), Some(message), Some(hint));
-    }
-
-    pub fn refusal(&self) -> Option<Refusal> {
-        Some(Refusal::new(self.error_code?, self.error.clone()?, self.hint.clone()?))
-    }
-
-    /// What to report after a rollback for `cause`: trouble with the rollback comes first.
-    pub(super) fn after_rollback(&mut self, cause: Refusal, restored: Restored) -> Refusal {
-        let trouble = restored.trouble().map(|trouble| Refusal { message: format!("{cause}; {trouble}"), ..trouble });
-        self.rollback_errors = restored.errors;
-        trouble.unwrap_or(cause)
-    }
-
-    pub fn exit_status(&self, rolled_back: bool) -> u8 {
-        match self.error_code {
-            None => 0,
-            Some(code) if code.is_fatal() => 3,
-            Some(_) if rolled_back => 2,
-            Some(_) => 1,
-        }
-    }
-}
-
-#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
+#[derive(Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub applied: bool,
@@ -70,7 +51,7 @@ pub struct Report {
     pub counterexample: Option<Counterexample>,
     /// All the code that the behaviour gate or the evidence gate has refused.
     #[serde(skip)]
-    pub faults: Vec<crate::judge::gate::behaviour::Fault>,
+    pub faults: Vec<Fault>,
     /// A dry run left out what only probes could tell.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub evidence_pending: bool,
@@ -117,30 +98,9 @@ pub struct Divergence {
     pub measured: i64,
 }
 
-#[derive(Debug, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct ValidationFields {
-    /// Null if the command was stopped.
-    pub validation_exit_code: Option<i32>,
-    pub validation_elapsed_ms: u64,
-    pub validation_stdout_tail: String,
-    pub validation_stderr_tail: String,
-}
-
-#[derive(Debug, Serialize, schemars::JsonSchema)]
-pub struct FailedCheck {
-    pub command: String,
-    pub kind: crate::project::commands::Kind,
-    /// The assertion or the compiler's error, from its output.
-    pub cause: Option<String>,
-}
-
-#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct BenchmarkFields {
-    pub benchmark_metrics: BTreeMap<String, serde_json::Number>,
-    /// Null if the command was stopped, or could not start.
-    pub benchmark_exit_code: Option<i32>,
+/// After these endings it is open what the checks have judged.
+fn leaves_checks_undecided(code: Code) -> bool {
+    matches!(code, Code::Interrupted | Code::ManifestDrift | Code::WriteFailed | Code::CheckoutChanged)
 }
 
 fn is_zero(count: &u32) -> bool {
@@ -148,7 +108,7 @@ fn is_zero(count: &u32) -> bool {
 }
 
 impl MetricFields {
-    pub(super) fn new(measurement: &Measurement, claim: &Value) -> Self {
+    fn new(measurement: &Measurement, claim: &Value) -> Self {
         let divergence = |(name, measured): (&'static str, i64)| {
             let claimed =
                 claim.get(name).filter(|claimed| !claimed.is_null() && claimed.as_f64() != Some(measured as f64))?;
@@ -165,23 +125,52 @@ impl MetricFields {
 }
 
 impl Report {
-    pub fn refused(refusal: Refusal) -> Report {
-        let mut report = Report::default();
-        report.failure.set(refusal);
-        report
-    }
-
-    /// For a change that was tried in a workspace and not kept. Programs see the same outcome as for a rollback.
-    pub(super) fn dropped_in_workspace(&mut self, refusal: &Refusal) {
-        (self.isolated, self.applied, self.rolled_back) = (true, true, true);
-        self.void_validation_after(refusal);
-    }
-
-    /// Some endings leave it open what the checks have judged.
-    pub(super) fn void_validation_after(&mut self, refusal: &Refusal) {
-        if matches!(refusal.code, Code::Interrupted | Code::ManifestDrift | Code::WriteFailed | Code::CheckoutChanged) {
-            self.validated = None;
+    pub fn new(stages: Stages, refusal: Option<Refusal>) -> Report {
+        let Stages { asked, command, recovered, judgement, tested, kept } = stages;
+        let code = refusal.as_ref().map(|it| it.code);
+        let (mut transaction, mut isolated, mut is_dropped) = (kept, false, false);
+        let (mut runs, mut benchmark) = (Runs::default(), None);
+        if let Some(tested) = tested {
+            (runs, benchmark) = (tested.runs, tested.benchmark);
+            match tested.place {
+                Place::Workspace => (isolated, is_dropped) = (true, tested.verdict.is_err()),
+                Place::Root { transaction: in_root } => transaction = in_root,
+            }
         }
+        // For a change that was dropped in a workspace, programs see the same outcome as for a rollback.
+        let applied = is_dropped || transaction.is_some();
+        let rolled_back = is_dropped || (applied && code.is_some_and(|code| !code.is_fatal()));
+        let is_undecided = code.is_some_and(|code| !applied || leaves_checks_undecided(code));
+        Report {
+            applied,
+            validated: if is_undecided { None } else { runs.validated() },
+            rolled_back,
+            failure: Failure::of(refusal),
+            files_touched: [asked.files_touched, judgement.locks].concat(),
+            operation_count: asked.operation_count,
+            simplify_verdict: judgement.simplify_verdict,
+            metrics: judgement.measurement.map(|it| MetricFields::new(&it, &asked.metric_claim)),
+            evidence: judgement.evidence,
+            behaviour: judgement.behaviour,
+            counterexample: judgement.counterexample,
+            faults: judgement.faults,
+            evidence_pending: judgement.evidence_pending,
+            probe_runs: judgement.probe_runs,
+            validation_command: command,
+            validation: runs.fields(),
+            failed_check: runs.failed_check(),
+            isolated,
+            unread_files: runs.unread.unwrap_or_default(),
+            benchmark,
+            transaction,
+            recovered,
+            asi: None,
+            diff: judgement.diff,
+        }
+    }
+
+    pub fn refused(refusal: Refusal) -> Report {
+        Report::new(Stages::default(), Some(refusal))
     }
 
     pub fn exit_status(&self) -> u8 {

@@ -1,8 +1,10 @@
 //! What the checks said about one change, and how that is reported.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::report::{BenchmarkFields, FailedCheck, Report, ValidationFields};
+use serde::Serialize;
+
 use crate::base::error::{Code, Refusal, Result, last_bytes};
 use crate::base::exec::{self, Ending, Outcome, interrupt};
 use crate::project::commands::{self, Check};
@@ -20,6 +22,32 @@ pub struct Runs {
     pub rewritten: Vec<String>,
     /// The changed files that no check has opened, where that is known.
     pub unread: Option<Vec<String>>,
+}
+
+#[derive(Debug, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ValidationFields {
+    /// Null if the command was stopped.
+    pub validation_exit_code: Option<i32>,
+    pub validation_elapsed_ms: u64,
+    pub validation_stdout_tail: String,
+    pub validation_stderr_tail: String,
+}
+
+#[derive(Debug, Serialize, schemars::JsonSchema)]
+pub struct FailedCheck {
+    pub command: String,
+    pub kind: commands::Kind,
+    /// The assertion or the compiler's error, from its output.
+    pub cause: Option<String>,
+}
+
+#[derive(Debug, Default, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BenchmarkFields {
+    pub benchmark_metrics: BTreeMap<String, serde_json::Number>,
+    /// Null if the command was stopped, or could not start.
+    pub benchmark_exit_code: Option<i32>,
 }
 
 fn exit_code(outcome: &Outcome) -> Option<i32> {
@@ -52,7 +80,8 @@ impl Runs {
     pub fn tests_run(&self) -> Option<u64> {
         let counts: Vec<_> = self.outcomes().map(|outcome| commands::tests_run(&outcome.text())).collect();
         let total = counts.iter().flatten().fold(0, |sum: u64, count| sum.saturating_add(*count));
-        (total > 0 || (!counts.is_empty() && counts.iter().all(Option::is_some))).then_some(total)
+        let have_all_counted = !counts.is_empty() && counts.iter().all(Option::is_some);
+        if total > 0 || have_all_counted { Some(total) } else { None }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -63,34 +92,47 @@ impl Runs {
         self.passes.iter().chain(self.failed.iter().map(|(_, outcome)| outcome))
     }
 
-    /// Puts the runs into `report`, and fails unless they show that the change passes.
-    pub fn judge(&self, limit: Duration, report: &mut Report) -> Result<()> {
-        let Some(last) = self.outcomes().last() else { return Ok(()) };
-        let tail = |stream: fn(&Outcome) -> &str| {
-            last_bytes(&self.outcomes().map(stream).collect::<String>(), TAIL_BYTES).to_owned()
-        };
-        report.validated = (last.ending != Ending::Interrupted).then_some(self.passed());
-        report.validation = Some(ValidationFields {
-            validation_exit_code: exit_code(last),
-            validation_elapsed_ms: self.elapsed().as_millis() as u64,
-            validation_stdout_tail: tail(|outcome| &outcome.stdout_tail),
-            validation_stderr_tail: tail(|outcome| &outcome.stderr_tail),
-        });
-        report.failed_check = None;
-        if let Some((check, outcome)) = &self.failed {
-            let cause = commands::cause(outcome).filter(|_| matches!(outcome.ending, Ending::Exited(_)));
-            let refusal = refusal(outcome.ending, cause.as_deref(), limit);
-            if outcome.ending != Ending::Interrupted {
-                report.failed_check =
-                    Some(FailedCheck { command: exec::mask(&check.command), kind: check.kind, cause });
-            }
-            return Err(refusal);
+    /// Fails unless the runs show that the change passes.
+    pub fn verdict(&self, limit: Duration) -> Result<()> {
+        if let Some((_, outcome)) = &self.failed {
+            return Err(refusal(outcome.ending, cause(outcome).as_deref(), limit));
         }
         match self.rewritten.first() {
             Some(path) => Err(txn::changed_meanwhile(path)),
             None => Ok(()),
         }
     }
+
+    /// `None` if no check has run, or the last was interrupted.
+    pub fn validated(&self) -> Option<bool> {
+        let last = self.outcomes().last()?;
+        if last.ending == Ending::Interrupted { None } else { Some(self.passed()) }
+    }
+
+    pub fn fields(&self) -> Option<ValidationFields> {
+        let tail = |stream: fn(&Outcome) -> &str| {
+            last_bytes(&self.outcomes().map(stream).collect::<String>(), TAIL_BYTES).to_owned()
+        };
+        Some(ValidationFields {
+            validation_exit_code: exit_code(self.outcomes().last()?),
+            validation_elapsed_ms: self.elapsed().as_millis() as u64,
+            validation_stdout_tail: tail(|outcome| &outcome.stdout_tail),
+            validation_stderr_tail: tail(|outcome| &outcome.stderr_tail),
+        })
+    }
+
+    pub fn failed_check(&self) -> Option<FailedCheck> {
+        let (check, outcome) = self.failed.as_ref()?;
+        if outcome.ending == Ending::Interrupted {
+            return None;
+        }
+        Some(FailedCheck { command: exec::mask(&check.command), kind: check.kind, cause: cause(outcome) })
+    }
+}
+
+/// The output of a command that was stopped names no cause.
+fn cause(outcome: &Outcome) -> Option<String> {
+    if let Ending::Exited(_) = outcome.ending { commands::cause(outcome) } else { None }
 }
 
 fn refusal(ending: Ending, cause: Option<&str>, limit: Duration) -> Refusal {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::report::Failure;
+use super::failure::Failure;
 use crate::base::error::{Code, Refusal, Result};
 use crate::base::git::Git;
 use crate::base::notify::Notify;
@@ -45,18 +45,15 @@ impl Settled {
 
     fn of(work: impl FnOnce(&mut Settled) -> Result<()>) -> Settled {
         let mut settled = Settled::default();
-        if let Err(refusal) = work(&mut settled) {
-            settled.failure.set(refusal);
-        }
+        settled.failure = Failure::of(work(&mut settled).err());
         settled
     }
 }
 
 /// Settles what an earlier writer left, and returns that transaction's id. Trouble with it ends the command.
-pub fn settle(checkout: &Checkout, wait: bool, notify: Notify, failure: &mut Failure) -> Result<Option<String>> {
+pub fn settle(checkout: &Checkout, wait: bool, notify: Notify) -> Result<Option<String>> {
     let Some(restored) = checkout.recover(wait, notify)? else { return Ok(None) };
     if let Some(trouble) = restored.trouble() {
-        failure.rollback_errors = restored.errors;
         return Err(trouble);
     }
     let verb = if restored.completed { "completed" } else { "rolled back" };
@@ -73,8 +70,7 @@ pub fn recover(root: &Root, wait: bool, notify: Notify) -> Settled {
         let Some(restored) = Checkout::lock(root, wait)?.recover(wait, notify)? else { return Ok(()) };
         let trouble = restored.trouble();
         settled.action = if restored.completed { Action::Completed } else { Action::RolledBack };
-        (settled.transaction, settled.files_touched, settled.failure.rollback_errors) =
-            (Some(restored.transaction), restored.files, restored.errors);
+        (settled.transaction, settled.files_touched) = (Some(restored.transaction), restored.files);
         trouble.map_or(Ok(()), Err)
     })
 }
@@ -102,21 +98,23 @@ fn commit_holding(git: &Git, root: &Root, paths: &[String]) -> Option<String> {
 pub fn undo(root: &Root, wait: bool, notify: Notify) -> Settled {
     Settled::of(|settled| {
         let checkout = Checkout::lock(root, wait)?;
-        settle(&checkout, wait, notify, &mut settled.failure)?;
+        settle(&checkout, wait, notify)?;
         let store = checkout.store()?;
         let undo = Undo::latest(&store)?;
         settled.transaction = Some(undo.undone_id().to_owned());
         let restored: Vec<_> =
             undo.plan.files.iter().filter(|it| it.before != it.after).map(|it| it.path.clone()).collect();
         let git = checkout.git().ok();
-        if let Some(git) = git.as_ref().filter(|_| restored.len() < undo.plan.files.len()) {
+        if let Some(git) = &git
+            && restored.len() < undo.plan.files.len()
+        {
             check_branch(git, &undo)?;
         }
         let commit = git.and_then(|git| commit_holding(&git, root, &restored));
         let mut transaction = undo.transaction()?;
         if let Err(cause) = undo.carry_out(&mut transaction) {
             settled.reverted = transaction.has_written();
-            return Err(settled.failure.after_rollback(cause, transaction.roll_back()));
+            return Err(transaction.roll_back().after(cause));
         }
         settled.action = Action::Undone;
         if restored.is_empty() {

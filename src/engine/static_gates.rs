@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
+use super::locks;
+use super::options::Scrutiny;
 use super::references::{self, References};
-use super::{Scrutiny, locks};
 use crate::base::error::Result;
 use crate::base::root::Root;
 use crate::base::{exec, platform};
 use crate::graph::index::View;
-use crate::judge::gate::{self, Objection, Subject};
+use crate::judge::gate::{self, Objection, Subject, metric};
 use crate::judge::leftovers;
 use crate::judge::revision::Revision;
-use crate::project::config::Settings;
+use crate::project::config::{Settings, Simpler};
 use crate::project::packages::Project;
 use crate::project::scan::Workers;
-use crate::store::change::{FileChange, Plan};
+use crate::store::change::{FileChange, Plan, Proposal, Scope};
 use crate::syntax::analysis;
 
 pub fn check<'a>(
@@ -53,7 +54,7 @@ pub fn check<'a>(
 }
 
 /// A touched file, with only the API that can be used from outside.
-pub fn subject<'a>(project: &Project, settings: &Settings, file: &'a FileChange, reexported: &[String]) -> Subject<'a> {
+fn subject<'a>(project: &Project, settings: &Settings, file: &'a FileChange, reexported: &[String]) -> Subject<'a> {
     let mut subject = Subject::in_language(file, references::language_of(file, settings), reexported);
     subject.hide_internal_api(&references::exposure(project, settings, file));
     // The gate on tests decides which of them may go.
@@ -116,8 +117,26 @@ pub fn objections<'a>(
     Ok((subjects, found))
 }
 
+/// The plan of a proposal that passes the gates which look only at its own files. It runs nothing. The caller vouches for what
+/// it does to the tests in `own_tests_only`.
+pub fn screen(
+    root: &Root,
+    view: &View,
+    command: Option<&str>,
+    proposal: &Proposal,
+    own_tests_only: Vec<&str>,
+    simpler: Simpler,
+) -> Result<Plan> {
+    let settings = view.settings;
+    let plan = Plan::new(proposal, &Scope::check(root, proposal, settings.allowed_paths.as_ref())?)?;
+    let subjects: Vec<_> = plan.files.iter().map(|file| subject(view.project, settings, file, &[])).collect();
+    check_files(root, settings, command, &subjects, own_tests_only)?;
+    metric::check(&metric::measure(&subjects, simpler))?;
+    Ok(plan)
+}
+
 /// The gates that need to know nothing of other files' code.
-pub fn check_files(
+fn check_files(
     root: &Root,
     settings: &Settings,
     command: Option<&str>,

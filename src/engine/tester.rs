@@ -11,7 +11,7 @@ use crate::base::root::Root;
 use crate::project::commands::runners::{self, Test};
 use crate::project::commands::{self, Check, Extent};
 use crate::store::change::Plan;
-use crate::store::scratch::{Lab, Site, Tried};
+use crate::store::scratch::{Lab, Tried, WorkDir};
 
 /// Checks that are quicker than this gain nothing from running some tests first.
 const SLOW: Duration = Duration::from_secs(2);
@@ -28,6 +28,8 @@ pub struct Tester<'a> {
     pub duration: Option<Duration>,
     /// How often the checks have been started.
     pub runs: u32,
+    /// How many of those runs had probes in the code.
+    pub probe_runs: u32,
     /// Once the checks have run on the unchanged tree, the source files that they rewrite there.
     usual_rewrites: Option<BTreeSet<String>>,
     /// The commands that find no test even on the unchanged tree, and so may fail for that.
@@ -63,6 +65,7 @@ impl<'a> Tester<'a> {
             limit,
             duration: None,
             runs: 0,
+            probe_runs: 0,
             usual_rewrites: None,
             without_tests: HashSet::new(),
             failed_tests: BTreeSet::new(),
@@ -92,12 +95,12 @@ impl<'a> Tester<'a> {
     }
 
     /// The function that runs checks in order until one fails. It can go to another thread.
-    pub fn runner(&self) -> impl Fn(&Site, &[Check], Extent) -> Result<Runs> + Sync + use<> {
+    pub fn runner(&self) -> impl Fn(&WorkDir, &[Check], Extent) -> Result<Runs> + Sync + use<> {
         let (limit, without_tests) = (self.limit, self.without_tests.clone());
-        move |site, checks, extent| {
+        move |dir, checks, extent| {
             let mut runs = Runs::default();
             for check in checks {
-                let outcome = site.run_check(&check.command, extent, limit)?;
+                let outcome = dir.run_check(&check.command, extent, limit)?;
                 let passed =
                     outcome.passed() || (without_tests.contains(&check.command) && commands::found_no_tests(&outcome));
                 runs.push(check, outcome, passed);
@@ -113,24 +116,23 @@ impl<'a> Tester<'a> {
     pub fn run_in_root(&mut self) -> Result<Runs> {
         self.announce("");
         self.runs += 1;
-        self.runner()(&Site::root(self.root), &self.checks, Extent::Whole)
+        self.runner()(&WorkDir::root(self.root), &self.checks, Extent::Whole)
     }
 
     /// Runs every check on the unchanged tree, and learns from it: where trials can run, and which checks count.
     /// Returns the checks as they were, with their outcomes.
     pub fn baseline(&mut self) -> Result<Vec<(Check, Outcome)>> {
         let (checks, limit) = (self.checks.clone(), self.limit);
-        let run = |site: &Site, check: &Check| {
-            let outcome = site.run_check(&check.command, Extent::Whole, limit)?;
+        let run = |dir: &WorkDir, check: &Check| {
+            let outcome = dir.run_check(&check.command, Extent::Whole, limit)?;
             interrupt::check().map(|()| outcome)
         };
-        let run_all = |site: &Site| checks.iter().map(|check| run(site, check)).collect::<Result<Vec<_>>>();
-        let root = Site::root(self.root);
+        let run_all = |dir: &WorkDir| checks.iter().map(|check| run(dir, check)).collect::<Result<Vec<_>>>();
+        let root = WorkDir::root(self.root);
         self.announce(" on the unchanged code");
         self.runs += 1;
         self.lab.refresh();
-        let tried =
-            if self.can_isolate() { self.lab.run(&[&Plan::default()], &|_, site| run_all(site))? } else { None };
+        let tried = if self.can_isolate() { self.lab.run(&[&Plan::default()], &|_, dir| run_all(dir))? } else { None };
         let (mut outcomes, rewritten) = match tried.and_then(|mut tried| tried.pop()) {
             Some(tried) => (tried.result, tried.rewritten),
             None => (run_all(&root)?, BTreeSet::new()),
@@ -179,7 +181,7 @@ impl<'a> Tester<'a> {
             return Ok(false);
         }
         self.runs += 1;
-        let unchanged = Site::root(self.root).run_check(&check.command, Extent::Whole, self.limit)?;
+        let unchanged = WorkDir::root(self.root).run_check(&check.command, Extent::Whole, self.limit)?;
         interrupt::check()?;
         Ok(self.excuse(check, &unchanged))
     }
@@ -203,14 +205,14 @@ impl<'a> Tester<'a> {
     }
 
     /// The function that runs only some tests, for a short while. It returns the run if they fail.
-    fn selector(&self) -> impl Fn(&Site, &Task) -> Result<Option<Runs>> + Sync + use<> {
+    fn selector(&self) -> impl Fn(&WorkDir, &Task) -> Result<Option<Runs>> + Sync + use<> {
         let limit = (self.duration.unwrap_or_default() / 10).max(HEAD_START).min(self.limit);
-        move |site, task| {
+        move |dir, task| {
             for check in task.checks.iter().filter(|_| !task.first.is_empty()) {
-                let Some(script) = runners::only(&site.translate(&check.command), &task.first, &site.folder) else {
+                let Some(script) = runners::only(&dir.translate(&check.command), &task.first, &dir.folder) else {
                     continue;
                 };
-                let outcome = site.run_script(&script, limit, &[])?;
+                let outcome = dir.run_script(&script, limit, &[])?;
                 if matches!(outcome.ending, Ending::Exited(1..)) {
                     let mut runs = Runs { is_selection: true, ..Runs::default() };
                     runs.push(check, outcome, false);
@@ -225,7 +227,7 @@ impl<'a> Tester<'a> {
     fn selections_are_sound(&mut self, tasks: &[Task], tried: &[Tried<Runs>]) -> Result<bool> {
         let select = self.selector();
         for (task, _) in tasks.iter().zip(tried).filter(|(_, tried)| tried.result.is_selection) {
-            let control = self.lab.run(&[&Plan::default()], &|_, site| select(site, task))?;
+            let control = self.lab.run(&[&Plan::default()], &|_, dir| select(dir, task))?;
             if control.is_none_or(|control| control[0].result.is_some()) {
                 return Ok(false);
             }
@@ -239,9 +241,9 @@ impl<'a> Tester<'a> {
             self.announce(" in a workspace");
             let tasks = self.tasks(trials);
             let (select, run) = (self.selector(), self.runner());
-            let work = |number: usize, site: &Site| match select(site, &tasks[number])? {
+            let work = |number: usize, dir: &WorkDir| match select(dir, &tasks[number])? {
                 Some(failed) => Ok(failed),
-                None => run(site, &tasks[number].checks, Extent::UntilFailure),
+                None => run(dir, &tasks[number].checks, Extent::UntilFailure),
             };
             let plans: Vec<_> = tasks.iter().map(|task| task.plan).collect();
             self.runs += trials.len() as u32;
@@ -271,9 +273,9 @@ impl<'a> Tester<'a> {
             (self.notify)("the checks read none of the changed files, so their passing says little");
         }
         let mut gathered: Vec<_> = (0..trials).map(|_| Runs::default()).collect();
-        for (task, Tried { result, site, rewritten, unread, .. }) in tasks.iter().zip(tried) {
+        for (task, Tried { result, dir, rewritten, unread, .. }) in tasks.iter().zip(tried) {
             if let Some((_, outcome)) = result.failure() {
-                self.failed_tests.extend(runners::failed(&outcome.text(), &site.folder));
+                self.failed_tests.extend(runners::failed(&outcome.text(), &dir.folder));
             }
             let is_usual = |path: &String| {
                 self.usual_rewrites.as_ref().is_some_and(|usual| usual.contains(path))

@@ -4,7 +4,7 @@ use crate::base::error::{Refusal, Result, listing};
 use crate::base::git::Git;
 use crate::base::notify::Notify;
 use crate::base::root::Root;
-use crate::engine::{self, Failure};
+use crate::engine;
 use crate::store::ledger::Folder;
 use crate::store::repository::Checkout;
 
@@ -21,9 +21,8 @@ impl Home {
     pub(super) fn open(root: &Root, name: &str, notify: Notify) -> Result<Home> {
         let git = Git::of(root)?;
         let checkout = Checkout::lock(root, false)?;
-        let mut failure = Failure::default();
-        if let Err(mut refusal) = engine::settle(&checkout, false, notify, &mut failure) {
-            let saved: Vec<_> = failure.rollback_errors.iter().filter_map(|it| it.saved_at.as_ref()).collect();
+        if let Err(mut refusal) = engine::settle(&checkout, false, notify) {
+            let saved: Vec<_> = refusal.rollback_errors.iter().filter_map(|it| it.saved_at.as_ref()).collect();
             if !saved.is_empty() {
                 refusal.hint += &format!(" The old versions are in {}.", listing(&saved));
             }

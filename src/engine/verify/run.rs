@@ -12,7 +12,7 @@ use crate::judge::reach;
 use crate::project::commands::{self, Check, Extent, Kind};
 use crate::project::scan;
 use crate::store::ledger::Folder;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 
 const RECORD: &str = "verify.json";
 
@@ -158,7 +158,8 @@ pub fn run(
         let mut outcomes = Vec::new();
         for check in checks.iter().filter(|check| check.selected) {
             notify(&format!("running {}", exec::mask(&check.command)));
-            outcomes.push((check.clone(), Site::root(project.root).run_check(&check.command, Extent::Whole, limit)?));
+            outcomes
+                .push((check.clone(), WorkDir::root(project.root).run_check(&check.command, Extent::Whole, limit)?));
             interrupt::check()?;
         }
         Ok(outcomes)

@@ -15,7 +15,7 @@ use crate::base::exec::Env;
 use crate::base::root::Root;
 use crate::graph::index::File;
 use crate::project::packages::Project;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 use crate::syntax::tables::Language;
 use crate::syntax::tree::Tree;
 
@@ -89,7 +89,7 @@ pub type FileEdits = Vec<(String, FileEdit)>;
 /// Runs the tests on the old code, with some files edited.
 pub type RunTests<'a> = &'a mut dyn FnMut(FileEdits, Env) -> Result<()>;
 /// Gets the workspace of one version and a folder for it. Returns the command that starts its executor, or what is wrong.
-pub type Build<'a> = Box<dyn Fn(&Site, &Path) -> Result<String, String> + Sync + 'a>;
+pub type Build<'a> = Box<dyn Fn(&WorkDir, &Path) -> Result<String, String> + Sync + 'a>;
 
 pub struct Setup<'a> {
     /// What outside callers start from.
@@ -124,8 +124,8 @@ pub trait Harness: Sync {
 
 impl Bench<'_> {
     /// Runs a compiler, and returns all that it has said if it fails.
-    pub fn compile(&self, site: &Site, script: &str) -> Result<(), String> {
-        let outcome = site.run_script(script, self.limit, &[]).map_err(|refusal| refusal.message)?;
+    pub fn compile(&self, dir: &WorkDir, script: &str) -> Result<(), String> {
+        let outcome = dir.run_script(script, self.limit, &[]).map_err(|refusal| refusal.message)?;
         if outcome.passed() { Ok(()) } else { Err(outcome.text()) }
     }
 }

@@ -21,7 +21,7 @@ use crate::judge::reach;
 use crate::judge::revision::{Revision, Side};
 use crate::project::commands::{self, Extent};
 use crate::store::change::{FileChange, Plan};
-use crate::store::scratch::{Lab, Site};
+use crate::store::scratch::{Lab, WorkDir};
 use crate::syntax::survey::covers;
 use crate::syntax::tables::Language;
 
@@ -174,7 +174,7 @@ impl<'a> Session<'a> {
         };
         let mut run_tests = |edits: FileEdits, env: Env| {
             let plan = self.plan(0, Vec::new(), &edits, bench.tools)?;
-            let work = |_, site: &Site| {
+            let work = |_, site: &WorkDir| {
                 site.run_script(
                     &commands::script(&site.translate(command), &site.folder, Extent::TestsOnly),
                     limit,
@@ -239,16 +239,16 @@ impl<'a> Session<'a> {
         let plans = [self.probed_plan(0, bench, &setup.edits)?, self.probed_plan(1, bench, &setup.edits)?];
         let folder = |version: usize| bench.tools.join(VERSIONS[version]);
         let build = &setup.build;
-        let Some(built) = lab.run(&[&plans[0], &plans[1]], &|version, site| Ok(build(site, &folder(version))))? else {
+        let Some(built) = lab.run(&[&plans[0], &plans[1]], &|version, dir| Ok(build(dir, &folder(version))))? else {
             return Ok(Err(NO_WORKSPACE.to_owned()));
         };
         interrupt::check()?;
         let (mut executors, mut folders) = (Vec::new(), Vec::new());
         for (version, tried) in built.into_iter().enumerate() {
-            folders.extend([&folder(version), &tried.site.folder].map(|path| path.to_string_lossy().into_owned()));
+            folders.extend([&folder(version), &tried.dir.folder].map(|path| path.to_string_lossy().into_owned()));
             match tried.result {
                 Ok(command) => {
-                    executors.push(Executor::new(command, tried.site.env, folder(version).join("run"), confinement))
+                    executors.push(Executor::new(command, tried.dir.env, folder(version).join("run"), confinement))
                 }
                 Err(cause) => return Ok(Err(format!("in the {} code, {cause}", VERSIONS[version]))),
             }

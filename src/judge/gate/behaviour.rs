@@ -40,11 +40,10 @@ pub fn first_unrun_line(function: &Compared, evidence: &[Evidence]) -> Option<u3
 }
 
 /// That the tests reach a function does not show that it does what it did. The refusal is about the first function that
-/// was not observed, and `faults` gets them all.
-pub fn check_observed(functions: &[Compared], faults: &mut Vec<Fault>) -> Result<()> {
-    let unobserved: Vec<_> = functions.iter().filter(|it| !it.is_observed).collect();
-    faults.extend(unobserved.iter().filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))));
-    let Some(Compared { function, path, line, note, .. }) = unobserved.first() else { return Ok(()) };
+/// was not observed.
+pub fn check_observed(functions: &[Compared]) -> Result<()> {
+    let unobserved = functions.iter().find(|it| !it.is_observed);
+    let Some(Compared { function, path, line, note, .. }) = unobserved else { return Ok(()) };
     let message = format!("`{function}`, at {path}:{line}, is not proven, and could not be compared: {note}");
     let hint = format!("{} Or else leave that function as it is.", cases_hint(path));
     Err(Refusal::new(Code::SimplifyNoEvidence, message, hint))

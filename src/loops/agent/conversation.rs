@@ -10,6 +10,7 @@ use crate::base::error::{Result, last_bytes};
 use crate::base::root::Root;
 use crate::base::{template, text};
 use crate::engine::{self, Validation};
+use crate::store::change::{self, Proposal};
 
 /// How much of the files is sent to a model that cannot read them itself.
 const FILES_BYTES: usize = 300_000;
@@ -91,11 +92,15 @@ impl<'a> Conversation<'a> {
         request.user += &template::fill(prompt::NO_TOOLS, &[("files", &shown)]);
         let reply = self.agent.ask(&request, setting)?;
         self.usage.add(Usage { calls: 0, ..reply.usage });
-        let proposal = crate::store::change::extract(&reply.text).unwrap_or_default();
+        let proposal = change::extract(&reply.text).unwrap_or_default();
         if proposal["cannotSimplify"] != true {
             let options = engine::Options { validation: Validation::Skipped, wait: true, ..engine::Options::default() };
-            let report =
-                engine::apply(&Root::find(Some(setting.folder))?, reply.text.as_bytes(), &options, setting.notify);
+            let report = engine::apply(
+                &Root::find(Some(setting.folder))?,
+                Proposal::parse(reply.text.as_bytes()),
+                &options,
+                setting.notify,
+            );
             if let Some(refusal) = report.failure.refusal() {
                 return Err(if refusal.code.is_fatal() { refusal } else { failed(refusal.message, &refusal.hint) });
             }

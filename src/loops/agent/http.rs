@@ -40,7 +40,10 @@ struct Response {
 enum Attempt {
     Answered(Reply),
     /// Another try may do better.
-    Failed { cause: String, retry_after: Option<Duration> },
+    Failed {
+        cause: String,
+        retry_after: Option<Duration>,
+    },
 }
 
 pub fn variable(name: &str) -> Option<String> {
@@ -135,12 +138,18 @@ impl<'a> Endpoint<'a> {
             .proxy(proxy)
             .timeout_global(Some(limit + Duration::from_secs(1)));
         // A proxy may need TLS although the server does not.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, and aws-lc takes minutes to compile")]
         let ring = Arc::new(rustls::crypto::ring::default_provider());
         let mut tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ring);
         if self.uri.scheme_str() == Some("https") {
             tls = tls.root_certs(root_certificates());
         }
-        let mut post = config.tls_config(tls.build()).build().new_agent().post(&self.uri).header("content-type", "application/json");
+        let mut post = config
+            .tls_config(tls.build())
+            .build()
+            .new_agent()
+            .post(&self.uri)
+            .header("content-type", "application/json");
         for (name, value) in &self.headers {
             post = post.header(*name, value);
         }
@@ -178,7 +187,10 @@ impl<'a> Endpoint<'a> {
                 return Err(failed(format!("cannot trust {}: {error}", self.shown), hint));
             }
             Err(error @ (ureq::Error::Io(_) | ureq::Error::ConnectionFailed | ureq::Error::Protocol(_))) => {
-                return Ok(Attempt::Failed { cause: format!("cannot reach {}: {error}", self.shown), retry_after: None });
+                return Ok(Attempt::Failed {
+                    cause: format!("cannot reach {}: {error}", self.shown),
+                    retry_after: None,
+                });
             }
             Err(error) => return Err(failed(format!("cannot call {}: {error}", self.shown), hint)),
         };

@@ -18,6 +18,7 @@ use crate::base::error::{Code, Refusal, Result, excerpt};
 use crate::base::exec::{self, Extras, Outcome, interrupt};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
+use crate::engine::Failure;
 use crate::project::commands::{self, Extent};
 use crate::project::config::{Flags, PathSet, Settings};
 use crate::project::scan::Workers;
@@ -114,7 +115,7 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
     }
     let mut report = Report { usage, ..Report::new(&home.git, &state) };
     if let Err(refusal) = ending {
-        report.failure.set(refusal);
+        report.failure = Failure::of(Some(refusal));
     }
     Ok(report)
 }

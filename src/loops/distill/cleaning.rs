@@ -99,7 +99,7 @@ impl Run<'_> {
     /// The cleaner's first turn, and its repairs.
     fn run_cleaner(&mut self, origin: &snapshot::Snapshot, record: &mut Cleaning) -> Result<()> {
         let parameters = self.parameters;
-        let cleaner = parameters.cleaner.with_command(|command| self.copy.site.translate(command));
+        let cleaner = parameters.cleaner.with_command(|command| self.copy.dir.translate(command));
         let mut conversation = Conversation::new(&cleaner, SYSTEM, Powers::Run);
         let (mut turns, mut failures, own_comments) = (0, 0, self.own_comment_lines(origin).to_string());
         loop {
@@ -141,9 +141,9 @@ impl Run<'_> {
         let files: HashSet<_> = git.call(&["ls-tree", "-r", "-z", "--name-only", tree]).paths()?.into_iter().collect();
         let origin = self.store.load(&self.state.origin)?;
         let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
-        let script = commands::script(&self.copy.site.translate(command), &self.copy.root.path, Extent::Whole);
+        let script = commands::script(&self.copy.dir.translate(command), &self.copy.root.path, Extent::Whole);
         for _ in 0..2 {
-            let outcome = self.copy.site.run_script(&script, self.time_left(CHECK_LIMIT), &env)?;
+            let outcome = self.copy.dir.run_script(&script, self.time_left(CHECK_LIMIT), &env)?;
             interrupt::check()?;
             if !outcome.passed() {
                 return Ok(Some(commands::describe(&outcome)));

@@ -10,10 +10,10 @@ use crate::base::error::Result;
 use crate::base::git::Git;
 use crate::base::notify::Notify;
 use crate::base::root::Root;
-use crate::store::scratch::{self, Site};
+use crate::store::scratch::{self, WorkDir};
 
 pub struct WorkingCopy {
-    pub site: Site,
+    pub dir: WorkDir,
     pub root: Root,
     pub git: Git,
 }
@@ -29,9 +29,9 @@ impl WorkingCopy {
 
     /// Makes it if there is none.
     pub fn open(checkout: &Root, archives: &Archives) -> Result<WorkingCopy> {
-        let site = Site::lasting(checkout, &folder(archives)).map_err(failed)?;
-        let root = Root::find(Some(&site.folder))?;
-        Ok(WorkingCopy { git: Git::of(&root)?, site, root })
+        let dir = WorkDir::lasting(checkout, &folder(archives)).map_err(failed)?;
+        let root = Root::find(Some(&dir.folder))?;
+        Ok(WorkingCopy { git: Git::of(&root)?, dir, root })
     }
 
     /// Archives and removes the copy that an earlier run left, if there is one.

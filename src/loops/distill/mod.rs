@@ -136,13 +136,9 @@ pub fn run(root: &Root, options: &Options, notify: Notify) -> Result<Summary> {
     let start = Start { time: Instant::now(), cost: state.usage.cost_usd.unwrap_or(0.0), turns: state.turns };
     let mut run = Run { home: &home, copy, task, parameters: &parameters, notify, archives, store, state, start };
 
-    let mut failure = Failure::default();
-    let stopped = match run.run_and_deliver() {
-        Ok(stop) => stop,
-        Err(refusal) => {
-            failure.set(refusal);
-            Stop::Error
-        }
+    let (stopped, failure) = match run.run_and_deliver() {
+        Ok(stop) => (stop, Failure::default()),
+        Err(refusal) => (Stop::Error, Failure::of(Some(refusal))),
     };
     Ok(Summary {
         stopped,
@@ -232,7 +228,7 @@ impl Run<'_> {
             self.next().map_or("There is none yet.".to_owned(), |text| crate::base::error::excerpt(&text, 50_000));
         let paths = self.parameters.work_paths.entries().join(", ");
         let check = match &self.parameters.check_command {
-            Some(command) => crate::base::exec::mask(&self.copy.site.translate(command)),
+            Some(command) => crate::base::exec::mask(&self.copy.dir.translate(command)),
             None => "no command is set".to_owned(),
         };
         let common = [("task", self.task), ("next", &next), ("work_paths", &paths), ("check_command", &check)];
@@ -245,7 +241,7 @@ impl Run<'_> {
             ("BRIDGE_ROLE", role.to_owned()),
             ("BRIDGE_TURN", (self.state.turns + u32::from(role != "cleaner")).to_string()),
         ];
-        let env = [&self.copy.site.env[..], &env].concat();
+        let env = [&self.copy.dir.env[..], &env].concat();
         let setting = Setting {
             folder: &self.copy.root.path,
             limit: self.time_left(self.parameters.turn_limit),
@@ -321,7 +317,7 @@ impl Run<'_> {
         let began = Instant::now();
         let (role, agent) = &parameters.agents[self.state.turns as usize % parameters.agents.len()];
         (self.notify)(&format!("turn {number}: {role}"));
-        let agent = agent.with_command(|command| self.copy.site.translate(command));
+        let agent = agent.with_command(|command| self.copy.dir.translate(command));
         let reply =
             self.converse(&mut Conversation::new(&agent, SYSTEM, Powers::Run), role, &self.prompt(REQUEST, &[]));
         let has_changed = self.stamps()? != before;

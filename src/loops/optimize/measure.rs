@@ -8,10 +8,10 @@ use super::{Run, noise};
 use crate::base::error::{Code, Refusal, Result, excerpt, listing};
 use crate::base::exec::{Outcome, interrupt};
 use crate::base::text;
-use crate::engine::{Report, Then};
+use crate::engine::Then;
 use crate::project::commands::{self, Extent};
 use crate::store::change::Plan;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 
 const SLOW_VERIFY: Duration = Duration::from_secs(30);
 const NUMBER_BYTES: usize = 4096;
@@ -50,19 +50,19 @@ fn printed_number(outcome: &Outcome) -> std::result::Result<f64, String> {
 }
 
 impl Judge<'_> {
-    fn execute(&self, site: &Site, command: &str) -> Result<Outcome> {
+    fn execute(&self, dir: &WorkDir, command: &str) -> Result<Outcome> {
         // A .pyc would pass for fresh after an edit of the same size in the same second.
         let env = [("PYTHONDONTWRITEBYTECODE", "1".to_owned())];
-        let script = commands::script(&site.translate(command), &site.folder, Extent::Whole);
-        let outcome = site.run_script(&script, self.settings.limit, &env)?;
+        let script = commands::script(&dir.translate(command), &dir.folder, Extent::Whole);
+        let outcome = dir.run_script(&script, self.settings.limit, &env)?;
         interrupt::check()?;
         Ok(outcome)
     }
 
-    fn measure(&self, site: &Site) -> Result<Measurement> {
+    fn measure(&self, dir: &WorkDir) -> Result<Measurement> {
         let (settings, mut measured) = (self.settings, Measurement::default());
         while !settings.noise.has_enough(&measured.samples, self.best, settings.sign) {
-            let outcome = self.execute(site, &settings.verify)?;
+            let outcome = self.execute(dir, &settings.verify)?;
             measured.slowest = measured.slowest.max(outcome.elapsed);
             match printed_number(&outcome) {
                 Ok(number) => measured.samples.push(number),
@@ -77,7 +77,7 @@ impl Judge<'_> {
         if measured.objection.is_none()
             && let Some(guard) = &settings.guard
         {
-            let outcome = self.execute(site, guard)?;
+            let outcome = self.execute(dir, guard)?;
             measured.guard_found_no_tests = commands::found_no_tests(&outcome);
             if !(outcome.passed() || (measured.guard_found_no_tests && self.tolerates_no_tests)) {
                 measured.objection = Some(format!("Guard {}", commands::describe(&outcome)));
@@ -98,14 +98,14 @@ impl Run<'_> {
             lab.give_up("the command installs the project");
         }
         lab.refresh();
-        let tried = lab.run(&[&Plan::default()], &|_, site| judge.measure(site))?.and_then(|mut tried| tried.pop());
+        let tried = lab.run(&[&Plan::default()], &|_, dir| judge.measure(dir))?.and_then(|mut tried| tried.pop());
         let measured = match tried {
             Some(tried) if tried.result.objection.is_none() => {
                 self.usual_rewrites = tried.rewritten;
                 tried.result
             }
             tried => {
-                let in_root = self.noting_artefacts(|run| judge.measure(&Site::root(run.root)))?;
+                let in_root = self.noting_artefacts(|run| judge.measure(&WorkDir::root(run.root)))?;
                 if in_root.objection.is_none()
                     && let Some(objection) = tried.and_then(|it| it.result.objection)
                 {
@@ -145,7 +145,7 @@ impl Run<'_> {
         let best = self.state.best.clone();
         let judge = Judge { settings: self.settings, best: &best, tolerates_no_tests: self.guard_has_no_tests };
         let has_number = |measured: &Measurement| !measured.samples.is_empty();
-        let tried = self.job.tester.lab.run_proven(&[plan], &|_, site| judge.measure(site), &has_number)?;
+        let tried = self.job.tester.lab.run_proven(&[plan], &|_, dir| judge.measure(dir), &has_number)?;
         match tried.and_then(|mut tried| tried.pop()) {
             Some(tried) if tried.read_the_change || !has_number(&tried.result) => {
                 let is_usual = |path: &&String| {
@@ -165,13 +165,12 @@ impl Run<'_> {
         }
         self.job.tester.lab.check_in_place()?;
         self.noting_artefacts(|run| {
-            let (mut measured, mut report) = (Measurement::default(), Report::default());
-            let result = run.job.transact(plan, Then::RollBack, &mut report, |job, _| {
-                measured = judge.measure(&Site::root(job.root))?;
+            let mut measured = Measurement::default();
+            let written = run.job.transact(plan, Then::RollBack, &mut |job| {
+                measured = judge.measure(&WorkDir::root(job.root))?;
                 Ok(())
             });
-            run.failure.rollback_errors = report.failure.rollback_errors;
-            match result {
+            match written.result {
                 Err(refusal) if refusal.code == Code::ManifestDrift => measured.objection = Some(refusal.message),
                 result => result?,
             }

@@ -21,7 +21,7 @@ use crate::base::error::{Code, Refusal, Result, json_name, listing};
 use crate::base::exec::{self, interrupt};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
-use crate::engine::{self, Failure, Job, Report, Then};
+use crate::engine::{self, Failure, Job, Then};
 use crate::project::config;
 use crate::project::scan::Workers;
 use crate::store::change::Plan;
@@ -77,7 +77,6 @@ struct Run<'a> {
     /// The source files that Verify and Guard rewrite even without a change.
     usual_rewrites: BTreeSet<String>,
     guard_has_no_tests: bool,
-    failure: Failure,
 }
 
 enum Judged {
@@ -125,7 +124,6 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
         job: Job::new(root, &project, &engine_options, workers, notify, Some(&home.checkout)),
         usual_rewrites: BTreeSet::new(),
         guard_has_no_tests: false,
-        failure: Failure::default(),
     };
     let ending = if is_resumed {
         notify("resuming the run that was interrupted; with --new, another starts");
@@ -309,10 +307,7 @@ impl Run<'_> {
         };
         row.status = Status::Keep;
         self.decide(row, commit.clone())?;
-        let mut report = Report::default();
-        let written = self.job.transact(plan, Then::Keep, &mut report, |_, _| Ok(()));
-        self.failure.rollback_errors = report.failure.rollback_errors;
-        written?;
+        self.job.transact(plan, Then::Keep, &mut |_| Ok(())).result?;
         checkout.advance(&commit, Hooks::AfterPreCommit, limit)?;
         self.log(row.clone(), Some(measured.samples))?;
         Ok(Judged::OnBranch)
@@ -327,10 +322,6 @@ impl Run<'_> {
 
     fn summary(self, refusal: Option<Refusal>) -> Summary {
         let State { stopped, best, rows, .. } = self.state;
-        let mut failure = self.failure;
-        if let Some(refusal) = refusal {
-            failure.set(refusal);
-        }
         let count = |status| rows.iter().filter(|row| row.status == status).count();
         let last_kept = rows.iter().rev().find(|row| row.status != Status::Discard).and_then(|row| row.metric);
         Summary {
@@ -346,7 +337,7 @@ impl Run<'_> {
             rows,
             results: RESULTS,
             usage: self.usage,
-            failure,
+            failure: Failure::of(refusal),
         }
     }
 }

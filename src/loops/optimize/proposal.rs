@@ -15,7 +15,7 @@ use crate::loops::talk::{gist, plain};
 use crate::project::config::PathSet;
 use crate::store::change::{FileChange, Plan, is_protected_name};
 use crate::store::repository::Committer;
-use crate::store::scratch::{Difference, Site};
+use crate::store::scratch::{Difference, WorkDir};
 
 const SYSTEM: &str = include_str!("../../../prompts/optimize-system.md");
 const REQUEST: &str = include_str!("../../../prompts/optimize-request.md");
@@ -94,7 +94,7 @@ impl Run<'_> {
         file.real.strip_prefix(&self.root.top).unwrap_or(&file.real)
     }
 
-    fn ask(&mut self, site: &Site) -> Result<String> {
+    fn ask(&mut self, dir: &WorkDir) -> Result<String> {
         let (settings, state) = (self.settings, &self.state);
         let (best, scope) = (noise::median(&state.best).to_string(), settings.scope.entries().join(", "));
         let own_judges = self.judges.iter().filter(|path| path.starts_with(&self.root.path));
@@ -103,17 +103,17 @@ impl Run<'_> {
         let values = [
             ("goal", &*settings.goal),
             ("scope", &scope),
-            ("verify", &exec::mask(&site.translate(&settings.verify))),
-            ("guard", &exec::mask(&site.translate(settings.guard.as_deref().unwrap_or("none")))),
+            ("verify", &exec::mask(&dir.translate(&settings.verify))),
+            ("guard", &exec::mask(&dir.translate(settings.guard.as_deref().unwrap_or("none")))),
             ("protected", if judges.is_empty() { "none" } else { &judges }),
             ("direction", if settings.sign > 0.0 { "higher" } else { "lower" }),
             ("best", &best),
             ("history", &state.table(HISTORY_ROWS)),
             ("strategy", if state.discards_in_a_row() >= CHANGE_STRATEGY { STRATEGY } else { "" }),
         ];
-        let mut env = site.env.clone();
+        let mut env = dir.env.clone();
         env.extend([("BRIDGE_ITERATION", state.rows.len().to_string()), ("PYTHONDONTWRITEBYTECODE", "1".to_owned())]);
-        let agent = settings.agent.with_command(|command| site.translate(command));
+        let agent = settings.agent.with_command(|command| dir.translate(command));
         let mut conversation = Conversation::new(&agent, SYSTEM, Powers::Run);
         if settings.agent.is_http() {
             let tracked = self.home.git.call(&["ls-files", "-z"]).paths()?;
@@ -121,7 +121,7 @@ impl Run<'_> {
                 tracked.iter().filter(|it| self.is_in_scope(it)).map(|it| self.root.shown(it)).collect();
             conversation.show(self.root, in_scope.iter().map(String::as_str));
         }
-        let setting = Setting { folder: &site.folder, limit: settings.agent_limit, notify: self.notify, env: &env };
+        let setting = Setting { folder: &dir.folder, limit: settings.agent_limit, notify: self.notify, env: &env };
         let reply = conversation.turn(&fill(REQUEST, &values), Clock::default(), setting);
         self.usage.add(conversation.usage);
         reply
@@ -165,8 +165,8 @@ impl Run<'_> {
     }
 
     /// The `pre-commit` hook may refuse or format the change. It does so before the change is measured.
-    fn run_pre_commit(&self, site: &Site, plan: &Plan) -> Result<()> {
-        let git = Git::of(&Root::find(Some(&site.folder))?)?;
+    fn run_pre_commit(&self, dir: &WorkDir, plan: &Plan) -> Result<()> {
+        let git = Git::of(&Root::find(Some(&dir.folder))?)?;
         let paths: Vec<_> = plan.files.iter().map(|file| self.in_git(file).to_owned()).collect();
         Committer { git: &git, limit: self.settings.limit }.run_pre_commit(&paths)
     }
@@ -174,13 +174,13 @@ impl Run<'_> {
     /// Has the agent make a change to a copy of the clean checkout.
     pub(super) fn propose(&mut self) -> Result<Try> {
         self.job.tester.lab.refresh();
-        let site = self.job.tester.lab.workspace_to_edit().map_err(|error| {
+        let dir = self.job.tester.lab.workspace_to_edit().map_err(|error| {
             let hint = "Free some space in XDG_CACHE_HOME, or raise workspace_limit_mb in bridge.toml.";
             Refusal::new(Code::WriteFailed, format!("cannot make a workspace for the agent: {error}"), hint)
         })?;
         // Only now, so that the copy is known to hold no line of the user's.
         self.check_clean()?;
-        let reply = self.ask(&site);
+        let reply = self.ask(&dir);
         let (mut plan, mut objection) = self.collect()?;
         let description = match reply.as_deref().ok().and_then(gist) {
             Some(gist) => gist,
@@ -189,7 +189,7 @@ impl Run<'_> {
         };
         let mut failure = reply.err();
         if failure.is_none() && objection.is_none() && self.scope_objection(&plan).is_none() {
-            failure = self.run_pre_commit(&site, &plan).err();
+            failure = self.run_pre_commit(&dir, &plan).err();
             (plan, objection) = self.collect()?;
         }
         match failure {

@@ -166,8 +166,8 @@ fn request(run: &Run, target: &Target, unreached: Option<Vec<[u32; 2]>>) -> Requ
     }
 }
 
-/// A reply that is no proposal gets one request to repair it.
-fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value> {
+/// The text of the agent's reply. One that is no proposal gets one request to repair it.
+fn ask(run: &mut Run, agent: &Agent, mut request: Request) -> Result<String> {
     let setting = Setting { folder: &run.root.path, limit: run.options.agent_limit, notify: run.notify, env: &[] };
     loop {
         run.summary.usage.calls += 1;
@@ -176,10 +176,7 @@ fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value>
         let problem = match Proposal::parse(reply.text.as_bytes()) {
             _ if reply.cut_off => "it was cut off at the limit on output; make a smaller change".to_owned(),
             Err(refusal) if refusal.code == Code::ProposalInvalid => refusal.message,
-            _ => {
-                return change::extract(&reply.text)
-                    .map_err(|cause| Refusal::new(Code::AgentFailed, cause, "Answer with one JSON object."));
-            }
+            _ => return Ok(reply.text),
         };
         if request.kind == "repair" {
             return Err(Refusal::new(
@@ -206,21 +203,18 @@ fn proposal(run: &mut Run, agent: &Agent, mut request: Request) -> Result<Value>
 pub fn round<'a>(run: &mut Run<'a>, agent: &Agent) -> Result<Option<Round<'a>>> {
     let Some(target) = target(run)? else { return Ok(None) };
     let mut unreached = None;
-    let is_preview = run.job.checkout.is_none();
+    let is_preview = run.job.is_dry_run();
     if run.options.evidence && !is_preview {
-        let mut report = Report::default();
-        let lines = engine::unreached_lines(&mut run.job, &target.path, &mut report);
-        run.summary.failure.rollback_errors.append(&mut report.failure.rollback_errors);
-        unreached = Some(lines?);
+        unreached = Some(engine::unreached_lines(&mut run.job, &target.path)?);
     }
     (run.notify)(&format!("asking for a deletion in {}", target.path));
     let request = request(run, &target, unreached);
-    let (proposal, Trial { report, passed }) = match proposal(run, agent, request) {
-        Ok(proposal) => {
-            let mut trials = run.try_out(std::slice::from_ref(&proposal), Some(&PathSet::exactly(&target.allowed)));
-            (proposal, trials.remove(0))
-        }
-        Err(refusal) => (Value::Null, Trial { report: Report::refused(refusal), passed: None }),
+    let reply = ask(run, agent, request);
+    // The ledger gets the agent's own words, also for a proposal that is refused.
+    let proposal = reply.as_ref().ok().and_then(|text| change::extract(text).ok()).unwrap_or_default();
+    let Trial { report, passed } = match reply.and_then(|text| Proposal::parse(text.as_bytes())) {
+        Ok(proposal) => run.try_out(&[proposal], Some(&PathSet::exactly(&target.allowed))).remove(0),
+        Err(refusal) => Trial { report: Report::refused(refusal), passed: None },
     };
     let outcome = Outcome::of(report.failure.error_code, report.rolled_back);
     let removed: BTreeSet<_> = proposal["changeSet"]

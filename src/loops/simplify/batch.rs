@@ -127,7 +127,7 @@ pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
         run.summary.whole_program = WholeProgram::of(run.root, index, run.workers, surface, &known);
         return Ok(None);
     };
-    run.job.options = run.gates[usize::from(first.is_rewrite())];
+    run.job.options = if first.is_rewrite() { run.rewrite_gates } else { run.gates };
     let mut hashes = BTreeMap::new();
     for path in findings.iter().flat_map(Finding::paths) {
         hashes.entry(path).or_insert_with(|| hash_of(run, path));
@@ -277,7 +277,7 @@ impl<'a, 's> Search<'_, 'a, 's> {
 
     fn into_round(self, ending: Option<Refusal>) -> Round<'a> {
         // Tests that break later take nothing from what has passed. Any other early end leaves the files alone.
-        let passed = self.passed.filter(|_| ending.as_ref().is_none_or(|it| it.code == Code::BaselineBlocked));
+        let passed = if ending.as_ref().is_none_or(|it| it.code == Code::BaselineBlocked) { self.passed } else { None };
         let mut entry = Entry { asi: json!({"proposer": "built-in"}), ..Entry::default() };
         if let Some(Passed { report, .. }) = &passed {
             let removed: Vec<_> = self.accepted.iter().map(|finding| &finding.summary).collect();

@@ -20,7 +20,7 @@ use crate::base::exec::{self, interrupt};
 use crate::base::git::Git;
 use crate::base::notify::Notify;
 use crate::base::root::Root;
-use crate::engine::{self, Job, Scrutiny};
+use crate::engine::{self, Failure, Job, Scrutiny};
 use crate::graph::index::Index;
 use crate::judge::gate::metric::Totals;
 use crate::project::config::{Flags, PathSet, Settings, Simpler};
@@ -82,8 +82,9 @@ struct Run<'a> {
     session: Session,
     summary: &'a mut Summary,
     job: Job<'a>,
-    /// The gates of the run, and those for the built-in proposer's rewrites.
-    gates: [&'a engine::Options; 2],
+    gates: &'a engine::Options,
+    /// For the built-in proposer's rewrites.
+    rewrite_gates: &'a engine::Options,
     most_rounds: u32,
     /// The checks pass but show too little, so only provably dead code may go.
     dead_only: bool,
@@ -115,7 +116,7 @@ struct Round<'a> {
 pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) -> Summary {
     let mut summary = Summary::default();
     if let Err(refusal) = attempt(root, options, workers, notify, &mut summary) {
-        summary.failure.set(refusal);
+        summary.failure = Failure::of(Some(refusal));
     }
     summary
 }
@@ -152,7 +153,8 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         session,
         summary,
         job: Job::new(root, settings, &gates, workers, notify, checkout.as_ref()),
-        gates: [&gates, &rewrite_gates],
+        gates: &gates,
+        rewrite_gates: &rewrite_gates,
         most_rounds: options.rounds.unwrap_or(if rewrites { ROUNDS_WITH_REWRITES } else { ROUNDS }),
         dead_only: false,
         unsaved: HashSet::new(),
@@ -203,13 +205,12 @@ impl<'a> Run<'a> {
             (self.notify)(warning);
         }
         self.job.tester.checks = baseline::checks(self).unwrap_or_default();
-        self.summary.validation_command = self.job.tester.command().as_deref().map(exec::mask);
+        self.summary.validation_command = self.job.shown_command();
         match &self.options.agent {
             None => batch::preview(self)?,
             Some(agent) => {
-                if let Some(refusal) = asked::round(self, agent)?.and_then(|round| round.abort) {
-                    self.summary.failure.set(refusal);
-                }
+                let round = asked::round(self, agent)?;
+                self.summary.failure = Failure::of(round.and_then(|round| round.abort));
             }
         }
         self.summary.stopped = Stop::Preview;
@@ -218,7 +219,7 @@ impl<'a> Run<'a> {
 
     fn start(&mut self, checkout: &Checkout) -> Result<()> {
         // The baseline must not judge what a crash left.
-        engine::settle(checkout, false, self.notify, &mut self.summary.failure)?;
+        engine::settle(checkout, false, self.notify)?;
         checkout.share_with_commands()?;
         checkout.watch();
         if self.options.commit {
@@ -325,7 +326,10 @@ impl<'a> Run<'a> {
                 entry.more.remove("removed");
                 removed.clear();
                 entry.set_refusal(&refusal);
-                abort = abort.or(Some(refusal).filter(is_fatal_to_run));
+                // Trouble with a rollback matters more than whatever was to end the run.
+                if refusal.code.is_fatal() || (abort.is_none() && is_fatal_to_run(&refusal)) {
+                    abort = Some(refusal);
+                }
             }
         }
         (entry.outcome, entry.mode) = (outcome.name(), MODE.to_owned());

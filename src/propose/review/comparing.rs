@@ -12,7 +12,7 @@ use crate::project::commands::{self, Extent};
 use crate::project::config::Settings;
 use crate::project::scan::Workers;
 use crate::store::change::{FileChange, Plan};
-use crate::store::scratch::{self, Lab, Site};
+use crate::store::scratch::{self, Lab, WorkDir};
 
 pub fn compare(
     root: &Root,
@@ -44,15 +44,15 @@ fn failing_tests(means: Means, plan: &Plan, lab: &mut Lab) -> Result<Option<Find
     let Means { root, command, limit, notify, .. } = means;
     let Some(first) = plan.files.first().filter(|_| !command.is_empty()) else { return Ok(None) };
     notify(&format!("running {} on the new code", exec::mask(command)));
-    let run = |site: &Site| site.run_check(command, Extent::Whole, limit);
+    let run = |dir: &WorkDir| dir.run_check(command, Extent::Whole, limit);
     let mut outcome = None;
     if !commands::installs_project(command, &root.path) {
-        outcome = lab.run(&[plan], &|_, site| run(site))?.and_then(|mut tried| tried.pop()).map(|it| it.result);
+        outcome = lab.run(&[plan], &|_, dir| run(dir))?.and_then(|mut tried| tried.pop()).map(|it| it.result);
     }
     // Some commands work only in the checkout, which serves if it holds the new code.
     let holds_new_code = plan.files.iter().all(|file| std::fs::read(&file.real).ok() == file.after);
     if holds_new_code && outcome.as_ref().is_none_or(|it| matches!(it.ending, Ending::Exited(1..))) {
-        outcome = Some(run(&Site::root(root))?);
+        outcome = Some(run(&WorkDir::root(root))?);
     }
     exec::interrupt::check()?;
     let (code, cause) = match outcome {

@@ -24,8 +24,6 @@ mod wrappers;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
-use serde_json::{Value, json};
-
 use crate::base::error::{Refusal, Result};
 use crate::base::root::Root;
 use crate::engine;
@@ -35,7 +33,7 @@ use crate::project::config::{Flags, PathSet, Settings, Simpler};
 use crate::project::packages::manifest::Format;
 use crate::project::packaging;
 use crate::project::scan::{self, Workers};
-use crate::store::change::{Ignores, Plan, Proposal, Scope};
+use crate::store::change::{Action, Ignores, Operation, Plan, Proposal, Scope};
 use crate::syntax::rewrite::assumption::{Assumption, substitutions};
 use crate::syntax::survey::{Kind, Span};
 use crate::syntax::{rewrite, tables};
@@ -77,8 +75,22 @@ pub fn load<'a>(root: &Root, settings: &'a Settings, workers: &'a Workers) -> In
     index
 }
 
+/// One finding, as `suggest` lists it and `apply` reads it.
+#[derive(serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Suggestion {
+    id: String,
+    rationale: String,
+    reason: Reason,
+    lines: u32,
+    pub change_set: Vec<Operation>,
+    /// The flags without which `apply` would refuse it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+}
+
 /// The proposal that `suggest` gives this id, with or without `--rewrite`.
-pub fn by_id(root: &Root, flags: &Flags, id: &str, workers: &Workers) -> Result<Value> {
+pub fn by_id(root: &Root, flags: &Flags, id: &str, workers: &Workers) -> Result<Suggestion> {
     let mut settings = Settings::load(root, flags)?;
     for is_rewriting in [settings.rewrite, true] {
         settings.rewrite = is_rewriting;
@@ -87,7 +99,7 @@ pub fn by_id(root: &Root, flags: &Flags, id: &str, workers: &Workers) -> Result<
         let rewrites = if is_rewriting { Rewrites::All } else { Rewrites::Duplicates };
         let suggester = Suggester::new(root, &settings, workers, &index, None).with_rewrites(rewrites);
         if let Some(finding) = suggester.findings().iter().find(|it| it.id().eq_ignore_ascii_case(id)) {
-            return Ok(suggester.with_formatter().proposal(&[finding]));
+            return Ok(suggester.with_formatter().suggestion(finding));
         }
     }
     let hint = "An id changes with its code and with the settings. Run `bridge suggest` again, with the same flags.";
@@ -286,10 +298,9 @@ impl<'a> Suggester<'a> {
             _ => false,
         };
         let own_tests_only = cuts.clone().filter(is_test).map(|cut| cut.place().0.path.as_str()).collect();
-        let proposal = json!({"changeSet": render::operations(self, cuts, None)});
+        let proposal = Proposal::of(render::operations(self, cuts, None));
         let simpler = if findings.iter().any(|it| it.is_rewrite()) { Simpler::Broad } else { self.settings.simpler };
-        let screened =
-            engine::screen(self.root, &self.view, command, proposal.to_string().as_bytes(), own_tests_only, simpler);
+        let screened = engine::screen(self.root, &self.view, command, &proposal, own_tests_only, simpler);
         if let (Err(refusal), [finding]) = (&screened, findings) {
             self.spare(Spared::finding(finding, sparing::Reason::Refused, Some(refusal.message.clone())));
         }
@@ -327,7 +338,7 @@ impl<'a> Suggester<'a> {
     }
 
     pub fn diff(&self, finding: &Finding) -> Result<String> {
-        let proposal = Proposal::parse(self.proposal(&[finding]).to_string().as_bytes())?;
+        let proposal = self.proposal(&[finding]);
         Ok(Plan::new(&proposal, &Scope::check(self.root, &proposal, None)?)?.diff())
     }
 
@@ -347,32 +358,34 @@ impl<'a> Suggester<'a> {
         findings.into_iter().filter(|it| refused.is_empty() || !refused.contains(&it.id())).collect()
     }
 
-    /// One proposal for each.
-    pub fn proposals(&self, findings: &[Finding]) -> Vec<Value> {
-        let numbered: Vec<_> = findings.iter().enumerate().collect();
-        let mut proposals = self.workers.each(&numbered, |(number, it), _| Some((*number, self.proposal(&[it]))));
-        proposals.sort_unstable_by_key(|(number, _)| *number);
-        proposals.into_iter().map(|(_, proposal)| proposal).collect()
+    /// One for each finding.
+    pub fn suggestions(&self, findings: &[Finding]) -> Vec<Suggestion> {
+        self.workers.map(findings, |finding| self.suggestion(finding))
+    }
+
+    fn suggestion(&self, finding: &Finding) -> Suggestion {
+        let change_set = self.proposal(&[finding]).operations;
+        let (mut reason, mut needs) = (finding.reason, Vec::new());
+        if finding.is_rewrite() {
+            needs.push("--require-equivalence".to_owned());
+            needs.extend(self.settings.assumptions.iter().map(|it| format!("--assume={}", it.text)));
+        } else if change_set.iter().any(|it| matches!(it.action, Action::DeleteFile {}) && it.path == finding.start().0)
+        {
+            reason = Reason::UnusedFile;
+        }
+        Suggestion {
+            id: finding.id(),
+            rationale: finding.summary.clone(),
+            reason,
+            lines: finding.lines(),
+            change_set,
+            needs,
+        }
     }
 
     /// One proposal that carries out all of `findings`.
-    pub fn proposal(&self, findings: &[&Finding]) -> Value {
-        let summaries: Vec<_> = findings.iter().map(|it| &it.summary).collect();
-        let change_set = render::operations(self, findings.iter().flat_map(|it| &it.cuts), self.formatting.as_ref());
-        match findings {
-            [one] => {
-                let deletes_file =
-                    change_set.iter().any(|it| it["kind"] == "delete_file" && it["path"] == one.start().0);
-                let reason = if deletes_file && !one.is_rewrite() { Reason::UnusedFile } else { one.reason };
-                let mut proposal = json!({"id": one.id(), "rationale": one.summary, "reason": reason, "lines": one.lines(), "changeSet": change_set});
-                if one.is_rewrite() {
-                    let assumed = self.settings.assumptions.iter().map(|it| format!("--assume={}", it.text));
-                    proposal["needs"] = ["--require-equivalence".to_owned()].into_iter().chain(assumed).collect();
-                }
-                proposal
-            }
-            _ => json!({"rationale": crate::base::error::listing(&summaries), "changeSet": change_set}),
-        }
+    pub fn proposal(&self, findings: &[&Finding]) -> Proposal {
+        Proposal::of(render::operations(self, findings.iter().flat_map(|it| &it.cuts), self.formatting.as_ref()))
     }
 
     /// By the settings.

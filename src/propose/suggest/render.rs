@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
-
 use super::format::Formatting;
 use super::{Cut, Suggester, layout};
 use crate::graph::index::{File, Item};
 use crate::project::packages::manifest::Format;
+use crate::store::change::{Action, Operation};
 use crate::syntax::rewrite::{self, Edit, differences};
 use crate::syntax::survey::{Kind, Part, Span, Survey, covers};
 use crate::syntax::tables::is_conventional_path;
@@ -17,7 +16,7 @@ pub fn operations<'c>(
     suggester: &Suggester,
     cuts: impl Iterator<Item = &'c Cut<'c>>,
     formatting: Option<&Formatting>,
-) -> Vec<Value> {
+) -> Vec<Operation> {
     let mut by_file: BTreeMap<&str, Vec<&Cut>> = BTreeMap::new();
     for cut in cuts {
         by_file.entry(&cut.place().0.path).or_default().push(cut);
@@ -25,7 +24,7 @@ pub fn operations<'c>(
     let of_file = |cuts: &Vec<&Cut>| {
         let file = cuts[0].place().0;
         let Some(mut edits) = edits(suggester, file, cuts) else {
-            return vec![json!({"kind": "delete_file", "path": file.path})];
+            return vec![Operation { path: file.path.clone(), action: Action::DeleteFile {} }];
         };
         let format = |formatting: &Formatting| {
             let edited = rewrite::apply(&file.survey.text, &edits);
@@ -218,7 +217,7 @@ impl<'a> Removal<'a> {
 }
 
 /// From the last edit to the first, each with as many whole lines as make its match unique.
-fn replacements(file: &File, edits: Vec<Edit>) -> Vec<Value> {
+fn replacements(file: &File, edits: Vec<Edit>) -> Vec<Operation> {
     let mut text = file.survey.text.clone();
     let operation = |(span, replacement): Edit| {
         let (mut start, mut end) = (span.start, span.end);
@@ -233,10 +232,9 @@ fn replacements(file: &File, edits: Vec<Edit>) -> Vec<Value> {
             lines *= 2;
         }
         let replace = [&text[start..span.start], &replacement, &text[span.end..end]].concat();
-        let operation =
-            json!({"kind": "replace_once", "path": file.path, "match": text[start..end], "replace": replace});
+        let action = Action::ReplaceOnce { needle: text[start..end].to_owned(), replace };
         text.replace_range(span, &replacement);
-        operation
+        Operation { path: file.path.clone(), action }
     };
     edits.into_iter().rev().filter(|(span, text)| !span.is_empty() || !text.is_empty()).map(operation).collect()
 }

@@ -12,5 +12,5 @@ mod scope;
 pub use extract::proposal as extract;
 pub use ignores::Ignores;
 pub use plan::{FileChange, Plan, drifted};
-pub use proposal::{Case, Form, PROPOSAL_BYTES, Proposal};
+pub use proposal::{Action, Case, Form, Operation, PROPOSAL_BYTES, Proposal};
 pub use scope::{Scope, is_protected_name, real_path};

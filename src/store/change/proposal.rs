@@ -1,6 +1,6 @@
 //! The proposal format.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::extract;
@@ -32,14 +32,14 @@ pub struct Case {
     pub calls: Vec<String>,
 }
 
-#[derive(Debug, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Deserialize, Serialize, schemars::JsonSchema)]
 pub struct Operation {
     pub path: String,
     #[serde(flatten)]
     pub action: Action,
 }
 
-#[derive(Debug, Deserialize, schemars::JsonSchema)]
+#[derive(Debug, Deserialize, Serialize, schemars::JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Action {
     ReplaceOnce {
@@ -112,6 +112,10 @@ fn list<T: serde::de::DeserializeOwned>(proposal: &mut Value, key: &str) -> Resu
 }
 
 impl Proposal {
+    pub fn of(operations: Vec<Operation>) -> Proposal {
+        Proposal { operations, manifest: Vec::new(), metric_claim: Value::Null, cases: Vec::new() }
+    }
+
     pub(super) fn decode(bytes: &[u8]) -> Result<String> {
         if bytes.len() as u64 > PROPOSAL_BYTES {
             let message = format!("the proposal is larger than {} MiB", PROPOSAL_BYTES >> 20);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Site;
+use super::WorkDir;
 use super::mirror::{Difference, Workspace};
 use super::tree::{self, Tree};
 use crate::base::error::{Code, Refusal, Result, listing};
@@ -39,7 +39,7 @@ pub struct Lab<'a> {
     is_open: bool,
     /// Why they cannot run in a workspace, unless that is the user's choice.
     obstacle: Option<String>,
-    workspaces: Vec<(Workspace, Site)>,
+    workspaces: Vec<(Workspace, WorkDir)>,
     tree: Option<Tree>,
     /// The checkout's files that the commands have been seen not to use.
     cleared: HashSet<PathBuf>,
@@ -48,7 +48,7 @@ pub struct Lab<'a> {
 /// What came of some work on one plan.
 pub struct Tried<T> {
     pub result: T,
-    pub site: Site,
+    pub dir: WorkDir,
     /// The source files, relative to the root, that the work itself rewrote.
     pub rewritten: BTreeSet<String>,
     /// The plan's files that are known not to have been opened in the workspace.
@@ -57,8 +57,8 @@ pub struct Tried<T> {
     pub read_the_change: bool,
 }
 
-/// Gets the number of a plan, and the site that holds it.
-pub type Work<'w, T> = &'w (dyn Fn(usize, &Site) -> Result<T> + Sync);
+/// Gets the number of a plan, and the folder that holds it.
+pub type Work<'w, T> = &'w (dyn Fn(usize, &WorkDir) -> Result<T> + Sync);
 
 impl<'a> Lab<'a> {
     pub fn new(root: &'a Root, settings: &Settings, options: Options, notify: &'a dyn Fn(&str)) -> Self {
@@ -112,8 +112,8 @@ impl<'a> Lab<'a> {
         }
         while self.workspaces.len() < plans.len() {
             let workspace = Workspace::open(self.root)?;
-            let site = Site::of(self.root, &workspace)?;
-            self.workspaces.push((workspace, site));
+            let dir = WorkDir::of(self.root, &workspace)?;
+            self.workspaces.push((workspace, dir));
         }
         let tree = self.tree.as_ref().expect("it was just read");
         for ((workspace, _), plan) in self.workspaces.iter_mut().zip(plans) {
@@ -134,7 +134,7 @@ impl<'a> Lab<'a> {
     }
 
     /// A workspace for an agent to edit, also where the checks must run in the root.
-    pub fn workspace_to_edit(&mut self) -> io::Result<Site> {
+    pub fn workspace_to_edit(&mut self) -> io::Result<WorkDir> {
         self.update(&[&Plan::default()])?;
         Ok(self.workspaces[0].1.clone())
     }
@@ -158,13 +158,13 @@ impl<'a> Lab<'a> {
     fn run_prepared<T: Send>(&self, plans: &[&Plan], work: Work<T>) -> Result<Vec<(T, Vec<String>)>> {
         let workspaces = &self.workspaces;
         let one = |number: usize| {
-            let ((_, site), plan) = (&workspaces[number], plans[number]);
-            let copies = plan.files.iter().filter(|it| it.after.is_some()).map(|it| site.folder.join(&it.path));
+            let ((_, dir), plan) = (&workspaces[number], plans[number]);
+            let copies = plan.files.iter().filter(|it| it.after.is_some()).map(|it| dir.folder.join(&it.path));
             let opens = plan.files.iter().any(|it| it.after.is_some()).then(|| Opens::watch(copies)).flatten();
-            let result = work(number, site)?;
+            let result = work(number, dir)?;
             let Some(opened) = opens.map(Opens::finish) else { return Ok((result, Vec::new())) };
             let unread =
-                plan.files.iter().filter(|it| it.after.is_some() && !opened.contains(&site.folder.join(&it.path)));
+                plan.files.iter().filter(|it| it.after.is_some() && !opened.contains(&dir.folder.join(&it.path)));
             Ok((result, unread.map(|it| it.path.clone()).collect()))
         };
         let one = &one;
@@ -178,11 +178,11 @@ impl<'a> Lab<'a> {
     fn inspect<T>(&self, plans: &[&Plan], done: Vec<(T, Vec<String>)>) -> Vec<Tried<T>> {
         let tree = self.tree.as_ref().expect("the workspaces were made from it");
         let mut tried = Vec::new();
-        for (((workspace, site), plan), (result, unread)) in self.workspaces.iter().zip(plans).zip(done) {
-            let rewritten = rewritten(self.root, &workspace.differences(tree), site, plan);
+        for (((workspace, dir), plan), (result, unread)) in self.workspaces.iter().zip(plans).zip(done) {
+            let rewritten = rewritten(self.root, &workspace.differences(tree), dir, plan);
             let read_the_change =
                 unread.is_empty() || unread.len() < plan.files.iter().filter(|it| it.after.is_some()).count();
-            tried.push(Tried { result, site: site.clone(), rewritten, unread, read_the_change });
+            tried.push(Tried { result, dir: dir.clone(), rewritten, unread, read_the_change });
         }
         tried
     }
@@ -269,8 +269,7 @@ impl<'a> Lab<'a> {
                 broken.files[index] = FileChange { after: Some(b") broken on purpose (\n".to_vec()), ..file.clone() };
                 runs += 1;
                 self.repeats += 1;
-                let tried =
-                    if runs > BROKEN_FILES { None } else { self.run(&[&broken], &|_, site| work(number, site))? };
+                let tried = if runs > BROKEN_FILES { None } else { self.run(&[&broken], &|_, dir| work(number, dir))? };
                 if tried.is_none_or(|tried| needs_proof(&tried[0].result)) {
                     self.give_up(&format!("nothing shows that the command uses a workspace's copy of {}", file.path));
                     return Ok(false);
@@ -283,7 +282,7 @@ impl<'a> Lab<'a> {
 }
 
 /// The plan's files that no longer hold what was put there, and the other source files that have changed.
-fn rewritten(root: &Root, differences: &[Difference], site: &Site, plan: &Plan) -> BTreeSet<String> {
+fn rewritten(root: &Root, differences: &[Difference], dir: &WorkDir, plan: &Plan) -> BTreeSet<String> {
     let mut rewritten = BTreeSet::new();
     for difference in differences {
         if let Difference::Changed(path) = difference
@@ -293,7 +292,7 @@ fn rewritten(root: &Root, differences: &[Difference], site: &Site, plan: &Plan) 
         }
     }
     for file in &plan.files {
-        if std::fs::read(site.folder.join(&file.path)).ok() == file.after {
+        if std::fs::read(dir.folder.join(&file.path)).ok() == file.after {
             rewritten.remove(&file.path);
         } else {
             rewritten.insert(file.path.clone());

@@ -14,7 +14,7 @@ mod watch;
 mod write;
 
 pub use caches::{compiled_copies, drop_stale};
-pub use restore::{Restored, RollbackError};
+pub use restore::Restored;
 pub use store::{Store, acquire, open_lock, pending_warning, read_lock};
 pub use undo::Undo;
 pub use write::{Transaction, changed_meanwhile, check_writable};

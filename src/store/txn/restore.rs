@@ -6,23 +6,12 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::disk::{self, Found};
 use super::journal::{Before, Entry, Journal};
 use super::write::temp_path;
 use super::{Store, caches};
-use crate::base::error::{Code, Refusal, listing};
+use crate::base::error::{Code, Refusal, RollbackError, listing};
 use crate::base::platform;
-
-#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct RollbackError {
-    pub path: String,
-    pub error: String,
-    /// Where the file's old contents are, if it had any.
-    pub saved_at: Option<String>,
-}
 
 #[derive(Debug, Default)]
 pub struct Restored {
@@ -41,14 +30,25 @@ impl Restored {
     /// Why the tree is not as it was.
     pub fn trouble(&self) -> Option<Refusal> {
         let listed = listing(&self.errors.iter().map(|it| format!("{} ({})", it.path, it.error)).collect::<Vec<_>>());
-        if self.unfinished {
+        let refusal = if self.unfinished {
             let hint =
                 "Nothing is lost: the journal holds the old contents. Remove the cause, then run `bridge recover`.";
-            return Some(Refusal::new(Code::RollbackFailed, format!("the rollback is incomplete: {listed}"), hint));
+            Refusal::new(Code::RollbackFailed, format!("the rollback is incomplete: {listed}"), hint)
+        } else if !self.errors.is_empty() {
+            let hint = "These files stay as they were found, and all others are restored. Compare each with its old version, at `savedAt` in `rollbackErrors`.";
+            Refusal::new(Code::RollbackConflict, format!("the rollback met later edits: {listed}"), hint)
+        } else {
+            return None;
+        };
+        Some(Refusal { rollback_errors: self.errors.clone(), ..refusal })
+    }
+
+    /// What to report after a rollback for `cause`: trouble with the rollback comes first.
+    pub fn after(&self, cause: Refusal) -> Refusal {
+        match self.trouble() {
+            Some(trouble) => Refusal { message: format!("{cause}; {trouble}"), ..trouble },
+            None => cause,
         }
-        let hint = "These files stay as they were found, and all others are restored. Compare each with its old version, at `savedAt` in `rollbackErrors`.";
-        (!self.errors.is_empty())
-            .then(|| Refusal::new(Code::RollbackConflict, format!("the rollback met later edits: {listed}"), hint))
     }
 
     fn fail(&mut self, store: &Store, path: String, error: &io::Error) {

@@ -12,7 +12,7 @@ use crate::judge::behaviour::harness::{
     Bench, FileEdit, Harness, RunTests, Setup, Source, compile_failure, write_files,
 };
 use crate::project::packages::Project;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 use crate::syntax::survey::{Kind, Level};
 
 const EXECUTOR: &str = include_str!("../../../../harnesses/go/executor_test.go");
@@ -67,7 +67,7 @@ impl Harness for Go {
             declarations: Declarations::default(),
             steps,
             edits,
-            build: Box::new(move |site, folder| build(bench, site, folder, &table)),
+            build: Box::new(move |dir, folder| build(bench, dir, folder, &table)),
         })
     }
 }
@@ -94,8 +94,8 @@ fn members<'a>(sources: &'a [Source], package: &str) -> BTreeMap<&'a str, String
 }
 
 /// Names that are for other platforms, or need other type arguments, are dropped from the table as the compiler finds them.
-fn build(bench: &Bench, site: &Site, folder: &Path, table: &str) -> Result<String, String> {
-    let package = site.folder.join(bench.folder);
+fn build(bench: &Bench, dir: &WorkDir, folder: &Path, table: &str) -> Result<String, String> {
+    let package = dir.folder.join(bench.folder);
     let overlay = serde_json::json!({"Replace": {package.join(MEMBERS_FILE).to_string_lossy(): folder.join(MEMBERS_FILE).to_string_lossy()}});
     let tools = quote(folder);
     let script = format!(
@@ -106,7 +106,7 @@ fn build(bench: &Bench, site: &Site, folder: &Path, table: &str) -> Result<Strin
     let mut output = String::new();
     for _ in 0..BUILDS {
         write_files(folder, &[(MEMBERS_FILE, &lines.join("\n")), ("overlay.json", &overlay.to_string())])?;
-        let Err(said) = bench.compile(site, &script) else { return Ok(format!("{tools}/executor")) };
+        let Err(said) = bench.compile(dir, &script) else { return Ok(format!("{tools}/executor")) };
         output = said;
         let numbers =
             output.split(MEMBERS_FILE).skip(1).filter_map(|rest| rest.split(':').nth(1)?.parse::<usize>().ok());

@@ -13,7 +13,7 @@ use crate::judge::behaviour::harness::{
     Bench, FileEdit, Harness, RunTests, Setup, Source, compile_failure, write_files,
 };
 use crate::project::packages::Project;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 use crate::syntax::survey::{Kind, Visibility};
 
 const EXECUTOR: [(&str, &str); 5] = [
@@ -84,7 +84,7 @@ impl Harness for Java {
             declarations: Declarations::default(),
             steps,
             edits: descriptors.map(|it| (it.path.clone(), FileEdit::Delete)).collect(),
-            build: Box::new(move |site, folder| build(bench, site, folder, &sources, &jars, &cases)),
+            build: Box::new(move |dir, folder| build(bench, dir, folder, &sources, &jars, &cases)),
         })
     }
 }
@@ -153,7 +153,7 @@ fn jars(bench: &Bench, run_tests: RunTests) -> Result<BTreeSet<String>> {
 
 fn build(
     bench: &Bench,
-    site: &Site,
+    dir: &WorkDir,
     folder: &Path,
     sources: &[&Source],
     jars: &BTreeSet<String>,
@@ -161,7 +161,7 @@ fn build(
 ) -> Result<String, String> {
     let cases: Vec<_> = cases.iter().map(|(name, text)| (name.as_str(), text.as_str())).collect();
     write_files(folder, &[&EXECUTOR[..], &cases].concat())?;
-    let located = |path: &str| site.folder.join(path).to_string_lossy().into_owned();
+    let located = |path: &str| dir.folder.join(path).to_string_lossy().into_owned();
     let modules = bench
         .project
         .listed
@@ -176,7 +176,7 @@ fn build(
     class_path.extend(jars.iter().map(|jar| located(jar)));
     let class_path = quote(class_path.join(":"));
     let files: Vec<_> =
-        sources.iter().filter(|it| site.folder.join(&it.file.path).exists()).map(|it| quote(&it.file.path)).collect();
+        sources.iter().filter(|it| dir.folder.join(&it.file.path).exists()).map(|it| quote(&it.file.path)).collect();
     let javac = MACHINE.replace("-XX", "-J-XX");
     let script = format!(
         "javac {javac} -nowarn -encoding UTF-8 -Xprefer:source -d {} -cp {class_path} -sourcepath {} {}/*.java {}",
@@ -185,6 +185,6 @@ fn build(
         quote(folder),
         files.join(" ")
     );
-    bench.compile(site, &script).map_err(compile_failure)?;
+    bench.compile(dir, &script).map_err(compile_failure)?;
     Ok(format!("java {MACHINE} -Xmx1g -Djava.io.tmpdir=\"$TMPDIR\" -cp {class_path} __bridge.Executor"))
 }

@@ -14,7 +14,7 @@ use crate::judge::behaviour::harness::{Bench, Harness, RunTests, Setup, Source, 
 use crate::judge::behaviour::program::Value;
 use crate::project::imports::{self, Imports, Resolution};
 use crate::project::packages::Project;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 use crate::syntax::functions;
 use crate::syntax::survey::{How, Kind as DefinitionKind, Level, Visibility};
 use crate::syntax::tables::is_test_path;
@@ -74,8 +74,8 @@ impl Harness for JavaScript {
             bench.sources.iter().flat_map(|it| &it.file.survey.definitions).filter(|it| it.level == Level::Member);
         let hidden: Vec<_> =
             members.filter(|it| it.visibility <= Visibility::Package).map(|it| it.name.as_str()).collect();
-        let build = move |site: &Site, folder: &Path| {
-            let own = format!("{}/", site.folder.canonicalize().unwrap_or(site.folder.clone()).display());
+        let build = move |dir: &WorkDir, folder: &Path| {
+            let own = format!("{}/", dir.folder.canonicalize().unwrap_or(dir.folder.clone()).display());
             let settings = json!({"folder": own, "hidden": hidden, "imports": imports}).to_string();
             write_files(folder, &[("executor.cjs", EXECUTOR), ("loader.cjs", LOADER), ("settings.json", &settings)])?;
             Ok(format!("node {0}/executor.cjs {0}/settings.json", quote(folder)))

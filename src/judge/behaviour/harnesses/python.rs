@@ -13,7 +13,7 @@ use crate::judge::behaviour::catalogue::Declarations;
 use crate::judge::behaviour::harness::{Bench, FileEdit, Harness, RunTests, Setup, Source, write_files};
 use crate::judge::behaviour::program::{Step, Value};
 use crate::project::packages::Project;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 use crate::syntax::tree::{Kind, Node, Role};
 
 const EXECUTOR: &str = include_str!("../../../../harnesses/python/executor.py");
@@ -51,10 +51,10 @@ impl Harness for Python {
         roots.extend(bench.callers.iter().filter_map(|path| Some(module(path).split_once('.')?.0.to_owned())));
         let source_roots: Vec<_> =
             bench.callers.iter().map(|path| module_name(bench.project, path).0.to_owned()).collect();
-        let build = move |site: &Site, folder: &Path| {
-            let own = site.folder.to_string_lossy();
+        let build = move |dir: &WorkDir, folder: &Path| {
+            let own = dir.folder.to_string_lossy();
             let mut paths: Vec<_> =
-                source_roots.iter().map(|root| site.folder.join(root).to_string_lossy().into_owned()).collect();
+                source_roots.iter().map(|root| dir.folder.join(root).to_string_lossy().into_owned()).collect();
             paths.extend(interpreter.paths.iter().map(|path| path.replace("{folder}", &own)));
             let settings = json!({"folder": format!("{own}/"), "paths": paths}).to_string();
             write_files(folder, &[("executor.py", EXECUTOR), ("settings.json", &settings)])?;

@@ -16,7 +16,7 @@ use crate::judge::behaviour::harness::{
     Bench, FileEdit, Harness, RunTests, Setup, Source, compile_failure, write_files,
 };
 use crate::project::packages::Project;
-use crate::store::scratch::Site;
+use crate::store::scratch::WorkDir;
 
 const EXECUTOR: &str = include_str!("../../../../harnesses/rust/executor.rs");
 const MAIN: &str = include_str!("../../../../harnesses/rust/main.template");
@@ -94,13 +94,13 @@ impl Harness for Rust {
             declarations: Declarations { types: interface.types.into_values().collect(), ..Declarations::default() },
             steps,
             edits,
-            build: Box::new(move |site, folder| build(bench, site, folder, &main)),
+            build: Box::new(move |dir, folder| build(bench, dir, folder, &main)),
         })
     }
 }
 
 /// The lines of `main` are guesses from the syntax. Those that the compiler refuses are dropped.
-fn build(bench: &Bench, site: &Site, folder: &Path, main: &str) -> Result<String, String> {
+fn build(bench: &Bench, dir: &WorkDir, folder: &Path, main: &str) -> Result<String, String> {
     // Only some of the code is there under the default features.
     let words = shlex::split(bench.command).unwrap_or_default();
     let is_feature = |index: &usize| {
@@ -112,7 +112,7 @@ fn build(bench: &Bench, site: &Site, folder: &Path, main: &str) -> Result<String
     let messages = folder.join("messages");
     let script = format!(
         "cd {} && cargo build --offline --example {EXAMPLE} {} --message-format json-diagnostic-short >{}",
-        quote(site.folder.join(bench.folder)),
+        quote(dir.folder.join(bench.folder)),
         features.join(" "),
         quote(&messages)
     );
@@ -120,7 +120,7 @@ fn build(bench: &Bench, site: &Site, folder: &Path, main: &str) -> Result<String
     let mut output = String::new();
     for _ in 0..BUILDS {
         write_files(folder, &[("main.rs", &lines.join("\n")), ("executor.rs", EXECUTOR)])?;
-        let outcome = bench.compile(site, &script);
+        let outcome = bench.compile(dir, &script);
         let messages = crate::base::text::read_file(&messages).unwrap_or_default();
         let messages: Vec<serde_json::Value> =
             messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();

@@ -11,20 +11,20 @@ use crate::base::root::Root;
 use crate::project::commands::{self, Extent};
 
 #[derive(Clone)]
-pub struct Site {
+pub struct WorkDir {
     pub folder: PathBuf,
     pub env: Env,
     /// The user's root and the workspace's top. `None` in the root itself.
     pub(super) stands_for: Option<(Root, PathBuf)>,
 }
 
-impl Site {
-    pub fn root(root: &Root) -> Site {
-        Site { folder: root.path.clone(), env: Vec::new(), stands_for: None }
+impl WorkDir {
+    pub fn root(root: &Root) -> WorkDir {
+        WorkDir { folder: root.path.clone(), env: Vec::new(), stands_for: None }
     }
 
-    pub(super) fn of(root: &Root, workspace: &Workspace) -> std::io::Result<Site> {
-        Ok(Site {
+    pub(super) fn of(root: &Root, workspace: &Workspace) -> std::io::Result<WorkDir> {
+        Ok(WorkDir {
             folder: workspace.top.join(root.in_git("")).components().collect(),
             env: redirect::environment(root, &workspace.top, &workspace.tools())?,
             stands_for: Some((root.clone(), workspace.top.clone())),
@@ -32,8 +32,8 @@ impl Site {
     }
 
     /// The copy of the checkout in `folder`, which stays until its owner removes it. It is made if there is none yet.
-    pub fn lasting(root: &Root, folder: &Path) -> std::io::Result<Site> {
-        Site::of(root, &Workspace::lasting(root, folder)?)
+    pub fn lasting(root: &Root, folder: &Path) -> std::io::Result<WorkDir> {
+        WorkDir::of(root, &Workspace::lasting(root, folder)?)
     }
 
     /// A command that was written for the root, as it must read here.
