@@ -128,7 +128,7 @@ func bridgeMember(action, name string, kind bridgeType) bridgeWire {
 	return bridgeWire{action, name, "", parameters}
 }
 
-func bridgeDescribeRoot(name string) {
+func bridgeDescribeEntry(name string) {
 	names, members := []string{}, bridgeWire{}
 	for key := range bridgeMembers() {
 		names = append(names, key)
@@ -145,7 +145,7 @@ func bridgeDescribeRoot(name string) {
 			}
 		}
 	}
-	bridgeNewTypes = append(bridgeNewTypes, bridgeWire{"root " + name, bridgeWire{}, members})
+	bridgeNewTypes = append(bridgeNewTypes, bridgeWire{"entry " + name, bridgeWire{}, members})
 }
 
 // bridgeAddressed gives a struct the methods of its pointer.
@@ -374,7 +374,7 @@ func (run *bridgeRun) prepare(action string, receiver bridgeWire, name string, l
 	case action == "make":
 		if !bridgeDescribed[""] {
 			bridgeDescribed[""] = true
-			bridgeDescribeRoot(receiver[1].(string))
+			bridgeDescribeEntry(receiver[1].(string))
 		}
 		return func() []bridgeValue { return nil }
 	case action == "case":
@@ -382,7 +382,7 @@ func (run *bridgeRun) prepare(action string, receiver bridgeWire, name string, l
 		return bridgeCases()[number]
 	case action == "new":
 		member = bridgeAddressed(run.value(append(values, bridgeWire{"absent"})[0], bridgeMembers()[name].(bridgeType)))
-	case receiver[0] == "root":
+	case receiver[0] == "entry":
 		member = bridgereflect.ValueOf(bridgeMembers()[name])
 	case name == "":
 		member = run.object(receiver)

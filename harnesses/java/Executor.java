@@ -32,9 +32,9 @@ public final class Executor {
 
     private Executor() {}
 
-    private static Class<?> root(String name) throws ClassNotFoundException {
+    private static Class<?> entry(String name) throws ClassNotFoundException {
         Class<?> kind = Class.forName(name, false, Executor.class.getClassLoader());
-        Types.describe("root " + name, kind, true);
+        Types.describe("entry " + name, kind, true);
         return kind;
     }
 
@@ -123,13 +123,13 @@ public final class Executor {
             Arrays.stream(name.equals("result") ? new Object[] {values.results.get(place)} : arguments.get(place)).forEach(Values::spoil);
             return () -> null;
         }
-        boolean isRoot = receiver.text(0).equals("root");
-        Object on = isRoot ? null : values.make(receiver, Object.class);
+        boolean isEntry = receiver.text(0).equals("entry");
+        Object on = isEntry ? null : values.make(receiver, Object.class);
         if (action.equals("case")) {
             Method run = Class.forName(receiver.text(1)).getMethod("run");
             return () -> run.invoke(null);
         }
-        Class<?> kind = isRoot ? root(receiver.text(1)) : on.getClass();
+        Class<?> kind = isEntry ? entry(receiver.text(1)) : on.getClass();
         if (action.equals("make")) {
             return () -> null;
         } else if (action.equals("call") || action.equals("new")) {

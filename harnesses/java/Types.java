@@ -114,8 +114,8 @@ final class Types {
         }
     }
 
-    /** For a root, its static members and constructors. For an object, the rest. */
-    static void describe(String name, Class<?> kind, boolean isRoot) {
+    /** For an entry, its static members and constructors. For an object, the rest. */
+    static void describe(String name, Class<?> kind, boolean isEntry) {
         if (!DESCRIBED.add(name)) {
             return;
         }
@@ -127,17 +127,17 @@ final class Types {
                 String text = callable.getName().equals("equals") ? name(kind) : text(type);
                 parameters.add(new Object[] {"", erased(type).isPrimitive() ? text : text + "|null", "required"});
             }
-            if (isRoot == (!isMethod || Modifier.isStatic(callable.getModifiers())) && !callable.getName().equals("main")) {
+            if (isEntry == (!isMethod || Modifier.isStatic(callable.getModifiers())) && !callable.getName().equals("main")) {
                 members.add(new Object[] {isMethod ? "call" : "new", isMethod ? callable.getName() : "", "", parameters});
             }
         }
         for (Field field : kind.getFields()) {
-            if (isRoot == Modifier.isStatic(field.getModifiers()) && isOwn(field.getType())) {
+            if (isEntry == Modifier.isStatic(field.getModifiers()) && isOwn(field.getType())) {
                 members.add(new Object[] {"get", field.getName(), "", new Object[0]});
             }
         }
         List<String> supertypes = new ArrayList<>();
-        addSupertypes(isRoot ? null : kind, supertypes);
+        addSupertypes(isEntry ? null : kind, supertypes);
         NEW.add(new Object[] {name, supertypes, members});
     }
 }

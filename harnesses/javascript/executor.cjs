@@ -26,7 +26,7 @@ const { setTimeout, clearTimeout } = globalThis;
 /** @type {Set<number>} */
 const hits = new Set();
 /** @type {Map<string, any>} */
-const roots = new Map();
+const entries = new Map();
 /** @type {Map<string, Function>} */
 const compiled = new Map();
 /** @type {Set<string>} */
@@ -86,7 +86,7 @@ function members(value) {
 function describe(name, value) {
   if (described.has(name)) return;
   described.add(name);
-  const bases = name.startsWith("root ") ? [] : layers(value).slice(1).map((layer) => String(layer.constructor?.name));
+  const bases = name.startsWith("entry ") ? [] : layers(value).slice(1).map((layer) => String(layer.constructor?.name));
   newTypes.push([name, typeof value === "function" ? [] : bases, isObject(value) ? members(value) : []]);
 }
 
@@ -106,8 +106,8 @@ function kindOf(value) {
 }
 
 /** @param {string} name */
-async function root(name) {
-  if (!roots.has(name)) {
+async function entry(name) {
+  if (!entries.has(name)) {
     const file = path.join(settings.folder, name);
     let loaded;
     try {
@@ -115,8 +115,8 @@ async function root(name) {
     } catch (error) {
       loaded = await import(pathToFileURL(file).href).catch(() => Promise.reject(error));
     }
-    roots.set(name, loaded);
-    describe(`root ${name}`, loaded);
+    entries.set(name, loaded);
+    describe(`entry ${name}`, loaded);
   }
 }
 
@@ -206,7 +206,7 @@ class Run {
       case "list": return first.map((/** @type {Wire} */ item) => this.value(item));
       case "map": return Object.fromEntries(first.map((/** @type {Wire[]} */ pair) => pair.map((it) => this.value(it))));
       case "as": return this.wrapped(first, second);
-      case "root": if (roots.has(first)) return roots.get(first); break;
+      case "entry": if (entries.has(first)) return entries.get(first); break;
       case "code": return this.code(first, third);
       default: if (this.results[first] !== NOTHING) return this.results[first];
     }
@@ -244,7 +244,7 @@ class Run {
   /** @param {string} action @param {any} on @param {string} name @param {any[]} values @param {Wire} receiver */
   take(action, on, name, values, receiver) {
     // A CommonJS module is its own default export.
-    const isSelf = name === "" || (name === "default" && receiver[0] === "root" && on.default === undefined);
+    const isSelf = name === "" || (name === "default" && receiver[0] === "entry" && on.default === undefined);
     switch (action) {
       case "make": return on;
       case "get": return isSelf ? on : on[name];
@@ -269,7 +269,7 @@ class Run {
     }
     let on;
     try {
-      if (receiver[0] === "root") await root(receiver[1]);
+      if (receiver[0] === "entry") await entry(receiver[1]);
       on = this.value(receiver);
       this.arguments[place] = listed.map((/** @type {Wire} */ [, value]) => this.value(value));
     } catch (error) {

@@ -178,7 +178,7 @@ def capture_object(value: Any, depth: int) -> Any:
         return code(f"kind_({', '.join(f'{name}={name}' for name in names)})", "", kind_=capture(kind, depth), **fields)
     name = global_name(value)
     if name:
-        return {"Root": name}
+        return {"Entry": name}
     # Its private state may not suit the new code.
     if is_own(value) or kind.__module__.partition(".")[0] in UNRECORDED - {"collections", "functools"}:
         raise Unknown
@@ -219,7 +219,7 @@ def capture(value: Any, depth: int = DEPTH) -> Any:
     if isinstance(value, pathlib.Path):
         return {"As": ["path", capture_text(str(value))]}
     if kind is types.ModuleType:
-        return {"Root": value.__name__}
+        return {"Entry": value.__name__}
     if kind is types.FunctionType and file_of(home(value)) in TESTS:
         return capture_function(value, depth)
     if kind is types.MethodType:

@@ -48,7 +48,7 @@ WRAPPERS: dict[str, Callable[[Any], Any]] = {
 NOTHING: Any = object()
 
 hits: set[int] = set()
-roots: dict[str, Any] = {}
+entries: dict[str, Any] = {}
 described: set[str] = set()
 new_types: list[Any] = []
 
@@ -74,12 +74,12 @@ def is_own_class(kind: type) -> bool:
     return any(is_own(base) for base in kind.__mro__)
 
 
-def root(name: str) -> Any:
+def entry(name: str) -> Any:
     """`module`, `module:attribute`, or the path of a script."""
-    if name not in roots:
+    if name not in entries:
         module, _, path = name.partition(":")
         if path:
-            found = root(module)
+            found = entry(module)
             for part in path.split("."):
                 found = getattr(found, part)
         elif module.startswith("./"):
@@ -88,9 +88,9 @@ def root(name: str) -> Any:
             importlib.machinery.SourceFileLoader("script", found.__file__).exec_module(found)
         else:
             found = importlib.import_module(module)
-        roots[name] = found
-        describe(f"root {name}", found)
-    return roots[name]
+        entries[name] = found
+        describe(f"entry {name}", found)
+    return entries[name]
 
 
 def annotation_text(annotation: Any, names: dict[str, Any]) -> str:
@@ -172,7 +172,7 @@ def describe(name: str, thing: Any) -> None:
     if name not in described:
         described.add(name)
         listed = [[action, member, "", taken] for action, member, taken in members(thing) if taken is not None]
-        bases = [] if name.startswith("root ") else [base.__name__ for base in type(thing).__mro__[:-1]]
+        bases = [] if name.startswith("entry ") else [base.__name__ for base in type(thing).__mro__[:-1]]
         new_types.append([name, bases, listed])
 
 
@@ -286,8 +286,8 @@ class Run:
             return {self.value(key): self.value(item) for key, item in wire[1]}
         if tag == "as":
             return self.callback(wire[2]) if wire[1] == "callback" else WRAPPERS[wire[1]](self.value(wire[2]))
-        if tag == "root":
-            return root(wire[1])
+        if tag == "entry":
+            return entry(wire[1])
         if tag == "code":
             return self.code(wire[1], wire[2], {name: self.value(value) for name, value in wire[3]})
         result = self.results[int(wire[1])]

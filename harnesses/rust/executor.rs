@@ -81,7 +81,7 @@ pub struct Run {
     slots: Vec<Slot>,
     /// For each step, what shows its result and the arguments that it may have changed.
     showers: Vec<Vec<Shower>>,
-    /// The receiver of the running step, unless that is a root, and then its arguments.
+    /// The receiver of the running step, unless that is an entry, and then its arguments.
     wires: Vec<Wire>,
 }
 
@@ -296,7 +296,7 @@ fn step(members: &HashMap<&str, Member>, run: &mut Run, step: &[Wire], kinds: &[
         // What is lent cannot be kept, so nothing is shared with the caller.
         "make" | "spoil" => return Some(Outcome("value", String::new(), "")),
         "case" => format!("case {}", run.get::<usize>(1)?),
-        _ if receiver.items[0].text == "root" => format!("root {} {name}", receiver.items[1].text),
+        _ if receiver.items[0].text == "entry" => format!("entry {} {name}", receiver.items[1].text),
         _ => {
             run.wires.insert(0, receiver.clone());
             format!("{} {name}", kinds.get(receiver.part(&["result"])?.text.parse::<usize>().ok()?)?)

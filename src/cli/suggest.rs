@@ -65,6 +65,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     if let Some(whole_program) = &whole_program {
         result["wholeProgram"] = json!(whole_program);
     }
+    result.sort_all_objects();
     output::result(global, &result, |out| {
         self::overview(&overview, out)?;
         dead.iter().try_for_each(|line| output::line(out, line))?;

@@ -6,6 +6,7 @@ pub mod interrupt;
 pub mod lock_token;
 mod mask;
 mod scripts;
+pub mod shell;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};

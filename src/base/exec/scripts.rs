@@ -5,11 +5,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::shell;
+
 /// Commands within commands: `sh -c`, and package scripts that call each other.
 const DEPTH: usize = 5;
 
 /// Words that only lead up to the real command.
-const LEAD_INS: [&str; 27] = [
+const LEAD_INS: [&str; 20] = [
     "env",
     "exec",
     "time",
@@ -30,13 +32,6 @@ const LEAD_INS: [&str; 27] = [
     "c8",
     "nyc",
     "run",
-    "if",
-    "then",
-    "else",
-    "do",
-    "while",
-    "!",
-    "{",
 ];
 /// Run the first file that they are given.
 const INTERPRETERS: [&str; 16] = [
@@ -69,20 +64,14 @@ const VALUED: [&str; 10] =
 /// The real paths of the existing files that `command` runs when started in `folder`.
 pub fn scripts_run_by(command: &str, folder: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    gather(command, folder.to_owned(), DEPTH, &mut found);
+    gather(command, folder, DEPTH, &mut found);
     found.into_iter().filter_map(|path| fs::canonicalize(path).ok()).filter(|path| path.is_file()).collect()
 }
 
 /// The real paths of the existing files that `command` runs or is given. A folder or a glob names none.
 pub fn files_named_by(command: &str, folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut here) = (scripts_run_by(command, folder), folder.to_owned());
-    for (text, _) in simple_commands(command) {
-        let words = shlex::split(text).unwrap_or_default();
-        if let [cd, target] = &words[..]
-            && cd == "cd"
-        {
-            here = here.join(target);
-        }
+    let mut found = scripts_run_by(command, folder);
+    for shell::Simple { text, words, folder: here, .. } in shell::split_all(command, folder) {
         let read = text.split('>').next().unwrap_or(text);
         // Also inside `--config=x`, `x::test`, `$(cat x)` and the script of `sh -c`.
         let parts = read.split(|c: char| c.is_whitespace() || "=:,;<()`'\"".contains(c));
@@ -93,50 +82,20 @@ pub fn files_named_by(command: &str, folder: &Path) -> Vec<PathBuf> {
     found
 }
 
-fn gather(command: &str, mut folder: PathBuf, depth: usize, found: &mut Vec<PathBuf>) {
-    let mut outer = Vec::new();
-    for (text, separator) in simple_commands(command) {
-        let words = shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect());
-        let leads = |word: &&str| {
-            LEAD_INS.contains(word) || word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-        };
-        let words: Vec<&str> = words
-            .iter()
-            .map(String::as_str)
-            .skip_while(leads)
-            .take_while(|word| !word.contains('>') || word.contains(' '))
-            .collect();
-        match words[..] {
-            ["cd", target] => folder = folder.join(target),
-            [program, ref arguments @ ..] => invocation(program, arguments, &folder, depth, found),
-            [] => {}
-        }
-        match separator {
-            '(' => outer.push(folder.clone()),
-            ')' => folder = outer.pop().unwrap_or(folder),
-            _ => {}
+fn gather(command: &str, folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
+    let leads = |word: &&str| {
+        LEAD_INS.contains(word)
+            || shell::KEYWORDS.contains(word)
+            || word.contains('=')
+            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+    };
+    for simple in shell::split_all(command, folder) {
+        let words = simple.words.iter().map(String::as_str).skip_while(leads);
+        let words: Vec<_> = words.take_while(|word| !word.contains('>') || word.contains(' ')).collect();
+        if let [program, ref arguments @ ..] = words[..] {
+            invocation(program, arguments, &simple.folder, depth, found);
         }
     }
-}
-
-/// Splits at unquoted control operators, and gives each piece with the character that ends it.
-fn simple_commands(command: &str) -> Vec<(&str, char)> {
-    let (mut pieces, mut start, mut quote, mut escaped) = (Vec::new(), 0, None, false);
-    for (at, c) in command.char_indices() {
-        match (c, quote) {
-            _ if escaped => escaped = false,
-            ('\\', None | Some('"')) => escaped = true,
-            ('\'' | '"', None) => quote = Some(c),
-            (_, Some(open)) if c == open => quote = None,
-            (';' | '&' | '|' | '(' | ')' | '\n' | '`', None) => {
-                pieces.push((&command[start..at], c));
-                start = at + 1;
-            }
-            _ => {}
-        }
-    }
-    pieces.push((&command[start..], ';'));
-    pieces
 }
 
 fn invocation(program: &str, arguments: &[&str], folder: &Path, depth: usize, found: &mut Vec<PathBuf>) {
@@ -145,9 +104,7 @@ fn invocation(program: &str, arguments: &[&str], folder: &Path, depth: usize, fo
     }
     let name = program.rsplit('/').next().unwrap_or(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     if matches!(name, "npm" | "pnpm" | "yarn" | "bun") && depth > 0 {
-        package_scripts(arguments, folder)
-            .iter()
-            .for_each(|script| gather(script, folder.to_owned(), depth - 1, found));
+        package_scripts(arguments, folder).iter().for_each(|script| gather(script, folder, depth - 1, found));
     }
     let mut runs_all = RUNNERS.contains(&name) || (name == "go" && arguments.first() == Some(&"run"));
     if !runs_all && !INTERPRETERS.contains(&name) {
@@ -161,7 +118,7 @@ fn invocation(program: &str, arguments: &[&str], folder: &Path, depth: usize, fo
         let mut value = || attached.or_else(|| arguments.next()).unwrap_or_default();
         match option {
             _ if is_shell && option.starts_with('-') && option.ends_with('c') && depth > 0 => {
-                return gather(value(), folder.to_owned(), depth - 1, found);
+                return gather(value(), folder, depth - 1, found);
             }
             "-m" if !runs_all => {
                 let module = value();

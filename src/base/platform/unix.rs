@@ -202,6 +202,10 @@ pub fn kill(child: &Child) {
 }
 
 pub fn is_owned_by_user(path: &Path) -> bool {
+    // Tests cannot give a file away, unless they run as root.
+    if cfg!(debug_assertions) && std::env::var_os("GIT_TEST_ASSUME_DIFFERENT_OWNER").is_some() {
+        return false;
+    }
     // SAFETY: `geteuid` takes nothing, and cannot fail.
     fs::symlink_metadata(path).is_ok_and(|it| it.uid() == unsafe { libc::geteuid() })
 }

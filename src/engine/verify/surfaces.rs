@@ -70,9 +70,7 @@ fn is_about(test: &Sighting, path: &str) -> bool {
 }
 
 pub fn find(project: &Project, listed: &[Listed], checks: &[Check]) -> Vec<Surface> {
-    let rules = toml::from_str::<Table>(include_str!("../../../grammars/surfaces.toml"))
-        .expect("grammars/surfaces.toml is valid")
-        .surface;
+    let rules = crate::syntax::tables::built_in::<Table>(include_str!("../../../grammars/surfaces.toml")).surface;
     let compile = |pattern: &Option<String>| {
         pattern.as_ref().map(|it| Regex::new(it).expect("the patterns in grammars/ are valid"))
     };

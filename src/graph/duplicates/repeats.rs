@@ -86,6 +86,9 @@ mod tests {
     fn no_repeat_crosses_a_gap_or_overlaps_itself() {
         let part = || (100..115).chain([GAP]).chain(200..215);
         assert_eq!(find(&part().chain(part()).collect::<Vec<_>>(), 20), []);
-        assert!(find(&[7; 1000], 20).iter().all(|(first, copy)| first.end <= copy.start));
+        // This row matches itself 30 numbers on, all the way to its end.
+        let repeats = find(&(100..130).cycle().take(1000).collect::<Vec<_>>(), 20);
+        assert!(repeats.iter().map(|(_, copy)| copy.len()).sum::<usize>() >= 500, "{repeats:?}");
+        assert!(repeats.iter().all(|(first, copy)| first.end <= copy.start));
     }
 }

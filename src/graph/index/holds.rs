@@ -248,7 +248,7 @@ impl<'a> View<'a> {
             }
             Some(import) => {
                 let is_entry = file.table().imports_are_handed_on && file.exposure.entry.is_some();
-                let is_package = file.unit().module_path == folder(&file.path);
+                let is_package = file.as_module().module_path == folder(&file.path);
                 is_entry
                     || import.visibility == Visibility::Public
                     || (file.table().imports_are_handed_on && is_package)

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{File, User, View};
 use crate::base::paths::{self, above, extension, folder, last_segment};
-use crate::project::imports::{self, Imports, Resolution, Unit};
+use crate::project::imports::{self, Imports, ModuleFile, Resolution};
 use crate::project::packages::Project;
 use crate::project::packages::node::split_specifier;
 use crate::syntax::survey::{Access, How, Use};
@@ -18,7 +18,7 @@ pub(super) type FileUses = FxHashMap<String, Vec<(usize, usize)>>;
 
 /// The name that a file is imported by.
 pub fn module_name(file: &File) -> &str {
-    paths::file_name(file.unit().module_path)
+    paths::file_name(file.as_module().module_path)
 }
 
 /// The path without its extension, or the folder that the file stands for.
@@ -33,8 +33,12 @@ fn parts(spelled: &str) -> impl Iterator<Item = &str> {
 }
 
 impl File {
-    pub fn unit(&self) -> Unit<'_> {
-        Unit { path: &self.path, module_path: &self.path[..self.module_path_length], package: &self.survey.package }
+    pub fn as_module(&self) -> ModuleFile<'_> {
+        ModuleFile {
+            path: &self.path,
+            module_path: &self.path[..self.module_path_length],
+            package: &self.survey.package,
+        }
     }
 
     pub fn imports(&self) -> &'static dyn Imports {
@@ -72,7 +76,7 @@ impl<'a> View<'a> {
             Resolution::Files(_) if self.project.exists(&target.path) => false,
             Resolution::External => false,
             Resolution::Files(_) | Resolution::Unresolved => {
-                target.imports().may_mean(self.project, from.unit(), module, target.unit())
+                target.imports().may_mean(self.project, from.as_module(), module, target.as_module())
             }
         }
     }
@@ -96,7 +100,7 @@ impl<'a> View<'a> {
 
     /// Whether `other` can use what `home` keeps to its package or module.
     pub(super) fn sees_private(&self, home: &File, other: &File) -> bool {
-        home.imports().sees_private(self.project, home.unit(), other.unit())
+        home.imports().sees_private(self.project, home.as_module(), other.as_module())
     }
 
     /// Whether the qualifier `of`, as written in `from`, may be the module `target`.
@@ -160,7 +164,7 @@ impl<'a> View<'a> {
         let names = &names[..if target.table().packages_are_folders { 3 } else { 2 }];
         let keys = names.iter().filter_map(|name| parts(name).find(|part| !part.is_empty()));
         let mut candidates = Vec::new();
-        for key in keys.chain([target.path.as_str(), target.unit().module_path, ""]) {
+        for key in keys.chain([target.path.as_str(), target.as_module().module_path, ""]) {
             candidates.extend(file_uses.get(key).into_iter().flatten().copied());
         }
         candidates.sort_unstable();
@@ -200,13 +204,13 @@ impl<'a> View<'a> {
             // The import itself says what it means.
             return false;
         }
-        if target.exposure.is_removable() && target.imports().may_be_built_from(text, target.unit()) {
+        if target.exposure.is_removable() && target.imports().may_be_built_from(text, target.as_module()) {
             return true;
         }
         if text.contains('/') || extension(text) == extension(&target.path) {
             let tail = paths::join("", text);
             // Many folders have an `index.js`.
-            if target.unit().module_path == folder(&target.path)
+            if target.as_module().module_path == folder(&target.path)
                 && !tail.contains('/')
                 && target.exposure.is_removable()
             {

@@ -123,7 +123,7 @@ impl<'a> View<'a> {
         file.exposure.is_removable()
             && file.survey.parsed
             && !file.table().packages_are_folders
-            && !file.imports().is_root(self.project, file.unit())
+            && !file.imports().starts_build(self.project, file.as_module())
             && !file.may_be_script()
             && !file.adds_types()
             && self.pattern_loader(file).is_none()

@@ -75,7 +75,7 @@ impl Want {
         }
         let mut want = Want { word: item.name.clone(), family, ..Want::default() };
         if item.visibility == Visibility::Package && !by_string {
-            want.under = item.file.imports().private_prefix(project, item.file.unit());
+            want.under = item.file.imports().private_prefix(project, item.file.as_module());
         }
         if item.kind == Kind::Import && table.imports_are_handed_on {
             want.with = Some(module_name(item.file).to_owned());
@@ -102,7 +102,7 @@ impl Want {
 
     /// For all that may import or name `file`.
     pub fn importers(project: &Project, file: &File) -> Vec<Want> {
-        let aliases = file.imports().aliases(project, file.unit());
+        let aliases = file.imports().aliases(project, file.as_module());
         let own = [module_name(file), paths::stem(&file.path)];
         aliases.iter().map(String::as_str).chain(own).map(Want::name).collect()
     }

@@ -164,7 +164,9 @@ impl<'a> View<'a> {
                 _ if file.exposure.audience == Audience::Everyone => Some("it can be imported from outside".to_owned()),
                 _ if file.adds_types() => Some("it declares types for other files".to_owned()),
                 _ if file.may_be_script() => Some("it may be run as a script".to_owned()),
-                _ if file.imports().is_root(self.project, file.unit()) => Some("a build starts at it".to_owned()),
+                _ if file.imports().starts_build(self.project, file.as_module()) => {
+                    Some("a build starts at it".to_owned())
+                }
                 _ => (file.table().packages_are_folders).then(|| "it is built with its package".to_owned()),
             });
         };

@@ -330,8 +330,8 @@ impl<'e> Editor<'e> {
 
     /// Starts with nothing, and ends with a use of `member`.
     pub fn start_with(&mut self, kind: &str, member: &Member) -> Option<()> {
-        let on = match kind.strip_prefix("root ") {
-            Some(root) => Value::Root(root.to_owned()),
+        let on = match kind.strip_prefix("entry ") {
+            Some(entry) => Value::Entry(entry.to_owned()),
             None => self.with_maker(0, "", |maker| maker.object(&[kind]))?.1,
         };
         let place = self.insert_call(self.program.steps.len(), &on, member)?;

@@ -33,9 +33,8 @@ pub struct Table {
 }
 
 pub fn table(language: &Language) -> Option<&'static Table> {
-    static ALL: LazyLock<BTreeMap<String, Table>> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../../harnesses/harnesses.toml")).expect("harnesses.toml is valid")
-    });
+    static ALL: LazyLock<BTreeMap<String, Table>> =
+        LazyLock::new(|| crate::syntax::tables::built_in(include_str!("../../../harnesses/harnesses.toml")));
     ALL.get(language.family().name())
 }
 
@@ -58,7 +57,7 @@ pub struct Bench<'a> {
     pub root: &'a Root,
     pub project: &'a Project,
     pub table: &'static Table,
-    /// What `Harness::unit` has said.
+    /// What `Harness::package_folder` has said.
     pub folder: &'a str,
     /// The changed files come first.
     pub sources: &'a [Source],
@@ -93,11 +92,11 @@ pub type Build<'a> = Box<dyn Fn(&WorkDir, &Path) -> Result<String, String> + Syn
 
 pub struct Setup<'a> {
     /// What outside callers start from.
-    pub roots: Vec<String>,
-    /// More roots, for when the change cannot be reached from those.
-    pub spare_roots: Vec<String>,
-    /// For each of the bench's calls, the root that runs it.
-    pub call_roots: Vec<String>,
+    pub entries: Vec<String>,
+    /// More entries, for when the change cannot be reached from those.
+    pub spare_entries: Vec<String>,
+    /// For each of the bench's calls, the entry that runs it.
+    pub call_entries: Vec<String>,
     pub declarations: Declarations,
     /// What the tests do.
     pub steps: Vec<Step>,
@@ -107,7 +106,7 @@ pub struct Setup<'a> {
 
 pub trait Harness: Sync {
     /// The folder of the code that `path` is built with.
-    fn unit(&self, project: &Project, path: &str) -> String;
+    fn package_folder(&self, project: &Project, path: &str) -> String;
 
     /// Whether the folders inside a unit's belong to it.
     fn has_subfolders(&self) -> bool {

@@ -76,10 +76,10 @@ impl Judge {
         }
     }
 
-    /// Loads these roots now, and in each later process.
-    pub fn load(&mut self, roots: &[String]) -> Result<(), String> {
-        let step = |root: &String| Step::new(Action::Make, Value::Root(root.clone()), "", Vec::new());
-        self.loading.steps.extend(roots.iter().collect::<BTreeSet<_>>().into_iter().map(step));
+    /// Loads these entries now, and in each later process.
+    pub fn load(&mut self, entries: &[String]) -> Result<(), String> {
+        let step = |entry: &String| Step::new(Action::Make, Value::Entry(entry.clone()), "", Vec::new());
+        self.loading.steps.extend(entries.iter().collect::<BTreeSet<_>>().into_iter().map(step));
         self.reload()?;
         for (hits, loaded) in self.loading_hits.iter_mut().zip(&self.loaded) {
             hits.extend(loaded.outcomes.iter().flat_map(|outcome| &outcome.hits));

@@ -208,7 +208,7 @@ fn sessions<'a>(request: &'a Request<'a>) -> Vec<Session<'a>> {
         let Some((language, harness)) = file.family().and_then(|it| Some((it, harnesses::of(it)?))) else {
             continue;
         };
-        let folder = harness.unit(request.project, &file.path);
+        let folder = harness.package_folder(request.project, &file.path);
         match sessions.iter_mut().find(|it| it.language == language && it.folder == folder) {
             Some(session) => session.targets.push((index, target)),
             None => sessions.push(Session { request, language, harness, folder, targets: vec![(index, target)] }),

@@ -20,7 +20,7 @@ pub struct Style {
     map: String,
     pair: Option<String>,
     named: String,
-    /// What follows a root, if that is no dot.
+    /// What follows an entry, if that is no dot.
     path: Option<String>,
     new: String,
     bind: String,
@@ -123,7 +123,7 @@ impl Printer<'_> {
         };
         let items = step.arguments.iter().map(argument).collect::<Vec<_>>().join(", ");
         let on = self.value(&step.on);
-        let dot = self.style.path.as_deref().filter(|_| matches!(step.on, Value::Root(_))).unwrap_or(".");
+        let dot = self.style.path.as_deref().filter(|_| matches!(step.on, Value::Entry(_))).unwrap_or(".");
         let callee =
             if step.name.is_empty() || on.is_empty() { on + &step.name } else { format!("{on}{dot}{}", step.name) };
         match step.action {
@@ -168,7 +168,7 @@ impl Printer<'_> {
                 let name = if name == "callback" && **inner == Value::Absent { "echo" } else { name };
                 fill(self.style.wrappers.get(name).map_or("{value}", String::as_str), &[("value", &self.value(inner))])
             }
-            Value::Root(name) => root_name(name),
+            Value::Entry(name) => entry_name(name),
             Value::Result(id) => format!("v{}", self.program.place(*id).unwrap_or_default() + 1),
             Value::Code { text, scope, .. } => {
                 let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
@@ -187,13 +187,13 @@ fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-/// The name that a test would import a root under.
-fn root_name(root: &str) -> String {
-    let is_file = crate::syntax::tables::Language::by_extension(root.as_ref()).is_some();
-    let name = match root.rsplit_once('.') {
-        _ if is_file => paths::stem(root),
-        Some((_, class)) if class.starts_with(char::is_uppercase) && !root.contains(':') => class,
-        _ => root,
+/// The name that a test would import an entry under.
+fn entry_name(entry: &str) -> String {
+    let is_file = crate::syntax::tables::Language::by_extension(entry.as_ref()).is_some();
+    let name = match entry.rsplit_once('.') {
+        _ if is_file => paths::stem(entry),
+        Some((_, class)) if class.starts_with(char::is_uppercase) && !entry.contains(':') => class,
+        _ => entry,
     };
     name.replace([':', '$'], ".").replace('-', "_")
 }

@@ -34,7 +34,7 @@ pub enum Value {
         suffix: String,
     },
     /// A module, a package or a class.
-    Root(String),
+    Entry(String),
     Result(Id),
     /// An expression, and the values of its names. `data` is for what has no source.
     Code {
@@ -153,7 +153,7 @@ impl Value {
                 pairs.iter().map(|(key, value)| Json::from([key.wire(places), value.wire(places)])).collect(),
             ),
             Value::As(name, inner) => Json::from(["as".into(), name.as_str().into(), inner.wire(places)]),
-            Value::Root(name) => json!(["root", name]),
+            Value::Entry(name) => json!(["entry", name]),
             Value::Result(id) => places.get(id).map_or(json!(["absent"]), |place| json!(["result", place.to_string()])),
             Value::Code { text, data, scope } => {
                 let scope: Vec<_> = scope.iter().map(|(name, value)| json!([name, value.wire(places)])).collect();
@@ -202,7 +202,7 @@ impl Step {
     pub fn is_private(&self) -> bool {
         let is_private = |name: &str| name.starts_with('_') && !name.ends_with("__");
         is_private(&self.name)
-            || matches!(&self.on, Value::Root(root) if root.rsplit(':').next().is_some_and(is_private))
+            || matches!(&self.on, Value::Entry(entry) if entry.rsplit(':').next().is_some_and(is_private))
     }
 }
 
@@ -230,7 +230,7 @@ impl Program {
     /// The type of an object, as the catalogue names it.
     pub fn kind_of(&self, value: &Value) -> Option<String> {
         match value {
-            Value::Root(name) => Some(root_kind(name)),
+            Value::Entry(name) => Some(entry_kind(name)),
             Value::Result(id) => Some(self.steps[self.place(*id)?].kind.clone()).filter(|kind| !kind.is_empty()),
             _ => None,
         }
@@ -290,8 +290,8 @@ impl Program {
     }
 }
 
-pub fn root_kind(name: &str) -> String {
-    format!("root {name}")
+pub fn entry_kind(name: &str) -> String {
+    format!("entry {name}")
 }
 
 /// Cuts all that the tests do into programs that stand by themselves. Each step is in at least one.
@@ -351,7 +351,7 @@ mod tests {
     #[test]
     fn a_program_holds_what_shaped_its_objects_and_nothing_else() {
         let call = |on: Value, name| Step::new(Action::Call, on, name, Vec::new());
-        let (cart, other) = (call(Value::Root("shop".into()), "cart"), call(Value::Root("shop".into()), "other"));
+        let (cart, other) = (call(Value::Entry("shop".into()), "cart"), call(Value::Entry("shop".into()), "other"));
         let [add, total] = ["add", "total"].map(|name| call(Value::Result(cart.id), name));
         let programs = split(&[cart, other, add, total]);
         let names: Vec<Vec<_>> = programs.iter().map(|it| it.steps.iter().map(|step| &*step.name).collect()).collect();

@@ -52,7 +52,7 @@ impl<'a> Session<'a> {
             let file = &revision.old.file;
             if file.family() == Some(self.language)
                 && !sources::is_test(self.request.settings, &file.path)
-                && self.harness.unit(self.request.project, &file.path) == self.folder
+                && self.harness.package_folder(self.request.project, &file.path) == self.folder
             {
                 revisions.push((number, revision, next));
                 next += revision.old.survey().sites.len().max(revision.new.survey().sites.len());
@@ -122,7 +122,7 @@ impl<'a> Session<'a> {
         let Some(table) = harness::table(self.language) else {
             return Ok(Err("bridge cannot run this language".to_owned()));
         };
-        let own_cases = cases.iter().filter(|case| self.harness.unit(project, &case.path) == self.folder);
+        let own_cases = cases.iter().filter(|case| self.harness.package_folder(project, &case.path) == self.folder);
         let own_cases = own_cases
             .filter(|case| Language::by_extension(case.path.as_ref()).is_none_or(|it| it.family() == self.language));
         let calls: Vec<_> = own_cases
@@ -266,17 +266,17 @@ impl<'a> Session<'a> {
         setup: &Setup,
         confinement: Confinement,
     ) -> Result<(), Interruption> {
-        let load = |search: &mut Search, roots: &[String]| {
-            search.judge.load(roots).map_err(Interruption::Failed)?;
+        let load = |search: &mut Search, entries: &[String]| {
+            search.judge.load(entries).map_err(Interruption::Failed)?;
             search.catalogue.add_types(std::mem::take(&mut search.judge.types));
             Ok(())
         };
-        load(search, &[&setup.roots[..], &setup.call_roots].concat())?;
-        let case = |(number, (call, root)): (usize, (&Call, &String))| {
+        load(search, &[&setup.entries[..], &setup.call_entries].concat())?;
+        let case = |(number, (call, entry)): (usize, (&Call, &String))| {
             let arguments = vec![Value::text(call.setup), Value::Int(number as i128)];
-            Program { steps: vec![Step::new(Action::Case, Value::Root(root.clone()), call.expression, arguments)] }
+            Program { steps: vec![Step::new(Action::Case, Value::Entry(entry.clone()), call.expression, arguments)] }
         };
-        search.run_cases(bench.calls.iter().zip(&setup.call_roots).enumerate().map(case).collect())?;
+        search.run_cases(bench.calls.iter().zip(&setup.call_entries).enumerate().map(case).collect())?;
         if confinement == Confinement::None {
             return Ok(());
         }
@@ -285,8 +285,8 @@ impl<'a> Session<'a> {
         search.replay(program::split(&setup.steps), inputs, deadline)?;
         log::debug!("{} programs come from the tests", search.programs);
         search.explore(inputs / 3, deadline)?;
-        if !search.has_reached_zone() && !setup.spare_roots.is_empty() {
-            load(search, &setup.spare_roots)?;
+        if !search.has_reached_zone() && !setup.spare_entries.is_empty() {
+            load(search, &setup.spare_entries)?;
         }
         search.explore(inputs - inputs / 3, deadline)?;
         let mut outcomes = search.judge.loaded.iter().flat_map(|loaded| &loaded.outcomes);

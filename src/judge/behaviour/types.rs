@@ -87,7 +87,7 @@ impl Type {
             | (Type::Text | Type::Char | Type::File, Value::Text(_) | Value::File { .. })
             | (Type::List(_) | Type::Tuple(_), Value::List(_))
             | (Type::Map(..) | Type::Record(_), Value::Map(_))
-            | (Type::Object(_), Value::Result(_) | Value::Root(_)) => true,
+            | (Type::Object(_), Value::Result(_) | Value::Entry(_)) => true,
             _ => false,
         }
     }

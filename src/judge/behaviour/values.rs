@@ -153,7 +153,7 @@ impl Maker<'_> {
             }
         }
         match value {
-            Value::Null | Value::Absent | Value::Root(_) => {}
+            Value::Null | Value::Absent | Value::Entry(_) => {}
             Value::Bool(flag) => *flag = !*flag,
             Value::Int(number) => match of {
                 Type::Float => *value = Value::Float(self.literals.vary_float(self.rng, *number as f64)),

@@ -43,30 +43,30 @@ impl<'a> Moves<'a> {
         Moves { revisions, answers: HashMap::new(), taken: HashSet::new() }
     }
 
-    /// Whether the code in `unit` stands anew where it still runs, with at most its local names changed.
-    pub fn has_moved(&mut self, old: &'a Side, unit: &Span) -> bool {
-        let key = (old.file.path.as_str(), unit.clone());
+    /// Whether `code` stands anew where it still runs, with at most its local names changed.
+    pub fn has_moved(&mut self, old: &'a Side, code: &Span) -> bool {
+        let key = (old.file.path.as_str(), code.clone());
         if let Some(answer) = self.answers.get(&key) {
             return *answer;
         }
-        let answer = self.take_copy(old, unit);
+        let answer = self.take_copy(old, code);
         self.answers.insert(key, answer);
         answer
     }
 
     /// The function that held the code; and its callers, if it has been folded into them.
-    fn homes(&self, old: &'a Side, unit: &Span) -> Vec<Home<'a>> {
-        let mut homes = vec![home_at(&old.file, unit.start)];
-        if let Some(folded) = function_at(&old.file, unit.start).filter(|function| old.lone[function.index]) {
+    fn homes(&self, old: &'a Side, code: &Span) -> Vec<Home<'a>> {
+        let mut homes = vec![home_at(&old.file, code.start)];
+        if let Some(folded) = function_at(&old.file, code.start).filter(|function| old.lone[function.index]) {
             homes.extend(callers(self.revisions.iter().map(|it| &it.old), &folded.name));
         }
         homes
     }
 
-    fn take_copy(&mut self, old: &'a Side, unit: &Span) -> bool {
-        let homes = self.homes(old, unit);
+    fn take_copy(&mut self, old: &'a Side, code: &Span) -> bool {
+        let homes = self.homes(old, code);
         for Revision { new, .. } in self.revisions {
-            for copy in copies(old, unit, new) {
+            for copy in copies(old, code, new) {
                 let place = home_at(&new.file, new.survey().tokens[copy].start);
                 // A helper serves all who call it. A copy in line stands for one deletion.
                 let serves = if homes.contains(&place) {
@@ -83,10 +83,10 @@ impl<'a> Moves<'a> {
     }
 }
 
-/// The tokens of `unit` that must reappear. A wrapper's `return` does not move with its value.
-fn moving_tokens(old: &Side, unit: &Span) -> Range<usize> {
+/// The tokens of `code` that must reappear. A wrapper's `return` does not move with its value.
+fn moving_tokens(old: &Side, code: &Span) -> Range<usize> {
     let survey = old.survey();
-    let mut tokens = survey.tokens_in(unit);
+    let mut tokens = survey.tokens_in(code);
     if tokens.len() > 2 {
         tokens.start += usize::from(survey.token(tokens.start) == "return");
         tokens.end -= usize::from(survey.token(tokens.end - 1) == ";");
@@ -94,9 +94,9 @@ fn moving_tokens(old: &Side, unit: &Span) -> Range<usize> {
     tokens
 }
 
-/// The first token of each new, reachable copy of the code in `unit`.
-fn copies(old: &Side, unit: &Span, new: &Side) -> Vec<usize> {
-    let (from, to, tokens) = (old.survey(), new.survey(), moving_tokens(old, unit));
+/// The first token of each new, reachable copy of `code`.
+fn copies(old: &Side, code: &Span, new: &Side) -> Vec<usize> {
+    let (from, to, tokens) = (old.survey(), new.survey(), moving_tokens(old, code));
     if !from.parsed || tokens.is_empty() {
         return Vec::new();
     }

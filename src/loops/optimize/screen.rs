@@ -7,7 +7,7 @@ use regex::Regex;
 use super::Options;
 use super::settings::Settings;
 use crate::base::error::{Code, Refusal, Result};
-use crate::base::exec;
+use crate::base::exec::{self, shell};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
 use crate::loops::talk::confirms;
@@ -41,9 +41,8 @@ const WARNINGS: [(&str, &str); 4] = [
 
 /// The words of each simple command, also of those inside quotes, as for `sh -c`.
 fn commands(text: &str) -> Vec<Vec<String>> {
-    let plain = text.replace("\\\n", " ").replace(['"', '\'', '\\'], "").replace("${HOME}", "$HOME");
-    let words = |piece: &str| piece.split_whitespace().map(str::to_owned).collect();
-    plain.split([';', '|', '&', '\n', '(', ')', '`']).map(words).collect()
+    let plain = text.replace("\\\n", " ").replace(['"', '\'', '\\', '#'], "").replace("${HOME}", "$HOME");
+    shell::split_all(&plain, Path::new("")).into_iter().map(|simple| simple.words).collect()
 }
 
 fn after<'a>(words: &'a [String], programs: &[&str]) -> Option<&'a [String]> {
@@ -76,15 +75,13 @@ fn screen(command: &str, root: &Path, home: &Path) -> Vec<Finding> {
         let removes = after(&words, &["rm"]).is_some_and(|rest| rest.iter().any(recurses) && is_vital(rest));
         let finds = after(&words, &["find"])
             .is_some_and(|rest| rest.iter().any(|it| it == "-delete" || it == "rm") && is_vital(&rest[..1]));
-        findings.extend((removes || finds).then_some(Finding::Refuse("wipes / or the home folder")));
+        if removes || finds {
+            findings.push(Finding::Refuse("wipes / or the home folder"));
+        }
         let owned = after(&words, &["chown", "chgrp"]).map(operands).unwrap_or_default();
-        findings.extend(
-            owned
-                .iter()
-                .skip(1)
-                .any(|it| !it.starts_with(root))
-                .then_some(Finding::Warn("changes ownership outside the repository")),
-        );
+        if owned.iter().skip(1).any(|it| !it.starts_with(root)) {
+            findings.push(Finding::Warn("changes ownership outside the repository"));
+        }
         if words.first().is_some_and(|it| it == "cd") {
             here = words.get(1).map_or(home.to_owned(), place);
         }
@@ -94,10 +91,14 @@ fn screen(command: &str, root: &Path, home: &Path) -> Vec<Finding> {
     {
         findings.push(Finding::Refuse("is a fork bomb"));
     }
-    findings.extend(compile(PIPED_DOWNLOAD).is_match(command).then_some(Finding::Refuse("runs what it downloads")));
+    if compile(PIPED_DOWNLOAD).is_match(command) {
+        findings.push(Finding::Refuse("runs what it downloads"));
+    }
     for (pattern, what) in WARNINGS {
         let is_masked = what.contains("credential") && exec::mask(command) != command;
-        findings.extend((is_masked || compile(pattern).is_match(command)).then_some(Finding::Warn(what)));
+        if is_masked || compile(pattern).is_match(command) {
+            findings.push(Finding::Warn(what));
+        }
     }
     findings
 }

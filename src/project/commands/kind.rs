@@ -1,11 +1,12 @@
 //! What a command is for, by the tool that it runs or else by its words.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::steps;
+use crate::base::exec::shell;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -63,9 +64,9 @@ impl Kind {
     /// The kind of the first step, unless a step may run tests: any that is not known to do something else may.
     pub fn of_command(command: &str) -> Kind {
         let mut kinds = Vec::new();
-        for span in steps::spans(command) {
-            if !command[span.clone()].starts_with("cd ") {
-                kinds.push(Kind::of(&command[span]).unwrap_or(Kind::Test));
+        for step in shell::split(command, Path::new("")) {
+            if !step.text.starts_with("cd ") {
+                kinds.push(Kind::of(step.text).unwrap_or(Kind::Test));
             }
         }
         if kinds.contains(&Kind::Test) { Kind::Test } else { kinds.first().copied().unwrap_or_default() }

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Extent;
 use super::kind::{self, LEAD_IN};
-use super::steps::{self, Step};
+use super::steps;
 use crate::base::exec::quote;
+use crate::base::exec::shell::Simple;
 
 /// More tests than this are no shortcut.
 const SELECTED_TESTS: usize = 100;
@@ -82,9 +83,8 @@ struct Program {
     compiled: OnceLock<Regex>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../grammars/runners.toml")).expect("grammars/runners.toml is valid")
-});
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| crate::syntax::tables::built_in(include_str!("../../../grammars/runners.toml")));
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the patterns in grammars/ are valid")
@@ -142,7 +142,7 @@ impl Runner {
         names.map(|name| Test { runner: self.name.clone(), name: name.as_str().to_owned() }).collect()
     }
 
-    fn flag_against_coverage(&self, step: &Step) -> &str {
+    fn flag_against_coverage(&self, step: &Simple) -> &str {
         let is_needed = self.alone_if.as_ref().is_none_or(|mark| {
             let holds_mark =
                 |name| crate::base::text::read_file(&step.folder.join(name)).is_ok_and(|it| it.contains(mark));
@@ -152,14 +152,14 @@ impl Runner {
     }
 }
 
-/// The tests that the notes of probes in `language` name. Absolute paths in `site` become `./` paths.
-pub fn reached(language: &str, notes: &[String], site: &Path) -> Vec<Vec<Test>> {
+/// The tests that the notes of probes in `language` name. Absolute paths in `work_dir` become `./` paths.
+pub fn reached(language: &str, notes: &[String], work_dir: &Path) -> Vec<Vec<Test>> {
     let mut tests = vec![Vec::new(); notes.len()];
     for runner in TABLE.runner.iter().filter(|runner| runner.language == language) {
         let Some(pattern) = runner.reached.as_deref().map(compile) else { continue };
         for (note, tests) in notes.iter().zip(&mut tests) {
             for name in pattern.captures_iter(note).filter_map(|found| found.get(1)).take(5) {
-                tests.push(Test { runner: runner.name.clone(), name: name.as_str().to_owned() }.anywhere(site));
+                tests.push(Test { runner: runner.name.clone(), name: name.as_str().to_owned() }.anywhere(work_dir));
             }
         }
     }
@@ -167,24 +167,24 @@ pub fn reached(language: &str, notes: &[String], site: &Path) -> Vec<Vec<Test>> 
 }
 
 /// The tests that a command's output reports as failed.
-pub fn failed(output: &str, site: &Path) -> Vec<Test> {
+pub fn failed(output: &str, work_dir: &Path) -> Vec<Test> {
     let tests = TABLE.runner.iter().flat_map(|runner| runner.tests_in(runner.failed.as_ref(), output));
-    tests.map(|test| test.anywhere(site)).collect()
+    tests.map(|test| test.anywhere(work_dir)).collect()
 }
 
 impl Test {
     /// So that a test which was seen in one workspace can run in another.
-    fn anywhere(self, site: &Path) -> Test {
-        match Path::new(&self.name).strip_prefix(site) {
+    fn anywhere(self, work_dir: &Path) -> Test {
+        match Path::new(&self.name).strip_prefix(work_dir) {
             Ok(inner) => Test { name: format!("./{}", inner.display()), ..self },
             Err(_) => self,
         }
     }
 
     /// As a word for a step in `folder`. `None` for a file of another package.
-    fn word(&self, site: &Path, folder: &Path) -> Option<String> {
+    fn word(&self, work_dir: &Path, folder: &Path) -> Option<String> {
         match self.name.strip_prefix("./") {
-            Some(inner) => Some(site.join(inner)).filter(|path| path.starts_with(folder)).map(quote),
+            Some(inner) => Some(work_dir.join(inner)).filter(|path| path.starts_with(folder)).map(quote),
             None if self.name.starts_with('/') => None,
             None => Some(quote(&self.name)),
         }
@@ -207,31 +207,31 @@ fn without_paths(arguments: &str, folder: &Path) -> Option<String> {
     Some(kept.join(" "))
 }
 
-fn select(step: &Step, tests: &BTreeSet<Test>, site: &Path) -> Option<String> {
+fn select(step: &Simple, tests: &BTreeSet<Test>, work_dir: &Path) -> Option<String> {
     let text = without_watching(step.text);
     let (runner, end) = runner_of(&text)?;
     let own = tests.iter().filter(|test| test.runner == runner.name);
-    let words: Vec<_> = own.filter_map(|test| test.word(site, step.folder)).take(SELECTED_TESTS + 1).collect();
+    let words: Vec<_> = own.filter_map(|test| test.word(work_dir, &step.folder)).take(SELECTED_TESTS + 1).collect();
     if words.is_empty() || words.len() > SELECTED_TESTS || text.contains(" -- ") {
         return None;
     }
     let selection = runner.select.as_ref()?.replace("{tests}", &words.join(" ")).replace("{pattern}", &words.join("|"));
-    let arguments = if runner.paths { without_paths(&text[end..], step.folder)? } else { text[end..].to_owned() };
+    let arguments = if runner.paths { without_paths(&text[end..], &step.folder)? } else { text[end..].to_owned() };
     Some(format!("{} {} {arguments} {selection}", &text[..end], runner.flag_against_coverage(step)))
 }
 
-/// `command` for `tests` alone, in the folder `site`. `None` if no runner in it can select them.
-pub fn only(command: &str, tests: &BTreeSet<Test>, site: &Path) -> Option<String> {
+/// `command` for `tests` alone, in the folder `work_dir`. `None` if no runner in it can select them.
+pub fn only(command: &str, tests: &BTreeSet<Test>, work_dir: &Path) -> Option<String> {
     let mut is_narrowed = false;
-    let script = steps::rewrite(command, site, &mut |step| {
+    let script = steps::rewrite(command, work_dir, &mut |step| {
         if kind::only_reads_code(step.text) {
             return Some("true".to_owned());
         }
-        let selected = select(step, tests, site);
+        let selected = select(step, tests, work_dir);
         is_narrowed |= selected.is_some();
         selected
     });
-    is_narrowed.then(|| exports(command, site, Extent::UntilFailure) + &script)
+    if is_narrowed { Some(exports(command, work_dir, Extent::UntilFailure) + &script) } else { None }
 }
 
 /// A command that runs some of the tests, made so that a coverage floor cannot fail it.

@@ -47,7 +47,7 @@ pub struct BridgeToml {
     validate_timeout_ms: Option<std::num::NonZeroU64>,
     /// What makes a change simpler.
     simpler: Simpler,
-    /// The agent for the commands that take `--agent`, where that is not given. Code is sent to it.
+    /// The agent for `run`, `optimize` and `distill`, where `--agent` is not given. Code is sent to it.
     agent: Option<String>,
     /// How many inputs are made up in search of a difference.
     search_inputs: Option<std::num::NonZeroU32>,

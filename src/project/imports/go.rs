@@ -1,6 +1,6 @@
 //! Go: an import names a folder, by the name of its module and its path in that.
 
-use super::{Imports, Resolution, Unit};
+use super::{Imports, ModuleFile, Resolution};
 use crate::base::paths;
 use crate::project::packages::Project;
 
@@ -31,22 +31,22 @@ impl Imports for Go {
         if is_in_module && !is_ours { Resolution::External } else { Resolution::of(files) }
     }
 
-    fn may_mean(&self, _: &Project, _: Unit, import: &str, target: Unit) -> bool {
+    fn may_mean(&self, _: &Project, _: ModuleFile, import: &str, target: ModuleFile) -> bool {
         let folder = paths::folder(target.path);
         paths::above(folder, import).or(paths::above(import, folder)).is_some()
     }
 
-    fn sees_private(&self, _: &Project, home: Unit, other: Unit) -> bool {
+    fn sees_private(&self, _: &Project, home: ModuleFile, other: ModuleFile) -> bool {
         // A folder may also hold the package `a_test`, and a `main` that is never built with the rest.
         paths::folder(home.path) == paths::folder(other.path)
             && (other.package.is_empty() || other.package == home.package)
     }
 
-    fn private_prefix(&self, _: &Project, home: Unit) -> String {
+    fn private_prefix(&self, _: &Project, home: ModuleFile) -> String {
         paths::folder(home.path).to_owned()
     }
 
-    fn aliases(&self, project: &Project, target: Unit) -> Vec<String> {
+    fn aliases(&self, project: &Project, target: ModuleFile) -> Vec<String> {
         let folder = paths::folder(target.path);
         let modules = project.go().iter().filter(|module| module.folder == folder).map(|module| module.name.clone());
         modules.chain([paths::last_segment(folder).to_owned()]).collect()

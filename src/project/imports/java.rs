@@ -1,6 +1,6 @@
 //! Java: a file declares its package, and one package may span several source roots.
 
-use super::{Imports, Resolution, Unit};
+use super::{Imports, ModuleFile, Resolution};
 use crate::base::paths;
 use crate::project::packages::Project;
 
@@ -13,13 +13,13 @@ impl Imports for Java {
     }
 
     /// `name` is a package, or a class as in a static import.
-    fn may_mean(&self, _: &Project, _: Unit, name: &str, target: Unit) -> bool {
+    fn may_mean(&self, _: &Project, _: ModuleFile, name: &str, target: ModuleFile) -> bool {
         let class = paths::stem(target.path);
         let in_package = name.strip_prefix(target.package).and_then(|rest| rest.strip_prefix('.'));
         name == target.package || in_package.unwrap_or(name).split('.').next() == Some(class)
     }
 
-    fn sees_private(&self, _: &Project, home: Unit, other: Unit) -> bool {
+    fn sees_private(&self, _: &Project, home: ModuleFile, other: ModuleFile) -> bool {
         // A file that does not parse, or is in another language, has only its folder to go by.
         let folder = paths::folder(other.path);
         home.package == other.package
@@ -27,7 +27,7 @@ impl Imports for Java {
             || paths::above(folder, &home.package.replace('.', "/")).is_some()
     }
 
-    fn aliases(&self, _: &Project, target: Unit) -> Vec<String> {
+    fn aliases(&self, _: &Project, target: ModuleFile) -> Vec<String> {
         vec![target.package.to_owned()]
     }
 }

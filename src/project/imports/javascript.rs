@@ -1,51 +1,18 @@
-//! JavaScript and TypeScript: relative paths, the compiler's `paths`, and the `exports` and `imports` of packages.
+//! JavaScript and TypeScript. The resolver says where an import leads; this adds the files that some build would take for
+//! that path: its sources, and its variants for other platforms.
 
-use super::{Imports, Resolution, Unit};
+use std::path::PathBuf;
+
+use super::{Imports, ModuleFile, Resolution};
 use crate::base::paths;
 use crate::project::packages::Project;
-use crate::project::packages::node::{Alias, Package, split_specifier};
+use crate::project::packages::node::{Package, split_specifier};
 
 const EXTENSIONS: [&str; 8] = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
 /// What may stand between a module's name and its extension, as in `button.ios.tsx`.
 const VARIANTS: [&str; 8] = ["d", "ios", "android", "native", "web", "macos", "windows", "tv"];
 /// The usual names of folders that hold the build of `src`.
 pub const BUILD_FOLDERS: [&str; 9] = ["dist", "build", "lib", "out", "esm", "cjs", "es", "types", "src"];
-const NODE_MODULES: [&str; 34] = [
-    "assert",
-    "async_hooks",
-    "buffer",
-    "child_process",
-    "cluster",
-    "console",
-    "crypto",
-    "dgram",
-    "dns",
-    "events",
-    "fs",
-    "http",
-    "http2",
-    "https",
-    "module",
-    "net",
-    "os",
-    "path",
-    "perf_hooks",
-    "process",
-    "querystring",
-    "readline",
-    "repl",
-    "stream",
-    "string_decoder",
-    "timers",
-    "tls",
-    "tty",
-    "url",
-    "util",
-    "v8",
-    "vm",
-    "worker_threads",
-    "zlib",
-];
 
 /// `a` for `a.js` and `a.d.ts`, but not for `a.service`.
 pub fn without_script_extension(path: &str) -> &str {
@@ -54,7 +21,7 @@ pub fn without_script_extension(path: &str) -> &str {
 
 /// The files that an import of `path` loads. TypeScript imports `a.ts` as `a.js`.
 fn files_at(project: &Project, path: &str) -> Vec<String> {
-    let mut files = Vec::from_iter(project.exists(path).then(|| path.to_owned()));
+    let mut files = if project.exists(path) { vec![path.to_owned()] } else { Vec::new() };
     for stem in [without_script_extension(path), &paths::join(path, "index")] {
         let start = format!("{stem}.");
         for file in project.starting_with(&start) {
@@ -84,14 +51,19 @@ pub fn sources_of(project: &Project, package: &Package, path: &str) -> Vec<Strin
     files
 }
 
-fn through(project: &Project, package: &Package, aliases: &[Alias], specifier: &str) -> Vec<String> {
-    let targets = aliases.iter().flat_map(|alias| alias.expand(specifier));
-    targets.flat_map(|target| sources_of(project, package, &target)).collect()
+/// By the package's `exports` or `imports`.
+fn through(project: &Project, package: &Package, specifier: &str) -> Vec<String> {
+    let targets = project.node().resolver.targets(&package.folder, specifier, &package.conditions);
+    targets.iter().flat_map(|target| sources_of(project, package, target)).collect()
 }
 
 fn in_package(project: &Project, package: &Package, subpath: &str) -> Vec<String> {
-    let key = if subpath.is_empty() { ".".to_owned() } else { format!("./{subpath}") };
-    let mut files = through(project, package, &package.exports, &key);
+    let mut files = Vec::new();
+    if let Some(name) = &package.name
+        && !package.exports.is_empty()
+    {
+        files = through(project, package, &paths::join(name, subpath));
+    }
     if subpath.is_empty() {
         files.extend(package.mains.iter().flat_map(|main| sources_of(project, package, main)));
     }
@@ -118,7 +90,7 @@ fn without_query(specifier: &str) -> &str {
 pub struct JavaScript;
 
 impl Imports for JavaScript {
-    fn specifiers(&self, project: &Project, from: Unit, target: Unit, known: &[&str]) -> Vec<String> {
+    fn specifiers(&self, project: &Project, from: ModuleFile, target: ModuleFile, known: &[&str]) -> Vec<String> {
         let mut relative = known.iter().filter(|it| is_relative(it)).map(|it| paths::extension(it)).peekable();
         let is_run_as_it_is =
             !from.path.contains(".ts") && project.node().around(from.path).next().is_some_and(|it| it.is_module);
@@ -154,7 +126,8 @@ impl Imports for JavaScript {
     }
 
     fn refuses_unused_factory(&self, project: &Project, path: &str) -> bool {
-        let modes: Vec<_> = project.node().configs_around(path).filter_map(|it| it.jsx.as_deref()).collect();
+        let modes: Vec<_> =
+            project.node().configs_around(path).filter_map(|it| it.resolved.compiler_options.jsx.as_deref()).collect();
         let is_automatic = !modes.is_empty() && modes.iter().all(|mode| mode.starts_with("react-jsx"));
         is_automatic && self.refuses_unread_names(project, path)
     }
@@ -166,33 +139,40 @@ impl Imports for JavaScript {
             let mut files = files_at(project, &path);
             if let Some(package) = node.at(&path) {
                 files.extend(in_package(project, package, ""));
-            } else if let Some(package) = node.around(&path).next().filter(|_| files.is_empty()) {
+            } else if files.is_empty()
+                && let Some(package) = node.around(&path).next()
+            {
                 files = sources_of(project, package, &path);
             }
             return Resolution::of(files);
         }
         let mut files = Vec::new();
         for config in node.configs_around(from) {
-            let mut targets: Vec<_> = config.paths.iter().flat_map(|alias| alias.expand(specifier)).collect();
-            targets.extend(config.base_url.iter().map(|base| paths::join(base, specifier)));
-            files.extend(targets.iter().flat_map(|target| files_at(project, target)));
+            for target in config.resolved.resolve_path_alias_or_base_url(specifier) {
+                files.extend(files_at(project, &node.resolver.in_project(&target)));
+            }
         }
-        if let Some(own) = node.around(from).next() {
-            files.extend(through(project, own, &own.imports, specifier));
+        if specifier.starts_with('#')
+            && let Some(own) = node.around(from).next()
+        {
+            files.extend(through(project, own, specifier));
         }
         let (name, subpath) = split_specifier(specifier);
-        let mut is_external = name.starts_with("node:")
-            || NODE_MODULES.contains(&name)
-            || node.around(from).any(|package| package.dependencies.contains(name));
         for package in node.named(name) {
             files.extend(in_package(project, package, subpath));
-            is_external = false;
         }
-        if files.is_empty() && is_external { Resolution::External } else { Resolution::of(files) }
+        let is_dependency = || node.around(from).any(|package| package.dependencies.contains(name));
+        if files.is_empty()
+            && node.named(name).next().is_none()
+            && (is_dependency() || node.resolver.is_builtin(specifier))
+        {
+            return Resolution::External;
+        }
+        Resolution::of(files)
     }
 
     /// A bundler's alias is taken to end as the path does.
-    fn may_mean(&self, project: &Project, from: Unit, specifier: &str, target: Unit) -> bool {
+    fn may_mean(&self, project: &Project, from: ModuleFile, specifier: &str, target: ModuleFile) -> bool {
         let specifier = without_query(specifier);
         let names = [target.module_path, paths::without_extension(target.path), target.path];
         if is_relative(specifier) {
@@ -210,7 +190,7 @@ impl Imports for JavaScript {
     }
 
     /// `dist/jobs/mail.js` and `jobs/mail.send` may both be `src/jobs/mail.ts`.
-    fn may_be_built_from(&self, path: &str, target: Unit) -> bool {
+    fn may_be_built_from(&self, path: &str, target: ModuleFile) -> bool {
         let is_script = without_script_extension(path) != path;
         let is_place =
             |part: &&str| BUILD_FOLDERS.contains(part) || matches!(*part, "" | "." | ".." | "~" | "@" | "~~");
@@ -226,11 +206,11 @@ impl Imports for JavaScript {
     }
 
     /// TypeScript's `private` holds only for the type checker.
-    fn sees_private(&self, _: &Project, _: Unit, _: Unit) -> bool {
+    fn sees_private(&self, _: &Project, _: ModuleFile, _: ModuleFile) -> bool {
         true
     }
 
-    fn aliases(&self, project: &Project, target: Unit) -> Vec<String> {
+    fn aliases(&self, project: &Project, target: ModuleFile) -> Vec<String> {
         let start = |pattern: &str| pattern.split('*').next().unwrap_or_default().to_owned();
         let mut aliases = Vec::new();
         if target.module_path == paths::folder(target.path) {
@@ -239,14 +219,19 @@ impl Imports for JavaScript {
         if let Some((name, _)) = paths::stem(target.path).rsplit_once('.') {
             aliases.push(name.to_owned());
         }
-        for alias in project.node().configs().flat_map(|config| &config.paths) {
-            if alias.targets.iter().any(|it| target.path.starts_with(without_script_extension(&start(it)))) {
-                aliases.push(start(&alias.pattern));
+        let node = project.node();
+        for (pattern, targets) in
+            node.configs().flat_map(|it| &it.resolved.compiler_options.paths).flat_map(|it| it.iter())
+        {
+            let leads_there =
+                |it: &PathBuf| target.path.starts_with(without_script_extension(&start(&node.resolver.in_project(it))));
+            if targets.iter().any(leads_there) {
+                aliases.push(start(pattern));
             }
         }
         if let Some(package) = project.node().around(target.path).next() {
             aliases.extend(package.name.clone());
-            aliases.extend(package.imports.iter().map(|alias| start(&alias.pattern)));
+            aliases.extend(package.imports.iter().map(|pattern| start(pattern)));
         }
         aliases
     }
@@ -290,5 +275,24 @@ mod tests {
         assert_eq!(resolve("zod"), Resolution::External);
         assert_eq!(resolve("fs/promises"), Resolution::External);
         assert_eq!(resolve("@alias/db"), Resolution::Unresolved);
+    }
+
+    #[test]
+    fn every_condition_counts_and_a_package_may_hold_the_compilers_settings() {
+        let exports = r#"{"name": "kit", "exports": {".": {"node": {"import": "./a.js", "default": "./b.js"}, "default": "./c.js"}}}"#;
+        let (project, _folder) = Project::of(&[
+            ("kit/package.json", exports),
+            ("kit/a.ts", ""),
+            ("kit/b.ts", ""),
+            ("kit/c.ts", ""),
+            ("kit/d.ts", ""),
+            ("shared/package.json", r#"{"name": "@x/settings"}"#),
+            ("shared/base.json", r#"{"compilerOptions": {"paths": {"@/*": ["${configDir}/code/*"]}}}"#),
+            ("app/tsconfig.json", r#"{"extends": ["not-installed/tsconfig.json", "@x/settings/base.json"]}"#),
+            ("app/code/db.ts", ""),
+        ]);
+        let resolve = |specifier| JavaScript.resolve(&project, "app/main.ts", specifier);
+        assert_eq!(resolve("kit"), files(&["kit/a.ts", "kit/b.ts", "kit/c.ts"]));
+        assert_eq!(resolve("@/db"), files(&["app/code/db.ts"]));
     }
 }

@@ -31,7 +31,7 @@ impl Resolution {
 
 /// A source file, as imports see it.
 #[derive(Clone, Copy)]
-pub struct Unit<'a> {
+pub struct ModuleFile<'a> {
     pub path: &'a str,
     /// The path without its extension, or the folder that the file stands for.
     pub module_path: &'a str,
@@ -50,30 +50,30 @@ pub trait Imports: Sync {
     }
 
     /// Whether an unresolved `module` may mean `target`.
-    fn may_mean(&self, project: &Project, from: Unit, module: &str, target: Unit) -> bool;
+    fn may_mean(&self, project: &Project, from: ModuleFile, module: &str, target: ModuleFile) -> bool;
 
     /// Whether `other` can use what `home` keeps to its package or module.
-    fn sees_private(&self, _project: &Project, home: Unit, other: Unit) -> bool {
+    fn sees_private(&self, _project: &Project, home: ModuleFile, other: ModuleFile) -> bool {
         home.path == other.path
     }
 
     /// Whether `other` can use what `home` keeps to its own build, such as a crate.
-    fn sees_internal(&self, _project: &Project, _home: Unit, _other: Unit) -> bool {
+    fn sees_internal(&self, _project: &Project, _home: ModuleFile, _other: ModuleFile) -> bool {
         true
     }
 
     /// What the paths of the files that see its private names start with.
-    fn private_prefix(&self, _project: &Project, _home: Unit) -> String {
+    fn private_prefix(&self, _project: &Project, _home: ModuleFile) -> String {
         String::new()
     }
 
     /// Whether a build starts at the file, so that nothing need import it.
-    fn is_root(&self, _project: &Project, _file: Unit) -> bool {
+    fn starts_build(&self, _project: &Project, _file: ModuleFile) -> bool {
         false
     }
 
     /// Whether `path`, as a script or a tool's settings may write it, can be `target` or what is built from it.
-    fn may_be_built_from(&self, _path: &str, _target: Unit) -> bool {
+    fn may_be_built_from(&self, _path: &str, _target: ModuleFile) -> bool {
         false
     }
 
@@ -89,7 +89,7 @@ pub trait Imports: Sync {
 
     /// The ways in which `from` could name `target` in a new import, those in its own style first. `known` are the
     /// modules that it imports already.
-    fn specifiers(&self, _project: &Project, _from: Unit, _target: Unit, _known: &[&str]) -> Vec<String> {
+    fn specifiers(&self, _project: &Project, _from: ModuleFile, _target: ModuleFile, _known: &[&str]) -> Vec<String> {
         Vec::new()
     }
 
@@ -99,7 +99,7 @@ pub trait Imports: Sync {
     }
 
     /// Besides its own name, the texts of which an import of `target` holds at least one.
-    fn aliases(&self, _project: &Project, _target: Unit) -> Vec<String> {
+    fn aliases(&self, _project: &Project, _target: ModuleFile) -> Vec<String> {
         Vec::new()
     }
 }
@@ -112,7 +112,7 @@ impl Imports for NoImports {
         Resolution::Unresolved
     }
 
-    fn may_mean(&self, _: &Project, _: Unit, module: &str, target: Unit) -> bool {
+    fn may_mean(&self, _: &Project, _: ModuleFile, module: &str, target: ModuleFile) -> bool {
         module.contains(paths::stem(target.path))
     }
 }

@@ -1,6 +1,6 @@
 //! Python: dotted names from a source root, or from the importing file's package.
 
-use super::{Imports, Resolution, Unit};
+use super::{Imports, ModuleFile, Resolution};
 use crate::base::paths;
 use crate::project::packages::Project;
 
@@ -35,7 +35,7 @@ impl Imports for Python {
         module.starts_with('.').then(|| beside(from, module))
     }
 
-    fn may_mean(&self, project: &Project, from: Unit, module: &str, target: Unit) -> bool {
+    fn may_mean(&self, project: &Project, from: ModuleFile, module: &str, target: ModuleFile) -> bool {
         if let Some(module_path) = self.only_meaning(from.path, module) {
             return target.module_path == module_path;
         }
@@ -48,7 +48,7 @@ impl Imports for Python {
             .is_some_and(|root| root.is_empty() || !project.exists(&format!("{root}__init__.py")))
     }
 
-    fn specifiers(&self, project: &Project, from: Unit, target: Unit, known: &[&str]) -> Vec<String> {
+    fn specifiers(&self, project: &Project, from: ModuleFile, target: ModuleFile, known: &[&str]) -> Vec<String> {
         let is_package = |folder: &str| project.exists(&paths::join(folder, "__init__.py"));
         let Some(root) = paths::folders_around(target.path).find(|folder| !is_package(folder)) else {
             return Vec::new();
@@ -64,7 +64,7 @@ impl Imports for Python {
         is_relative.then(|| ".".repeat(ups + 1) + &rest.replace('/', ".")).into_iter().chain([name]).collect()
     }
 
-    fn aliases(&self, _: &Project, target: Unit) -> Vec<String> {
+    fn aliases(&self, _: &Project, target: ModuleFile) -> Vec<String> {
         let is_package = target.module_path == paths::folder(target.path);
         Vec::from_iter(is_package.then(|| "from .".to_owned()))
     }

@@ -1,13 +1,13 @@
 //! A project's crates, and what must be known of their modules before any file is parsed.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::{LazyLock, OnceLock};
+use std::collections::HashSet;
+use std::sync::OnceLock;
 
-use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::Project;
 use crate::base::paths;
+use crate::syntax::rust::lexed;
 
 const TARGET_LISTS: [&str; 4] = ["bin", "test", "example", "bench"];
 
@@ -28,58 +28,37 @@ pub struct Mount {
     pub child: String,
 }
 
-/// How far modules can be seen. It is read from the text, so that it includes the lines within macros.
+/// How far modules can be seen.
 #[derive(Default)]
 pub struct Modules {
-    /// By the declaring file and the name, whether every `mod` line for it is private.
-    is_private: HashMap<(String, String), bool>,
+    /// The declaring file and the name of each module all of whose `mod` lines are private.
+    private: HashSet<(String, String)>,
     /// The words of all re-exports, and of the imports that give something another name.
     reexported: HashSet<String>,
+    /// A macro re-exports its argument.
+    reexports_anything: bool,
 }
 
 impl Modules {
-    /// What stands for a macro's argument in a re-export.
-    const ANY: &str = "$";
-
     fn read(project: &Project) -> Modules {
-        // Three searches, so that the word "use" in a comment cannot swallow a line that matters.
-        let [declarations, reexports, imports] = [
-            r"(?-u)(\bpub\s+|\$\w+\s+)?\bmod\s+(\w+)\s*;",
-            r"(?-u:\bpub\s+|\$\w+\s+)use\s([^;]*)",
-            r"(?-u:\b)use\s[^;]*",
-        ]
-        .map(|pattern| Regex::new(pattern).expect("the pattern is valid"));
         let mut modules = Modules::default();
         for file in project.listed.iter().filter(|file| file.path.ends_with(".rs")) {
             let text = project.read(&file.path).unwrap_or_default();
-            for line in declarations.captures_iter(&text) {
-                let is_private = modules.is_private.entry((file.path.clone(), line[2].to_owned())).or_insert(true);
-                *is_private &= line.get(1).is_none();
-            }
-            for line in reexports.captures_iter(&text) {
-                modules.note_reexport(&line[1]);
-            }
-            for line in imports.find_iter(&text).filter(|line| line.as_str().contains(" as ")) {
-                modules.note_reexport(line.as_str());
-            }
+            let lines = lexed::module_lines(&text);
+            let private = lines.private.iter().filter(|name| !lines.public.contains(name));
+            modules.private.extend(private.map(|name| (file.path.clone(), (*name).to_owned())));
+            modules.reexported.extend(lines.reexported.into_iter().map(str::to_owned));
+            modules.reexports_anything |= lines.reexports_argument;
         }
         modules
     }
 
-    fn note_reexport(&mut self, paths: &str) {
-        let paths = paths.replace("$crate", "");
-        if paths.contains(Self::ANY) {
-            self.reexported.insert(Self::ANY.to_owned());
-        }
-        self.reexported.extend(paths.split(|c: char| !c.is_alphanumeric() && c != '_').map(str::to_owned));
-    }
-
     pub fn is_private(&self, declaring_file: &str, name: &str) -> bool {
-        self.is_private.get(&(declaring_file.to_owned(), name.to_owned())) == Some(&true)
+        self.private.contains(&(declaring_file.to_owned(), name.to_owned()))
     }
 
     pub fn may_be_reexported(&self, name: &str) -> bool {
-        self.reexported.contains(name) || self.reexported.contains(Self::ANY)
+        self.reexported.contains(name) || self.reexports_anything
     }
 }
 
@@ -115,14 +94,11 @@ fn roots(project: &Project) -> HashSet<String> {
 }
 
 fn mounts(project: &Project) -> Vec<Mount> {
-    static MOUNT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u:\b)(?:path *= *|include! *\( *)"([^"]+\.rs)""#).expect("the pattern is valid")
-    });
     let mut mounts = Vec::new();
     for file in project.listed.iter().filter(|file| file.path.ends_with(".rs")) {
         let Some(text) = project.read(&file.path).filter(|text| text.contains(".rs\"")) else { continue };
-        for found in MOUNT.captures_iter(&text) {
-            let child = paths::join(paths::folder(&file.path), &found[1]);
+        for mounted in lexed::mounted_files(&text) {
+            let child = paths::join(paths::folder(&file.path), mounted);
             mounts.push(Mount { parent: file.path.clone(), child });
         }
     }

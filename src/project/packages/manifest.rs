@@ -6,6 +6,7 @@ use jsonc_parser::common::Ranged;
 use serde_json::Value;
 use toml::de::{DeTable, DeValue};
 
+use super::manifest_edits::{self, CARGO_LISTS, NPM_LISTS};
 use crate::base::paths;
 use crate::syntax::tables::frameworks::fits;
 
@@ -64,32 +65,18 @@ impl Format {
 
     /// `text` without the dependencies of these names, and otherwise as it was.
     pub fn without(self, text: &str, names: &[&str]) -> String {
-        let mut result = text.to_owned();
-        for dependency in self.dependencies(text).iter().rev().filter(|it| names.contains(&it.name.as_str())) {
-            self.remove(&mut result, dependency.span.clone());
-        }
-        result
-    }
-
-    fn remove(self, text: &mut String, mut span: Range<usize>) {
-        let rest = text[span.end..].trim_start();
-        let mut spare_comma = None;
-        if let Some(after) = rest.strip_prefix(',') {
-            span.end = text.len() - after.trim_start_matches(' ').len();
-        } else if self == Format::Npm {
-            spare_comma = text[..span.start].trim_end().strip_suffix(',').map(str::len);
-        }
-        let (before, after) =
-            (text[..span.start].trim_end_matches([' ', '\t']), text[span.end..].trim_start_matches(' '));
-        if (before.is_empty() || before.ends_with('\n')) && (after.is_empty() || after.starts_with('\n')) {
-            span = before.len()..text.len() - after.len().saturating_sub(1);
-        } else if spare_comma.is_some() {
-            span.start = before.len();
-        }
-        text.replace_range(span, "");
-        if let Some(at) = spare_comma {
-            text.remove(at);
-        }
+        let edited = match self {
+            Format::Npm => manifest_edits::package_json(text, names),
+            Format::Cargo => manifest_edits::cargo_toml(text, &|key| names.contains(&key)),
+            Format::Pyproject => manifest_edits::pyproject(text, &|requirement| {
+                distribution(requirement).is_some_and(|name| names.contains(&name.as_str()))
+            }),
+            Format::Requirements | Format::GoMod => {
+                let going = self.dependencies(text).into_iter().filter(|it| names.contains(&it.name.as_str()));
+                Some(manifest_edits::lines(text, going.map(|it| it.span)))
+            }
+        };
+        edited.unwrap_or_else(|| text.to_owned())
     }
 
     /// Whether two texts say the same, whatever their layout.
@@ -109,10 +96,14 @@ impl Format {
 fn in_package_json(text: &str) -> Option<Vec<Dependency>> {
     let parsed = jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default()).ok()?;
     let (manifest, mut found) = (parsed.value.as_ref()?.as_object()?, Vec::new());
-    for (key, is_for_development) in [("dependencies", false), ("devDependencies", true)] {
+    for key in NPM_LISTS {
         for entry in manifest.get_object(key).iter().flat_map(|list| &list.properties) {
             let name = entry.name.as_str().to_owned();
-            found.push(Dependency { name, span: entry.start()..entry.end(), is_for_development });
+            found.push(Dependency {
+                name,
+                span: entry.start()..entry.end(),
+                is_for_development: key.starts_with("dev"),
+            });
         }
     }
     Some(found)
@@ -138,7 +129,7 @@ fn in_cargo_toml(manifest: &DeTable, text: &str) -> Vec<Dependency> {
     let targets = table(manifest, "target").into_iter().flatten().filter_map(|(_, it)| it.get_ref().as_table());
     let mut found = Vec::new();
     for parent in targets.chain([manifest]) {
-        for key in ["dependencies", "build-dependencies", "dev-dependencies"] {
+        for key in CARGO_LISTS {
             if let Some(list) = table(parent, key) {
                 keyed(list, text, key.starts_with("dev"), &mut found);
             }
@@ -152,7 +143,7 @@ fn distribution(requirement: &str) -> Option<String> {
     let length = requirement.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(requirement.len());
     let (name, rest) = requirement.split_at(length);
     let is_name = name.starts_with(char::is_alphanumeric) && !rest.starts_with(['+', ':', '/']);
-    is_name.then(|| name.to_lowercase().replace(['_', '.'], "-"))
+    if is_name { Some(name.to_lowercase().replace(['_', '.'], "-")) } else { None }
 }
 
 fn in_pyproject(manifest: &DeTable, text: &str) -> Vec<Dependency> {
@@ -236,6 +227,20 @@ mod tests {
         assert_eq!(Format::Cargo.without(text, &["a", "b", "d"]), "[dependencies]\nc = '1'\n");
         let text = "[project]\ndependencies = ['A_b[x]>=1', 'c']\n";
         assert_eq!(Format::Pyproject.without(text, &["a-b"]), "[project]\ndependencies = ['c']\n");
+    }
+
+    #[test]
+    fn toml_keeps_the_neighbours_comments_and_groups() {
+        let text = "[dependencies]\na = '1' # one\n\nb = '1'\n# three\nc = '1'\n\n# tools\n[dependencies.d]\nx = 1\n\n[lib]\nx = 1";
+        let expected = "[dependencies]\na = '1' # one\n\n# three\nc = '1'\n\n# tools\n[lib]\nx = 1";
+        assert_eq!(Format::Cargo.without(text, &["b"]), text.replace("b = '1'\n", ""));
+        assert_eq!(Format::Cargo.without(text, &["b", "d"]), expected.replace("# tools\n", ""));
+        let text = "[project]\ndependencies = [\n  'a', # one\n  'b',\n  # three\n  'c', # more\n  'd',\n]\n";
+        assert_eq!(Format::Pyproject.without(text, &["b", "d"]), text.replace("  'b',\n", "").replace("  'd',\n", ""));
+        assert_eq!(
+            Format::Pyproject.without("project.dependencies = ['a', 'b']\n", &["b"]),
+            "project.dependencies = ['a']\n"
+        );
     }
 
     #[test]

@@ -7,8 +7,10 @@ pub mod frameworks;
 pub mod go;
 pub mod locks;
 pub mod manifest;
+mod manifest_edits;
 pub mod node;
 pub mod python;
+mod resolver;
 mod submodules;
 
 use std::collections::HashMap;

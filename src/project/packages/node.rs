@@ -1,20 +1,20 @@
 //! JavaScript packages, from `package.json`, and the compiler's settings, from `tsconfig.json` and its like.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
+use oxc_resolver::TsConfig;
 use serde_json::Value;
 
+use super::resolver::Resolver;
 use super::{Project, strings};
 use crate::base::paths;
 
 const DEPENDENCY_KEYS: [&str; 4] = ["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
 const MAIN_KEYS: [&str; 8] = ["source", "main", "module", "browser", "types", "typings", "svelte", "react-native"];
-/// How far `extends` is followed.
-const BASE_CONFIGS: usize = 8;
 
-#[derive(Default)]
 pub struct Packages {
+    pub resolver: Resolver,
     by_folder: HashMap<String, Package>,
     /// The folders of the packages of each name.
     by_name: HashMap<String, Vec<String>>,
@@ -30,8 +30,12 @@ pub struct Package {
     pub dependencies: HashSet<String>,
     /// What `main` and its like name, from the root.
     pub mains: Vec<String>,
-    pub exports: Vec<Alias>,
-    pub imports: Vec<Alias>,
+    /// What `exports` names, from the root. Each may hold a `*`.
+    pub exports: Vec<String>,
+    /// The keys of `imports`, such as `#db/*`.
+    pub imports: Vec<String>,
+    /// Each set of conditions under which `exports` or `imports` has a target.
+    pub conditions: BTreeSet<Vec<String>>,
     /// What `bin` names, from the root.
     pub programs: Vec<String>,
     /// It is not for a registry, or only for a host such as an editor.
@@ -44,41 +48,43 @@ pub struct Package {
     pub is_understood: OnceLock<bool>,
 }
 
-/// A specifier, and the paths from the root that it stands for. Each may hold one `*`.
-pub struct Alias {
-    pub pattern: String,
-    pub targets: Vec<String>,
-}
-
-/// All its folders are from the root.
-#[derive(Default)]
+/// A `tsconfig.json` or its like, laid over those that it extends. Its folders are from the root.
 pub struct Config {
-    pub base_url: Option<String>,
-    pub paths: Vec<Alias>,
+    pub resolved: Arc<TsConfig>,
     pub root_dir: Option<String>,
     pub out_dir: Option<String>,
-    pub jsx: Option<String>,
     pub has_no_unused_locals: bool,
 }
 
-impl Alias {
-    fn new(pattern: &str, targets: &Value, folder: &str) -> Alias {
-        let targets = strings(targets).into_iter().map(|target| paths::join(folder, target)).collect();
-        Alias { pattern: pattern.to_owned(), targets }
+impl Config {
+    fn read(project: &Project, resolver: &Resolver, path: &str) -> Option<Config> {
+        let resolved = resolver.tsconfig(path)?;
+        let out_dir = resolved.compiler_options.out_dir.as_ref().map(|it| resolver.in_project(it));
+        // The resolver has no use for these two.
+        let (mut root_dir, mut no_unused_locals) = (None, None);
+        let bases = resolved.extended_paths().iter().map(|base| resolver.in_project(base));
+        for file in std::iter::once(path.to_owned()).chain(bases) {
+            let options = &read_json(project, &file).unwrap_or_default()["compilerOptions"];
+            root_dir = root_dir.or(options["rootDir"].as_str().map(|it| paths::join(paths::folder(&file), it)));
+            no_unused_locals = no_unused_locals.or(options["noUnusedLocals"].as_bool());
+        }
+        Some(Config { resolved, root_dir, out_dir, has_no_unused_locals: no_unused_locals == Some(true) })
     }
+}
 
-    fn all(map: &Value, folder: &str) -> Vec<Alias> {
-        map.as_object().into_iter().flatten().map(|(pattern, targets)| Alias::new(pattern, targets, folder)).collect()
-    }
-
-    /// The paths that `specifier` stands for, under any condition. None if it does not match.
-    pub fn expand(&self, specifier: &str) -> Vec<String> {
-        let wildcard = match self.pattern.split_once('*') {
-            Some((start, end)) => specifier.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)),
-            None => (specifier == self.pattern).then_some(""),
-        };
-        let Some(wildcard) = wildcard else { return Vec::new() };
-        self.targets.iter().map(|target| paths::join("", &target.replace('*', wildcard))).collect()
+/// Adds the conditions on the way to each target of an `exports` or `imports`.
+fn gather_conditions(targets: &Value, outer: &[String], found: &mut BTreeSet<Vec<String>>) {
+    match targets {
+        Value::Object(map) => {
+            for (key, inner) in map {
+                let is_condition = !key.starts_with(['.', '#']) && key != "default";
+                let own = if is_condition { std::slice::from_ref(key) } else { &[] };
+                gather_conditions(inner, &[outer, own].concat(), found);
+            }
+        }
+        Value::Array(fallbacks) => fallbacks.iter().for_each(|inner| gather_conditions(inner, outer, found)),
+        Value::String(_) => found.extend([outer.to_vec()]),
+        _ => {}
     }
 }
 
@@ -88,8 +94,9 @@ pub(super) fn read_json(project: &Project, path: &str) -> Option<Value> {
 
 impl Package {
     fn new(folder: &str, manifest: &Value) -> Package {
-        let exports = &manifest["exports"];
-        let has_subpaths = exports.as_object().is_some_and(|map| map.keys().any(|key| key.starts_with('.')));
+        let mut conditions = BTreeSet::new();
+        gather_conditions(&manifest["exports"], &[], &mut conditions);
+        gather_conditions(&manifest["imports"], &[], &mut conditions);
         let dependencies = DEPENDENCY_KEYS.iter().filter_map(|key| manifest[key].as_object()).flatten();
         Package {
             folder: folder.to_owned(),
@@ -101,8 +108,9 @@ impl Package {
                 .filter_map(|key| manifest[key].as_str())
                 .map(|it| paths::join(folder, it))
                 .collect(),
-            exports: if has_subpaths { Alias::all(exports, folder) } else { vec![Alias::new(".", exports, folder)] },
-            imports: Alias::all(&manifest["imports"], folder),
+            exports: strings(&manifest["exports"]).into_iter().map(|it| paths::join(folder, it)).collect(),
+            imports: manifest["imports"].as_object().into_iter().flatten().map(|(key, _)| key.clone()).collect(),
+            conditions,
             programs: strings(&manifest["bin"]).into_iter().map(|it| paths::join(folder, it)).collect(),
             is_private: (manifest["private"] == true && manifest["publishConfig"].is_null())
                 || !manifest["engines"]["vscode"].is_null(),
@@ -115,51 +123,28 @@ impl Package {
 
 impl Packages {
     pub(super) fn read(project: &Project) -> Packages {
-        let mut packages = Packages::default();
+        let (mut by_folder, mut by_name) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
         for path in project.named("package.json") {
             let Some(manifest) = read_json(project, path) else { continue };
             let package = Package::new(paths::folder(path), &manifest);
             if let Some(name) = &package.name {
-                packages.by_name.entry(name.clone()).or_default().push(package.folder.clone());
+                by_name.entry(name.clone()).or_default().push(package.folder.clone());
             }
-            packages.by_folder.insert(package.folder.clone(), package);
+            by_folder.insert(package.folder.clone(), package);
         }
+        let named = by_name.iter().map(|(name, folders)| (name.clone(), folders[0].clone())).collect();
+        let resolver = Resolver::new(project, named, by_folder.values().flat_map(|it| it.conditions.clone()).collect());
+        let mut configs = HashMap::<_, Vec<_>>::new();
         for file in &project.listed {
             let name = paths::file_name(&file.path);
             if (name.starts_with("tsconfig") || name.starts_with("jsconfig")) && name.ends_with(".json") {
-                let mut config = Config::default();
-                packages.read_config(project, &file.path, &mut config, BASE_CONFIGS);
-                packages.configs.entry(paths::folder(&file.path).to_owned()).or_default().push(config);
+                configs
+                    .entry(paths::folder(&file.path).to_owned())
+                    .or_default()
+                    .extend(Config::read(project, &resolver, &file.path));
             }
         }
-        packages
-    }
-
-    /// Lays the file at `path` over those that it extends.
-    fn read_config(&self, project: &Project, path: &str, config: &mut Config, hops: usize) {
-        let Some(settings) = read_json(project, path).filter(|_| hops > 0) else { return };
-        let folder = paths::folder(path);
-        for base in strings(&settings["extends"]) {
-            let (name, subpath) = split_specifier(base);
-            let base = match self.named(name).next() {
-                Some(package) => paths::join(&package.folder, subpath),
-                None => paths::join(folder, base),
-            };
-            let spellings = [base.clone(), format!("{base}.json"), format!("{base}/tsconfig.json")];
-            if let Some(base) = spellings.iter().find(|path| project.exists(path)) {
-                self.read_config(project, base, config, hops - 1);
-            }
-        }
-        let options = &settings["compilerOptions"];
-        let located = |key: &str| options[key].as_str().map(|relative| paths::join(folder, relative));
-        config.base_url = located("baseUrl").or(config.base_url.take());
-        config.root_dir = located("rootDir").or(config.root_dir.take());
-        config.out_dir = located("outDir").or(config.out_dir.take());
-        config.jsx = options["jsx"].as_str().map(str::to_owned).or(config.jsx.take());
-        config.has_no_unused_locals = options["noUnusedLocals"].as_bool().unwrap_or(config.has_no_unused_locals);
-        if options["paths"].is_object() {
-            config.paths = Alias::all(&options["paths"], config.base_url.as_deref().unwrap_or(folder));
-        }
+        Packages { resolver, by_folder, by_name, configs }
     }
 
     pub fn at(&self, folder: &str) -> Option<&Package> {

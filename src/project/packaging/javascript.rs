@@ -21,7 +21,7 @@ fn matching(project: &Project, package: &Package, target: &str) -> Vec<String> {
 }
 
 fn targets(package: &Package) -> impl Iterator<Item = &String> {
-    package.mains.iter().chain(package.exports.iter().flat_map(|alias| &alias.targets))
+    package.mains.iter().chain(&package.exports)
 }
 
 fn entry_points<'p>(project: &Project, package: &'p Package) -> &'p HashSet<String> {

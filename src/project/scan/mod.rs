@@ -5,8 +5,8 @@ mod list;
 mod measure;
 mod walk;
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::syntax::facts::Metrics;
 use crate::syntax::limits;
@@ -83,11 +83,17 @@ impl Workers {
 
     /// For light work on many items. The results are in their order.
     pub fn map<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
-        let batches: Vec<_> = items.chunks(128.min(items.len() / 16 + 1)).enumerate().collect();
-        let mut done =
-            self.each(&batches, |(number, batch), _| Some((*number, Vec::from_iter(batch.iter().map(&work)))));
-        done.sort_unstable_by_key(|(number, _)| *number);
-        done.into_iter().flat_map(|(_, results)| results).collect()
+        let size = 128.min(items.len() / 16 + 1);
+        let batches: Vec<Mutex<Vec<T>>> = items.chunks(size).map(|_| Mutex::default()).collect();
+        self.for_each_number(batches.len(), &|number, _| {
+            let results = items[number * size..].iter().take(size).map(&work).collect();
+            *batches[number].lock().unwrap_or_else(PoisonError::into_inner) = results;
+        });
+        let mut all = Vec::with_capacity(items.len());
+        for batch in batches {
+            all.append(&mut batch.into_inner().unwrap_or_else(PoisonError::into_inner));
+        }
+        all
     }
 
     /// Runs `aside`, which keeps to one thread, while `main` may use the others.
@@ -104,17 +110,36 @@ impl Workers {
 
     /// Applies `work` to each item, starting them strictly in order. The results come in no order.
     pub fn each<I: Sync, T: Send>(&self, items: &[I], work: impl Fn(&I, &mut Vec<u8>) -> Option<T> + Sync) -> Vec<T> {
+        let results = Mutex::new(Vec::new());
+        self.for_each_number(items.len(), &|number, buffer| {
+            if let Some(result) = work(&items[number], buffer) {
+                results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+            }
+        });
+        results.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `work` also gets a buffer of its thread's. This is not generic, so that the pool's code is compiled once.
+    fn for_each_number(&self, count: usize, work: &(dyn Fn(usize, &mut Vec<u8>) + Sync)) {
         let next = AtomicUsize::new(0);
         let drain = || {
             let mut buffer = Vec::new();
-            let mine = std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)));
-            mine.filter_map(|item| work(item, &mut buffer)).collect::<Vec<_>>()
+            loop {
+                let number = next.fetch_add(1, Ordering::Relaxed);
+                if number >= count {
+                    break;
+                }
+                work(number, &mut buffer);
+            }
         };
         let start =
             || rayon::ThreadPoolBuilder::new().num_threads(self.count).stack_size(limits::THREAD_STACK).build().ok();
-        match (items.len() > 1).then(|| self.pool.get_or_init(start).as_ref()).flatten() {
-            Some(pool) => pool.broadcast(|_| drain()).into_iter().flatten().collect(),
-            None => drain(),
+        if count > 1
+            && let Some(pool) = self.pool.get_or_init(start)
+        {
+            pool.broadcast(|_| drain());
+        } else {
+            drain();
         }
     }
 }

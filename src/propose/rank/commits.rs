@@ -1,10 +1,11 @@
 //! What each commit touched, read straight from the object database and diffed on all cores.
 
+use std::cmp::Ordering;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use git2::{Delta, DiffFindOptions, Error, Odb, OdbObject, Oid, Repository};
+use git2::{Delta, DiffFindOptions, Error, ObjectType, Odb, Oid, Repository, Tree, TreeEntry};
 use serde::{Deserialize, Serialize};
 
 use crate::base::cache::{self, Entries, Log};
@@ -17,7 +18,6 @@ const FORMATTERS: [&str; 9] =
     ["reformat", "prettier", "blacken", "rustfmt", "gofmt", "cargo fmt", "ruff format", "with black", "run black"];
 /// Neighbours share trees, so each thread takes a run of them.
 const BATCH: usize = 256;
-const ID_BYTES: usize = 20;
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -47,45 +47,44 @@ struct Commit {
     names_formatter: bool,
 }
 
-/// A file's path, and its blobs before and after.
-type Change = (Vec<u8>, Option<Oid>, Option<Oid>);
+/// A file, with its blobs before and after.
+struct Change {
+    path: Vec<u8>,
+    old: Option<Oid>,
+    new: Option<Oid>,
+}
 
-fn read_commit(odb: &Odb, id: Oid) -> Result<Commit> {
-    let object = odb.read(id)?;
-    let mut commit = Commit { time: 0, id, tree: id, parents: Vec::new(), names_formatter: false };
-    let text = String::from_utf8_lossy(object.data());
-    let (header, message) = text.split_once("\n\n").unwrap_or((&text, ""));
-    for field in header.lines().filter_map(|line| line.split_once(' ')) {
-        match field {
-            ("tree", id) => commit.tree = id.parse()?,
-            ("parent", id) => commit.parents.push(id.parse()?),
-            ("committer", who) => commit.time = who.rsplit(' ').nth(1).and_then(|it| it.parse().ok()).unwrap_or(0),
-            _ => {}
-        }
-    }
-    let subject = message.lines().next().unwrap_or_default().to_ascii_lowercase();
-    commit.names_formatter = FORMATTERS.iter().any(|word| subject.contains(word));
-    Ok(commit)
+fn read_commit(repository: &Repository, id: Oid) -> Result<Commit> {
+    let commit = repository.find_commit(id)?;
+    let subject = String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).to_ascii_lowercase();
+    Ok(Commit {
+        time: commit.time().seconds(),
+        id,
+        tree: commit.tree_id(),
+        parents: commit.parent_ids().collect(),
+        names_formatter: FORMATTERS.iter().any(|word| subject.contains(word)),
+    })
 }
 
 impl History {
-    /// Without a `Repository`, which would refuse extensions that do not concern objects.
-    fn open(&self) -> Result<Odb<'static>> {
+    /// Of the objects alone: libgit2 would refuse a real repository for extensions that do not concern them.
+    fn open(&self) -> Result<Repository> {
         let odb = Odb::new()?;
-        odb.add_disk_alternate(&self.objects.to_string_lossy()).map(|()| odb)
+        odb.add_disk_alternate(&self.objects.to_string_lossy())?;
+        Repository::from_odb(odb)
     }
 
     /// For each commit since `limit` that is no merge, from new to old. Those in `ignored` only rename.
     pub fn touched(self, head: &str, limit: i64, ignored: &HashSet<Oid>, workers: &Workers) -> Result<Vec<Touched>> {
         git2::opts::strict_hash_verification(false);
         git2::opts::enable_caching(false);
-        let odb = self.open()?;
-        let first = read_commit(&odb, head.parse()?)?;
+        let repository = self.open()?;
+        let first = read_commit(&repository, head.parse()?)?;
         let (trees, queue) = (HashMap::from([(first.id, first.tree)]), BinaryHeap::from([first]));
         // Only one thread can walk, so the others diff meanwhile.
-        let walk = Mutex::new(Walk { odb, boundary: &self.boundary, limit, trees, queue, count: 0 });
+        let walk = Mutex::new(Walk { repository, boundary: &self.boundary, limit, trees, queue, count: 0 });
         let work = || {
-            let repository = Repository::from_odb(self.open()?)?;
+            let repository = self.open()?;
             let odb = repository.odb()?;
             let mut differ = Differ { repository: &repository, odb: &odb, trees: HashMap::new(), lacks_blobs: false };
             let (mut found, mut entries) = (Vec::new(), Entries::default());
@@ -121,7 +120,7 @@ impl History {
 
 /// From new to old. Like `git log --since`, it goes no further than a commit that is too old.
 struct Walk<'a> {
-    odb: Odb<'static>,
+    repository: Repository,
     boundary: &'a HashSet<Oid>,
     limit: i64,
     /// Of every commit that has been seen.
@@ -142,7 +141,7 @@ impl Walk<'_> {
             }
             for &id in &commit.parents {
                 if let std::collections::hash_map::Entry::Vacant(place) = self.trees.entry(id) {
-                    let parent = read_commit(&self.odb, id)?;
+                    let parent = read_commit(&self.repository, id)?;
                     place.insert(parent.tree);
                     self.queue.push(parent);
                 }
@@ -161,59 +160,45 @@ struct Differ<'a> {
     repository: &'a Repository,
     odb: &'a Odb<'a>,
     /// By folder, the old side of the last diff there, which is most often the new side of the next.
-    trees: HashMap<Vec<u8>, OdbObject<'a>>,
+    trees: HashMap<Vec<u8>, Tree<'a>>,
     /// As a partial clone does. What was found then is not worth remembering.
     lacks_blobs: bool,
 }
 
-/// An entry of a tree: whether it is a folder, its name and its id.
-type Entry<'t> = (bool, &'t [u8], &'t [u8]);
-
-/// The first entry of a raw tree, and the rest.
-fn split_entry(tree: &[u8]) -> Option<(Entry<'_>, &[u8])> {
-    // Names are too short for memchr to pay.
-    let name_end = tree.iter().position(|byte| *byte == 0)?;
-    let mode_end = tree.iter().position(|byte| *byte == b' ')?;
-    let (id, rest) = tree[name_end + 1..].split_at_checked(ID_BYTES)?;
-    Some(((tree.starts_with(b"4") || tree.starts_with(b"04"), tree.get(mode_end + 1..name_end)?, id), rest))
-}
-
-/// git sorts a folder as if a slash ended its name.
-fn sort_key<'t>((is_folder, name, _): Entry<'t>) -> impl Iterator<Item = &'t u8> {
-    name.iter().chain(is_folder.then_some(&b'/'))
-}
-
 impl Differ<'_> {
+    /// libgit2's own diff of trees would also read the folders that are the same on both sides.
     fn diff(&mut self, folder: &[u8], old: Option<Oid>, new: Option<Oid>, changes: &mut Vec<Change>) -> Result<()> {
         if folder.len() > 4096 {
             return Err(Error::from_str("a path is too long"));
         }
-        let known = self.trees.remove(folder).filter(|it| Some(it.id()) == new);
-        let new = known.map(Ok).or_else(|| new.map(|id| self.odb.read(id))).transpose()?;
-        let old = old.map(|id| self.odb.read(id)).transpose()?;
-        let [mut before, mut after] = [&old, &new].map(|tree| tree.as_ref().map_or(&[][..], OdbObject::data));
+        let new = match self.trees.remove(folder) {
+            Some(known) if Some(known.id()) == new => Some(known),
+            _ => new.map(|id| self.repository.find_tree(id)).transpose()?,
+        };
+        let old = old.map(|id| self.repository.find_tree(id)).transpose()?;
+        let (mut before, mut after) = (old.iter().flatten().peekable(), new.iter().flatten().peekable());
         loop {
-            while let Some((_, rest)) = split_entry(before)
-                && let Some(other) = after.strip_prefix(&before[..before.len() - rest.len()])
-            {
-                (before, after) = (rest, other);
-            }
-            let (left, right) = (split_entry(before), split_entry(after));
-            let order = match (left, right) {
+            let order = match (before.peek(), after.peek()) {
                 (None, None) => break,
-                (Some((a, _)), Some((b, _))) => sort_key(a).cmp(sort_key(b)),
-                _ => left.is_none().cmp(&right.is_none()),
+                (Some(left), Some(right)) => left.cmp(right),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
             };
-            let (left, right) = (left.filter(|_| order.is_le()), right.filter(|_| order.is_ge()));
-            (before, after) = (left.map_or(before, |it| it.1), right.map_or(after, |it| it.1));
-            let Some(((is_folder, name, _), _)) = left.or(right) else { break };
-            let [old, new] = [left, right].map(|side| side.and_then(|((.., id), _)| Oid::from_bytes(id).ok()));
-            if is_folder {
-                self.diff(&[folder, name, b"/"].concat(), old, new, changes)?;
+            let left = if order.is_le() { before.next() } else { None };
+            let right = if order.is_ge() { after.next() } else { None };
+            let content = |entry: &TreeEntry| (entry.id(), entry.filemode_raw());
+            if left.as_ref().map(content) == right.as_ref().map(content) {
+                continue;
+            }
+            let Some(entry) = left.as_ref().or(right.as_ref()) else { break };
+            let (old, new) = (left.as_ref().map(TreeEntry::id), right.as_ref().map(TreeEntry::id));
+            if entry.kind() == Some(ObjectType::Tree) {
+                self.diff(&[folder, entry.name_bytes(), b"/"].concat(), old, new, changes)?;
             } else {
-                changes.push(([folder, name].concat(), old, new));
+                changes.push(Change { path: [folder, entry.name_bytes()].concat(), old, new });
             }
         }
+        drop(before);
         self.trees.extend(old.map(|tree| (folder.to_vec(), tree)));
         Ok(())
     }
@@ -221,19 +206,26 @@ impl Differ<'_> {
     fn touched(&mut self, commit: &Commit, before: Option<Oid>) -> Result<Touched> {
         let mut changes = Vec::new();
         self.diff(b"", before, Some(commit.tree), &mut changes)?;
-        let modified: Vec<_> = changes.iter().filter_map(|(_, old, new)| old.zip(*new)).collect();
+        let modified: Vec<_> = changes.iter().filter_map(|it| it.old.zip(it.new)).collect();
         let mut sample = modified.iter().step_by(modified.len().div_ceil(SAMPLED_FILES).max(1));
         let is_reformat = modified.len() >= SWEEPING_FILES
             && (commit.names_formatter || sample.all(|&(old, new)| self.differ_in_layout_only(old, new)));
-        let moves = changes.iter().any(|it| it.1.is_none()) && changes.iter().any(|it| it.2.is_none());
-        let renames = before.filter(|_| moves).map_or(Ok(Vec::new()), |old| self.renames(old, commit.tree));
-        self.lacks_blobs |= renames.is_err();
-        let renames = renames.unwrap_or_default();
-        let mut touched = Touched { renames, is_reformat, ..Touched::default() };
+        let mut touched = Touched { is_reformat, ..Touched::default() };
+        if let Some(before) = before
+            && changes.iter().any(|it| it.old.is_none())
+            && changes.iter().any(|it| it.new.is_none())
+        {
+            match self.renames(before, commit.tree) {
+                Ok(renames) => touched.renames = renames,
+                Err(_) => self.lacks_blobs = true,
+            }
+        }
         let moved: HashSet<_> = touched.renames.iter().map(|(old, _)| old.clone()).collect();
-        for (path, old, _) in changes.into_iter().filter(|(path, ..)| !moved.contains(path)) {
-            touched.added.extend(old.is_none().then_some(touched.paths.len()));
-            touched.paths.push(path);
+        for change in changes.into_iter().filter(|it| !moved.contains(&it.path)) {
+            if change.old.is_none() {
+                touched.added.push(touched.paths.len());
+            }
+            touched.paths.push(change.path);
         }
         Ok(touched)
     }

@@ -41,7 +41,7 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> Files<'a> {
     orphans = view.orphans(&candidates);
     for file in suggester.files.iter().filter(|it| it.exposure.is_removable() && !it.table().packages_are_folders) {
         if !view.needs_import(file)
-            && !file.imports().is_root(view.project, file.unit())
+            && !file.imports().starts_build(view.project, file.as_module())
             && view.loaders_of(file).is_empty()
         {
             let loader = view.pattern_loader(file).map(|(loader, at)| loader.place(at));

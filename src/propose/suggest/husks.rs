@@ -39,7 +39,7 @@ pub fn complete<'a>(
     let standing_texts = &file.family()?.table.cutting.standing_texts;
     let is_loaded = file.exposure.entry.is_some()
         || (!file.exposure.is_removable() && is_conventional_path(&file.path))
-        || file.imports().is_root(suggester.view.project, file.unit())
+        || file.imports().starts_build(suggester.view.project, file.as_module())
         || file.survey.text.starts_with("#!")
         || is_component(file.path.as_ref());
     if is_loaded || !is_emptied(file, dead) || standing_texts.iter().any(|text| file.survey.text.contains(text)) {

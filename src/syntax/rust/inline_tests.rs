@@ -1,29 +1,54 @@
 //! Test code inside source files: marked items, and doctests.
 
-use std::sync::LazyLock;
-
 use ra_ap_parser::SyntaxKind::*;
-use regex::Regex;
 
+use super::lexed::{self, Token, split_path, starts_with};
 use super::parse::{Node, Parsed};
 use crate::syntax::facts::{Sketch, TestCode};
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
+/// The last names of attributes that make a function a test, besides those that end in `_test`.
+const TEST_ATTRIBUTES: [&str; 7] = ["test", "rstest", "test_case", "test_matrix", "bench", "quickcheck", "proptest"];
 
 /// `#[test]`, `#[tokio::test]` and their like; `#[cfg(test)]` and `#[cfg(all(test, …))]`, but neither `not(test)` nor
 /// `any(test, …)`, which also ship.
-static MARKS_TEST: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?-u)^#!?\[\s*((\w+::)*(test|rstest|test_case|test_matrix|bench|quickcheck|proptest|\w+_test)\s*[\](]",
-        r"|cfg\s*\(\s*(all\s*\((?u:[^()]|\([^()]*\))*?)?\b(doc)?test\s*[,)])"
-    ))
-});
+fn marks_test(attribute: &str) -> bool {
+    let tokens = lexed::tokens(attribute);
+    let inside = tokens.iter().position(|token| token.kind == L_BRACK).map_or(&[][..], |at| &tokens[at + 1..]);
+    match split_path(inside) {
+        Some(("cfg", rest)) if starts_with(rest, &["(", "all", "("]) => requires_test(&rest[3..]),
+        Some(("cfg", [_, condition @ ..])) => requires_test(condition),
+        Some((name, [next, ..])) if next.kind != EQ => TEST_ATTRIBUTES.contains(&name) || name.ends_with("_test"),
+        _ => false,
+    }
+}
+
+/// Whether `test` is one of these conditions, and not just within one.
+fn requires_test(conditions: &[Token]) -> bool {
+    let mut depth = 0;
+    for token in conditions {
+        match token.text {
+            "(" => depth += 1,
+            ")" => depth -= 1,
+            "test" | "doctest" if depth == 0 => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
 /// `#[doc = include_str!("README.md")]` brings that file's doctests in.
-static HOLDS_DOCTESTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u:\b)doc *= *(include_str!|[^\]]*```)"));
+fn holds_doctests(attribute: &str) -> bool {
+    let tokens = lexed::tokens(attribute);
+    let Some(at) = (0..tokens.len()).find(|&at| starts_with(&tokens[at..], &["doc", "="])) else { return false };
+    tokens[at..].iter().any(|token| token.text == "include_str" || token.text.contains("```"))
+}
+
 /// `proptest! { #[test] fn … }`.
-static HOLDS_TESTS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m-u)^[\s{]*#\[\s*(\w+::)?test\b"));
+fn holds_tests(arguments: &str) -> bool {
+    let tokens = lexed::tokens(arguments);
+    let mut attributes = (0..tokens.len()).filter(|&at| starts_with(&tokens[at..], &["#", "["]));
+    attributes.any(|at| matches!(split_path(&tokens[at + 2..]), Some(("test", _))))
+}
 
 pub fn gather(parsed: &Parsed, sketch: &mut Sketch) {
     marked(parsed.root(), sketch);
@@ -43,11 +68,9 @@ fn marked(node: Node, sketch: &mut Sketch) {
         |it: &Node| it.text().contains("test") || it.text().contains("bench") || it.text().contains("quick");
     let mut attributes = node.children().filter(|child| child.kind() == ATTR).filter(mentions_test);
     let is_test = match node.kind() {
-        ATTR => node.text().contains("doc") && HOLDS_DOCTESTS.is_match(node.text()),
-        MACRO_CALL if node.part(TOKEN_TREE).filter(mentions_test).is_some_and(|it| HOLDS_TESTS.is_match(it.text())) => {
-            true
-        }
-        _ => attributes.any(|attribute| MARKS_TEST.is_match(attribute.text())),
+        ATTR => node.text().contains("doc") && holds_doctests(node.text()),
+        MACRO_CALL if node.part(TOKEN_TREE).filter(mentions_test).is_some_and(|it| holds_tests(it.text())) => true,
+        _ => attributes.any(|attribute| marks_test(attribute.text())),
     };
     if is_test {
         return sketch.test(if node.kind() == SOURCE_FILE { 0..sketch.text.len() } else { node.span() });
@@ -72,8 +95,9 @@ fn doc_text(comment: &str) -> Option<&str> {
 fn doctests(comment: &str, is_block: bool) -> Vec<(usize, String)> {
     let lines: Vec<&str> = comment
         .lines()
-        .map(|line| {
-            line.trim_start().strip_prefix('*').filter(|rest| !rest.starts_with('*') && is_block).unwrap_or(line)
+        .map(|line| match line.trim_start().strip_prefix('*') {
+            Some(rest) if is_block && !rest.starts_with('*') => rest,
+            _ => line,
         })
         .collect();
     let indent = |line: &str| line.len() - line.trim_start().len();

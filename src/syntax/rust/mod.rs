@@ -3,6 +3,7 @@
 mod api;
 mod definitions;
 mod inline_tests;
+pub mod lexed;
 mod macros;
 mod metrics;
 mod parse;

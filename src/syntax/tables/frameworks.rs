@@ -18,9 +18,8 @@ const SOURCES: &[&str] = sources!(
     "vite-pages" "vite" "vitepress" "vitest" "vscode" "wasm-bindgen" "web-extension" "webpack"
 );
 
-pub static BUILT_IN: LazyLock<Vec<Framework>> = LazyLock::new(|| {
-    SOURCES.iter().map(|text| toml::from_str(text).expect("the files in grammars/frameworks are valid")).collect()
-});
+pub static BUILT_IN: LazyLock<Vec<Framework>> =
+    LazyLock::new(|| SOURCES.iter().map(|text| super::built_in(text)).collect());
 
 /// In its names, `*` stands for any text. Its files are globs from the folder of the package that uses it.
 #[derive(Clone, Deserialize, schemars::JsonSchema)]

@@ -39,15 +39,18 @@ pub struct Language {
     conventional: OnceLock<GlobSet>,
 }
 
-pub static COMMON: LazyLock<Common> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../grammars/common.toml")).expect("grammars/common.toml is valid")
-});
+/// Reads a TOML file that is built into the program. Going through a `Value` compiles far less code for each type.
+pub fn built_in<T: serde::de::DeserializeOwned>(text: &str) -> T {
+    let value = toml::from_str(text).expect("a built-in file is TOML");
+    serde_json::from_value(value).expect("a built-in file has the keys of its type")
+}
+
+pub static COMMON: LazyLock<Common> = LazyLock::new(|| built_in(include_str!("../../../grammars/common.toml")));
 
 pub static ALL: LazyLock<Vec<Language>> = LazyLock::new(|| {
     let load = |(table, tests_query): (&'static str, _)| Language {
-        identity: toml::from_str(table.split("\nparser").next().unwrap_or(table))
-            .expect("a table starts with its name, extensions and shebangs"),
-        table: LazyLock::new(Box::new(move || toml::from_str(table).expect("the tables in grammars/ are valid"))),
+        identity: built_in(table.split("\nparser").next().unwrap_or(table)),
+        table: LazyLock::new(Box::new(move || built_in(table))),
         tests_query,
         generated: OnceLock::new(),
         conventional: OnceLock::new(),

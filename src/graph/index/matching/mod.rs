@@ -120,7 +120,7 @@ impl Question<'_, '_> {
     }
 
     fn sees_internal(&self) -> bool {
-        self.item.file.imports().sees_internal(self.view.project, self.item.file.unit(), self.file.unit())
+        self.item.file.imports().sees_internal(self.view.project, self.item.file.as_module(), self.file.as_module())
     }
 
     /// Whether the language lets the file use the definition at all.

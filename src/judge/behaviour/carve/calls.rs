@@ -37,18 +37,20 @@ impl<'t> Carver<'t> {
         let object = object.map(|object| self.evaluate(object)).map(|known| self.value(known));
         let callee = match &object {
             Some(Some(object))
-                if self.table.passing_methods.iter().any(|it| it == name) && !matches!(object, Value::Root(_)) =>
+                if self.table.passing_methods.iter().any(|it| it == name) && !matches!(object, Value::Entry(_)) =>
             {
                 return Known::Value(object.clone());
             }
-            Some(Some(object @ (Value::Root(_) | Value::Result(_)))) => self.select(object.clone(), &Value::text(name)),
+            Some(Some(object @ (Value::Entry(_) | Value::Result(_)))) => {
+                self.select(object.clone(), &Value::text(name))
+            }
             Some(_) => Known::Unknown,
             None if name.is_empty() => self.part(call, Role::Callee),
             None => self.look_up(name.rsplit('.').next().unwrap_or(name)),
         };
         let (on, name) = match callee {
             Known::Member(on, name) => (on, name),
-            Known::Value(on @ (Value::Root(_) | Value::Result(_))) => (on, String::new()),
+            Known::Value(on @ (Value::Entry(_) | Value::Result(_))) => (on, String::new()),
             Known::Function(function, source) => {
                 let arguments = arguments.iter().map(|argument| self.evaluate(*argument)).collect();
                 return self.follow(function, source, arguments);

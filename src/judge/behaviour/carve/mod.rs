@@ -23,8 +23,8 @@ const ROWS: usize = 150;
 
 /// What a name from outside a test stands for in the project.
 pub enum Meaning {
-    Root(String),
-    /// A root, and its member.
+    Entry(String),
+    /// An entry, and its member.
     Member(String, String),
 }
 
@@ -111,8 +111,8 @@ impl<'t> Carver<'t> {
 
     fn meaning(&self, name: &str) -> Option<Known<'t>> {
         Some(match (self.names)(self.source, name)? {
-            Meaning::Root(root) => Known::Value(Value::Root(root)),
-            Meaning::Member(root, member) => Known::Member(Value::Root(root), member),
+            Meaning::Entry(entry) => Known::Value(Value::Entry(entry)),
+            Meaning::Member(entry, member) => Known::Member(Value::Entry(entry), member),
         })
     }
 
@@ -204,8 +204,8 @@ impl<'t> Carver<'t> {
         };
         let segments: Vec<_> = node.words().filter(is_segment).collect();
         match segments[..] {
-            [.., owner, name] if let Some(Known::Value(root)) = self.meaning(owner) => {
-                Known::Member(root, name.to_owned())
+            [.., owner, name] if let Some(Known::Value(entry)) = self.meaning(owner) => {
+                Known::Member(entry, name.to_owned())
             }
             [.., owner, _] if owner.starts_with(char::is_uppercase) => Known::Unknown,
             [.., name] => self.look_up(name),
@@ -324,14 +324,14 @@ impl<'t> Carver<'t> {
 
     fn select(&self, object: Value, key: &Value) -> Known<'t> {
         let found = match (object, key) {
-            // A nested class is a root by itself.
-            (Value::Root(_), Value::Text(name))
+            // A nested class is an entry by itself.
+            (Value::Entry(_), Value::Text(name))
                 if !self.table.reads_code
-                    && let Some(root @ Known::Value(_)) = self.meaning(name) =>
+                    && let Some(entry @ Known::Value(_)) = self.meaning(name) =>
             {
-                return root;
+                return entry;
             }
-            (on @ (Value::Root(_) | Value::Result(_)), Value::Text(name)) => return Known::Member(on, name.clone()),
+            (on @ (Value::Entry(_) | Value::Result(_)), Value::Text(name)) => return Known::Member(on, name.clone()),
             (on @ Value::Result(_), Value::Int(index)) => return Known::Member(on, index.to_string()),
             (Value::Map(pairs), _) => {
                 Some(pairs.into_iter().find(|(other, _)| other == key).map_or(Value::Absent, |(_, value)| value))

@@ -8,13 +8,13 @@ impl<'t> Carver<'t> {
     pub(super) fn assign(&mut self, node: Node<'t>) -> Known<'t> {
         let mut values: Vec<_> = node.all(Role::Value).map(|value| self.evaluate(value)).collect();
         // Go's `var set FlagSet`.
-        if let (Some(Known::Member(root, name)), []) =
+        if let (Some(Known::Member(entry, name)), []) =
             (node.get(Role::Type).and_then(|it| self.meaning(it.text())), &values[..])
         {
             values.push(if self.table.reads_code {
                 Known::Unknown
             } else {
-                self.step(Action::New, root, &name, Vec::new())
+                self.step(Action::New, entry, &name, Vec::new())
             });
         }
         for (index, target) in node.all(Role::Target).enumerate() {

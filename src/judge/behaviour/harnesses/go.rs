@@ -25,7 +25,7 @@ const BUILDS: usize = 4;
 pub struct Go;
 
 impl Harness for Go {
-    fn unit(&self, _: &Project, path: &str) -> String {
+    fn package_folder(&self, _: &Project, path: &str) -> String {
         paths::folder(path).to_owned()
     }
 
@@ -38,7 +38,7 @@ impl Harness for Go {
         let members = members(bench.sources, package);
         let names = |_: &Source, name: &str| match members.contains_key(name) {
             true => Some(Meaning::Member(package.to_owned(), name.to_owned())),
-            false => (name == package).then(|| Meaning::Root(package.to_owned())),
+            false => (name == package).then(|| Meaning::Entry(package.to_owned())),
         };
         let steps = carve::steps(bench.tests, bench.table, &names);
         let in_package = move |text: &str| text.replace("package subject", &format!("package {package}"));
@@ -61,9 +61,9 @@ impl Harness for Go {
             .replace("// SETUP", &setups.join("\n"))
             .replace("// CASES", &bench.calls.iter().map(case).collect::<String>());
         Ok(Setup {
-            roots: vec![package.to_owned()],
-            spare_roots: Vec::new(),
-            call_roots: vec![package.to_owned(); bench.calls.len()],
+            entries: vec![package.to_owned()],
+            spare_entries: Vec::new(),
+            call_entries: vec![package.to_owned(); bench.calls.len()],
             declarations: Declarations::default(),
             steps,
             edits,

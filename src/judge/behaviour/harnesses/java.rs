@@ -24,7 +24,7 @@ const EXECUTOR: [(&str, &str); 5] = [
     ("Wire.java", include_str!("../../../../harnesses/java/Wire.java")),
 ];
 const BUILD_FILES: [&str; 3] = ["pom.xml", "build.gradle", "build.gradle.kts"];
-/// The most files whose classes are roots.
+/// The most files whose classes are entries.
 const ROOT_FILES: usize = 150;
 /// Both machines start quickly, share few cores, and keep their stack traces.
 const MACHINE: &str = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -XX:-OmitStackTraceInFastThrow";
@@ -32,7 +32,7 @@ const MACHINE: &str = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData
 pub struct Java;
 
 impl Harness for Java {
-    fn unit(&self, project: &Project, path: &str) -> String {
+    fn package_folder(&self, project: &Project, path: &str) -> String {
         let is_module = |folder: &&str| BUILD_FILES.iter().any(|name| project.exists(&paths::join(folder, name)));
         paths::folders_around(path).find(is_module).unwrap_or_default().to_owned()
     }
@@ -55,12 +55,12 @@ impl Harness for Java {
             classes
                 .get(name)
                 .cloned()
-                .map(Meaning::Root)
+                .map(Meaning::Entry)
                 .or_else(|| Some(Meaning::Member(owner?.clone(), name.to_owned())))
         };
         let steps = carve::steps(bench.tests, bench.table, &names);
         let jars = jars(bench, run_tests)?;
-        let (mut call_roots, mut cases) = (Vec::new(), Vec::new());
+        let (mut call_entries, mut cases) = (Vec::new(), Vec::new());
         for (number, call) in bench.calls.iter().enumerate() {
             let package =
                 bench.sources.iter().find(|it| it.file.path == call.path).map_or("", |it| &it.file.survey.package);
@@ -73,14 +73,14 @@ impl Harness for Java {
                 format!("BridgeCase{number}.java"),
                 format!("{clause} public class BridgeCase{number} {{ {body} }}"),
             ));
-            call_roots.push(format!("{package}.BridgeCase{number}").trim_start_matches('.').to_owned());
+            call_entries.push(format!("{package}.BridgeCase{number}").trim_start_matches('.').to_owned());
         }
         // The classes are built outside any module.
         let descriptors = bench.project.listed.iter().filter(|it| paths::file_name(&it.path) == "module-info.java");
         Ok(Setup {
-            roots: classes.into_values().collect(),
-            spare_roots: Vec::new(),
-            call_roots,
+            entries: classes.into_values().collect(),
+            spare_entries: Vec::new(),
+            call_entries,
             declarations: Declarations::default(),
             steps,
             edits: descriptors.map(|it| (it.path.clone(), FileEdit::Delete)).collect(),
@@ -167,12 +167,12 @@ fn build(
         .listed
         .iter()
         .filter_map(|it| Some(format!("{}src/main/java", it.path.split_once("src/main/java/")?.0)));
-    let roots: BTreeSet<_> =
+    let entries: BTreeSet<_> =
         sources.iter().map(|it| source_root(it).to_owned()).chain(modules).map(|root| located(&root)).collect();
-    let roots = Vec::from_iter(roots).join(":");
+    let entries = Vec::from_iter(entries).join(":");
     let classes = folder.join("classes").to_string_lossy().into_owned();
     // The resources are beside the sources.
-    let mut class_path = vec![classes.clone(), roots.clone(), roots.replace("src/main/java", "src/main/resources")];
+    let mut class_path = vec![classes.clone(), entries.clone(), entries.replace("src/main/java", "src/main/resources")];
     class_path.extend(jars.iter().map(|jar| located(jar)));
     let class_path = quote(class_path.join(":"));
     let files: Vec<_> =
@@ -181,7 +181,7 @@ fn build(
     let script = format!(
         "javac {javac} -nowarn -encoding UTF-8 -Xprefer:source -d {} -cp {class_path} -sourcepath {} {}/*.java {}",
         quote(&classes),
-        quote(&roots),
+        quote(&entries),
         quote(folder),
         files.join(" ")
     );

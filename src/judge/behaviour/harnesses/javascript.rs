@@ -12,7 +12,7 @@ use crate::judge::behaviour::carve::{self, Meaning};
 use crate::judge::behaviour::catalogue::{Declarations, Declared, Passing};
 use crate::judge::behaviour::harness::{Bench, Harness, RunTests, Setup, Source, write_files};
 use crate::judge::behaviour::program::Value;
-use crate::project::imports::{self, Imports, Resolution};
+use crate::project::imports::{self, Imports, ModuleFile, Resolution};
 use crate::project::packages::Project;
 use crate::store::scratch::WorkDir;
 use crate::syntax::functions;
@@ -26,7 +26,7 @@ const LOADER: &str = include_str!("../../../../harnesses/javascript/loader.cjs")
 pub struct JavaScript;
 
 impl Harness for JavaScript {
-    fn unit(&self, project: &Project, path: &str) -> String {
+    fn package_folder(&self, project: &Project, path: &str) -> String {
         project.node().around(path).next().map(|package| package.folder.clone()).unwrap_or_default()
     }
 
@@ -45,31 +45,31 @@ impl Harness for JavaScript {
                 test.file.survey.definitions.iter().find(|it| it.name == name).and_then(|it| it.import.as_ref());
             let is_path = test.file.uses_of(name).iter().any(|it| it.how == How::Module) && import.is_none();
             let module = import.map(|it| it.module.as_str()).or(is_path.then_some(name))?;
-            let root = resolve(bench, &test.file.path, module).filter(|path| !is_test_path(path))?;
+            let entry = resolve(bench, &test.file.path, module).filter(|path| !is_test_path(path))?;
             // A test that does not load the changed files only costs time.
             let loads_change =
                 |module: &str| resolve(bench, &test.file.path, module).is_some_and(|it| importers.contains(&*it));
             let is_related = || test.file.survey.uses.iter().any(|it| it.how == How::Module && loads_change(&it.name));
-            if !importers.contains(&*root) && !is_related() {
+            if !importers.contains(&*entry) && !is_related() {
                 return None;
             }
             Some(match import.and_then(|it| it.name.clone()) {
-                Some(member) => Meaning::Member(root, member),
-                None => Meaning::Root(root),
+                Some(member) => Meaning::Member(entry, member),
+                None => Meaning::Entry(entry),
             })
         };
         let steps = carve::steps(bench.tests, bench.table, &names);
         let package = bench.project.node().at(bench.folder).and_then(|package| package.name.as_ref());
-        let mut roots =
+        let mut entries =
             Vec::from_iter(package.and_then(|name| resolve(bench, &paths::join(bench.folder, "index.js"), name)));
         let mut tested = std::collections::BTreeSet::new();
         for value in steps.iter().flat_map(|step| step.values()) {
             value.walk(&mut |value| {
-                tested.extend(if let Value::Root(root) = value { Some(root.clone()) } else { None })
+                tested.extend(if let Value::Entry(entry) = value { Some(entry.clone()) } else { None })
             });
         }
-        roots.retain(|entry| importers.contains(entry.as_str()));
-        roots.extend(tested);
+        entries.retain(|entry| importers.contains(entry.as_str()));
+        entries.extend(tested);
         let members =
             bench.sources.iter().flat_map(|it| &it.file.survey.definitions).filter(|it| it.level == Level::Member);
         let hidden: Vec<_> =
@@ -81,9 +81,9 @@ impl Harness for JavaScript {
             Ok(format!("node {0}/executor.cjs {0}/settings.json", quote(folder)))
         };
         Ok(Setup {
-            roots,
-            spare_roots: bench.sources[..bench.changed].iter().map(|it| it.file.path.clone()).collect(),
-            call_roots: bench.calls.iter().map(|call| call.path.to_owned()).collect(),
+            entries,
+            spare_entries: bench.sources[..bench.changed].iter().map(|it| it.file.path.clone()).collect(),
+            call_entries: bench.calls.iter().map(|call| call.path.to_owned()).collect(),
             declarations: declarations(bench.sources),
             steps,
             edits: Vec::new(),
@@ -110,25 +110,22 @@ fn importers<'a>(bench: &'a Bench, imports: &BTreeMap<&'a str, BTreeMap<&str, St
 
 /// The one file that an import loads. Of several, the one that is nearest to the importer.
 fn resolve(bench: &Bench, from: &str, module: &str) -> Option<String> {
-    let Resolution::Files(mut files) = imports::javascript::JavaScript.resolve(bench.project, from, module) else {
-        return by_ending(bench, module);
+    let imports = imports::javascript::JavaScript;
+    let mut files = match imports.resolve(bench.project, from, module) {
+        Resolution::Files(files) => files,
+        Resolution::External => return None,
+        // A test runner may have aliases of its own, such as `@/cart`.
+        Resolution::Unresolved => {
+            let from = ModuleFile { path: from, module_path: paths::without_extension(from), package: "" };
+            let meant =
+                bench.sources.iter().filter(|it| imports.may_mean(bench.project, from, module, it.file.as_module()));
+            meant.map(|it| it.file.path.clone()).collect()
+        }
     };
     files.retain(|path| !paths::without_extension(path).ends_with(".d"));
     let is_source = |path: &str| bench.sources.iter().any(|it| it.file.path == path);
     let is_exact = |path: &str| path == paths::join(paths::folder(from), module);
     files.into_iter().min_by_key(|path| (!is_exact(path), !is_source(path), path.len()))
-}
-
-/// For a test runner's own alias, such as `@/cart`.
-fn by_ending(bench: &Bench, module: &str) -> Option<String> {
-    let own_name = bench.project.node().at(bench.folder).and_then(|package| package.name.as_deref());
-    let inner = ["@/", "~/", "#"].into_iter().chain(own_name).find_map(|prefix| module.strip_prefix(prefix))?;
-    let endings = [inner, &format!("{inner}/index")].map(|ending| format!("/{}", ending.trim_start_matches('/')));
-    let paths = bench.sources.iter().map(|it| &it.file.path);
-    paths
-        .filter(|path| endings.iter().any(|it| paths::without_extension(path).ends_with(it)))
-        .min_by_key(|path| path.len())
-        .cloned()
 }
 
 fn declarations(sources: &[Source]) -> Declarations {

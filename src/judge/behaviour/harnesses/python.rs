@@ -37,7 +37,7 @@ struct Interpreter {
 pub struct Python;
 
 impl Harness for Python {
-    fn unit(&self, _: &Project, _: &str) -> String {
+    fn package_folder(&self, _: &Project, _: &str) -> String {
         String::new()
     }
 
@@ -46,9 +46,9 @@ impl Harness for Python {
         let is_public =
             |path: &&&str| !path.split('/').any(|part| part.starts_with('_') && !part.starts_with("__init__"));
         let module = |path: &str| module_name(bench.project, path).1;
-        let mut roots: Vec<_> = bench.callers.iter().filter(is_public).map(|path| module(path)).collect();
+        let mut entries: Vec<_> = bench.callers.iter().filter(is_public).map(|path| module(path)).collect();
         // A package hands on what its private modules define.
-        roots.extend(bench.callers.iter().filter_map(|path| Some(module(path).split_once('.')?.0.to_owned())));
+        entries.extend(bench.callers.iter().filter_map(|path| Some(module(path).split_once('.')?.0.to_owned())));
         let source_roots: Vec<_> =
             bench.callers.iter().map(|path| module_name(bench.project, path).0.to_owned()).collect();
         let build = move |dir: &WorkDir, folder: &Path| {
@@ -65,9 +65,9 @@ impl Harness for Python {
             Ok(format!("env PYTHONHASHSEED=0 {0} -B {1}/executor.py {1}/settings.json", quote(python), quote(folder)))
         };
         Ok(Setup {
-            roots,
-            spare_roots: bench.sources[..bench.changed].iter().map(|it| module(&it.file.path)).collect(),
-            call_roots: bench.calls.iter().map(|call| module(call.path)).collect(),
+            entries,
+            spare_entries: bench.sources[..bench.changed].iter().map(|it| module(&it.file.path)).collect(),
+            call_entries: bench.calls.iter().map(|call| module(call.path)).collect(),
             declarations: Declarations::default(),
             steps,
             edits: Vec::new(),

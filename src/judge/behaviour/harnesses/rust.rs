@@ -1,13 +1,11 @@
 //! Rust's executor is built as an example of the crate, so that the compiler decides what is public.
 
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::rust_members::Interface;
 use crate::base::error::Result;
 use crate::base::exec::quote;
+use crate::base::exec::shell;
 use crate::base::paths;
 use crate::base::template::fill;
 use crate::judge::behaviour::carve::{self, Meaning};
@@ -17,6 +15,7 @@ use crate::judge::behaviour::harness::{
 };
 use crate::project::packages::Project;
 use crate::store::scratch::WorkDir;
+use crate::syntax::rust::lexed;
 
 const EXECUTOR: &str = include_str!("../../../../harnesses/rust/executor.rs");
 const MAIN: &str = include_str!("../../../../harnesses/rust/main.template");
@@ -28,17 +27,29 @@ const BUILDS: usize = 6;
 pub struct Rust;
 
 impl Harness for Rust {
-    fn unit(&self, project: &Project, path: &str) -> String {
+    fn package_folder(&self, project: &Project, path: &str) -> String {
         let is_crate = |folder: &&str| project.exists(&paths::join(folder, "Cargo.toml"));
         paths::folders_around(path).find(is_crate).unwrap_or_default().to_owned()
     }
 
     /// With macro calls spelled as plain calls, and without the code that the tests are about.
     fn test_text(&self, text: &str) -> Option<String> {
-        static MACRO: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"\b(assert|assert_eq|assert_ne)!\(").expect("it is valid"));
-        let start = text.find("#[cfg(test)]\nmod ").or_else(|| text.contains("#[test]").then_some(0))?;
-        Some(MACRO.replace_all(&text[start..], "${1}_(").replace("vec![", "["))
+        let tokens = lexed::tokens(text);
+        let find = |texts: &[&str]| (0..tokens.len()).find(|&at| lexed::starts_with(&tokens[at..], texts));
+        let first = find(&["#", "[", "cfg", "(", "test", ")", "]", "mod"])
+            .or_else(|| find(&["#", "[", "test", "]"]).and(Some(0)))?;
+        let (mut plain, mut done) = (String::new(), tokens[first].start);
+        for call in tokens[first..].windows(3) {
+            let name = match [call[0].text, call[1].text, call[2].text] {
+                [name @ ("assert" | "assert_eq" | "assert_ne"), "!", "("] => format!("{name}_"),
+                ["vec", "!", "["] => String::new(),
+                _ => continue,
+            };
+            plain += &text[done..call[0].start];
+            plain += &name;
+            done = call[1].end();
+        }
+        Some(plain + &text[done..])
     }
 
     fn prepare<'a>(&self, bench: &'a Bench<'a>, _: RunTests) -> Result<Setup<'a>> {
@@ -59,7 +70,7 @@ impl Harness for Rust {
         }
         let interface = Interface::new(bench.sources, &root, &name);
         let names = |_: &Source, used: &str| match used {
-            _ if interface.has_type(used) || used == name => Some(Meaning::Root(used.to_owned())),
+            _ if interface.has_type(used) || used == name => Some(Meaning::Entry(used.to_owned())),
             _ => interface.has_function(used).then(|| Meaning::Member(name.clone(), used.to_owned())),
         };
         let steps = carve::steps(bench.tests, bench.table, &names);
@@ -88,9 +99,9 @@ impl Harness for Rust {
         ];
         let main = fill(MAIN, &[("lines", &lines.join("\n")), ("crate", &name)]);
         Ok(Setup {
-            roots: Vec::new(),
-            spare_roots: Vec::new(),
-            call_roots: vec![name; bench.calls.len()],
+            entries: Vec::new(),
+            spare_entries: Vec::new(),
+            call_entries: vec![name; bench.calls.len()],
             declarations: Declarations { types: interface.types.into_values().collect(), ..Declarations::default() },
             steps,
             edits,
@@ -102,7 +113,7 @@ impl Harness for Rust {
 /// The lines of `main` are guesses from the syntax. Those that the compiler refuses are dropped.
 fn build(bench: &Bench, dir: &WorkDir, folder: &Path, main: &str) -> Result<String, String> {
     // Only some of the code is there under the default features.
-    let words = shlex::split(bench.command).unwrap_or_default();
+    let words: Vec<_> = shell::split(bench.command, &dir.folder).into_iter().flat_map(|simple| simple.words).collect();
     let is_feature = |index: &usize| {
         words[*index].ends_with("-features")
             || words[*index].starts_with("--features=")

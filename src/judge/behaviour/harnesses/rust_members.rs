@@ -1,17 +1,15 @@
 //! Writes a line of Rust for each public function of a crate, by which the executor calls it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::LazyLock;
-
-use regex::{Captures, Regex};
 
 use crate::base::paths;
 use crate::graph::index::{Item, module_name};
 use crate::judge::behaviour::catalogue::{Described, Passing};
 use crate::judge::behaviour::harness::Source;
-use crate::judge::behaviour::program::{Action, root_kind};
+use crate::judge::behaviour::program::{Action, entry_kind};
 use crate::judge::behaviour::types::{Aliases, Type};
 use crate::syntax::functions::{self, Function};
+use crate::syntax::rust::lexed;
 use crate::syntax::survey::{Kind, Level, Visibility};
 use crate::syntax::tree::{self, Node, Role};
 
@@ -227,7 +225,7 @@ impl Interface {
             }
         }
         let is_made = self.members.iter().any(|line| {
-            line.contains(&format!("run.keep(result, \"{}\"", item.name)) && line.starts_with("all.push((\"root")
+            line.contains(&format!("run.keep(result, \"{}\"", item.name)) && line.starts_with("all.push((\"entry")
         });
         if !is_made && !fields.is_empty() && fields.iter().all(|it| it.visibility >= Visibility::Internal) {
             let parameters =
@@ -248,7 +246,7 @@ impl Interface {
     }
 
     fn add(&mut self, callable: Callable) {
-        let kind = if callable.has_receiver { callable.owner.to_owned() } else { root_kind(callable.owner) };
+        let kind = if callable.has_receiver { callable.owner.to_owned() } else { entry_kind(callable.owner) };
         let key = format!("{kind} {}", callable.name);
         let Some(bindings) = callable
             .parameters
@@ -308,12 +306,10 @@ impl Interface {
 
     /// What becomes of `result`. An object that may borrow from an argument can only be shown.
     fn ending(&self, callable: &Callable, borrows: bool) -> String {
-        static WRAPPER: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"^(?:\w+::)*(Result|Option)\b<?\s*").expect("it is valid"));
         let (mut ending, mut rest) = (String::new(), callable.result.as_str());
-        while let Some(found) = WRAPPER.captures(rest) {
-            rest = &rest[found[0].len()..];
-            ending += match &found[1] {
+        while let Some((wrapper @ ("Result" | "Option"), after)) = lexed::split_path(&lexed::tokens(rest)) {
+            rest = after.get(1).map_or("", |inner| &rest[inner.start..]);
+            ending += match wrapper {
                 "Result" => {
                     "let result = match result { Ok(it) => it, Err(it) => return Some(Outcome(\"error\", show!(it), \"\")) };"
                 }
@@ -371,32 +367,34 @@ fn top_level_parts(text: &str) -> Vec<&str> {
 
 /// A type with `'static` lifetimes, and a type of our choice for each of the parameters that `generics` declares.
 fn concrete(written: &str, generics: &str, own_type: &str) -> Option<String> {
-    static PART: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"&\s*('\w+)?|'\w+|\bimpl (.+)|\b(?:\w+::)*([A-Z]\w*)").expect("it is valid"));
-    let mut is_possible = true;
-    let mut chosen = |bounds: &str| {
-        let choice = satisfying(bounds, own_type);
-        is_possible &= choice.is_some();
-        choice.unwrap_or_default()
-    };
-    let replaced =
-        PART.replace_all(written.trim(), |found: &Captures| match (found.get(2), found.get(3).map(|it| it.as_str())) {
-            (Some(bounds), _) => chosen(bounds.as_str()),
-            (_, Some("Self")) => own_type.to_owned(),
-            (_, Some(name)) => {
-                let start = format!("{name}:");
-                let bounds =
-                    generics.match_indices(&start).filter(|(at, _)| !generics[..*at].ends_with(char::is_alphanumeric));
-                let bounds: Vec<_> = bounds
-                    .filter_map(|(at, found)| top_level_parts(&generics[at + found.len()..]).first().copied())
-                    .collect();
-                let bounds: Vec<_> = bounds.into_iter().filter(|it| !it.starts_with(':')).collect();
-                if bounds.is_empty() && name.len() > 1 { name.to_owned() } else { chosen(&bounds.join(" + ")) }
+    let tokens = lexed::tokens(written);
+    let (mut result, mut done, mut rest) = (String::new(), tokens.first().map_or(0, |it| it.start), &tokens[..]);
+    while let [token, after @ ..] = rest {
+        let (replacement, after) = match (token.text, lexed::split_path(rest)) {
+            ("&", _) if after.first().is_some_and(|it| it.text.starts_with('\'')) => ("&".to_owned(), after),
+            ("&", _) => ("&'static ".to_owned(), after),
+            ("impl", _) => (satisfying(written[token.end()..].trim(), own_type)?, &[][..]),
+            ("Self", _) => (own_type.to_owned(), after),
+            (text, _) if text.starts_with('\'') => ("'static".to_owned(), after),
+            (_, Some((name, after))) if name.starts_with(char::is_uppercase) => {
+                let bounds = bounds_of(name, generics);
+                let is_parameter = !bounds.is_empty() || name.len() == 1;
+                (if is_parameter { satisfying(&bounds.join(" + "), own_type)? } else { name.to_owned() }, after)
             }
-            _ if found[0].starts_with('&') => "&'static ".to_owned(),
-            _ => "'static".to_owned(),
-        });
-    is_possible.then(|| replaced.replace("'static  ", "'static "))
+            (text, _) => (text.to_owned(), after),
+        };
+        result += &written[done..token.start];
+        result += &replacement;
+        (done, rest) = (rest[rest.len() - after.len() - 1].end(), after);
+    }
+    Some(result)
+}
+
+/// `Ord + Copy` and `Debug` for `T` in `T: Ord + Copy, U where T: Debug`.
+fn bounds_of<'g>(parameter: &str, generics: &'g str) -> Vec<&'g str> {
+    let tokens = lexed::tokens(generics);
+    let declarations = tokens.windows(3).filter(|it| lexed::starts_with(it, &[parameter, ":"]) && it[2].text != ":");
+    declarations.filter_map(|it| top_level_parts(&generics[it[2].start..]).first().copied()).collect()
 }
 
 /// A type that meets these bounds.
@@ -434,7 +432,7 @@ fn public_paths<'a>(sources: &'a [Source], root: &str, crate_name: &str) -> Hash
         let file = if item.file.path == root {
             Some("")
         } else {
-            paths::below(item.file.unit().module_path, paths::folder(root))
+            paths::below(item.file.as_module().module_path, paths::folder(root))
         }?;
         let inline = item.file.survey.qualified(item.owner);
         let segments: Vec<_> = file.split('/').chain(inline.split('.')).filter(|it| !it.is_empty()).collect();

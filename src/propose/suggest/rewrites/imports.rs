@@ -116,7 +116,7 @@ pub fn add<'a>(
         });
     }
     let known: Vec<_> = top_imports(file).map(module_of).collect();
-    let specifiers = file.imports().specifiers(view.project, file.unit(), home.unit(), &known);
+    let specifiers = file.imports().specifiers(view.project, file.as_module(), home.as_module(), &known);
     let module = specifiers.into_iter().find(|it| means(view, file, it, home))?;
     let mut statement =
         file.family()?.table.cutting.import.as_ref()?.replace("{module}", &module).replace("{name}", name);
