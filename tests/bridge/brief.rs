@@ -20,10 +20,11 @@ fn every_result_fits_and_its_pages_hold_all_of_it() {
         };
         let (whole, first) = (length(&run(&[])), run(&["--brief"]));
         assert_eq!(first.json["brief"]["leftOut"][list], whole - length(&first), "{command}");
-        let pages = if command == "suggest" { 1 } else { first.json["brief"]["pages"].as_u64().unwrap() };
+        let pages = first.json["brief"]["pages"].as_u64().unwrap();
         let pages: Vec<_> = (2..=pages).map(|page| run(&["--page", &page.to_string()])).chain([first]).collect();
         assert!(pages.iter().all(|page| page.stdout.len() <= 8000));
-        assert!(command == "suggest" || pages.iter().map(length).sum::<usize>() == whole, "{command}");
+        assert!(pages.len() > 1, "{command}");
+        assert_eq!(pages.iter().map(length).sum::<usize>(), whole, "{command}");
     }
 }
 

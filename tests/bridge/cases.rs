@@ -1,7 +1,10 @@
 //! The data-driven cases in `fixtures/cases/`, whose README gives their format.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
+use crate::loaders::complaints;
 use crate::project::{Project, create, delete, fixtures, replace};
 
 #[derive(Default)]
@@ -136,7 +139,8 @@ fn needs_tests(proposal: &Value) -> bool {
     is_overwritten_value || ["wrapper", "unused-parameter"].iter().any(|reason| proposal["reason"] == *reason)
 }
 
-/// `simplify` must make exactly the marked edits, and each proposal must pass the gates by itself.
+/// `simplify` must make exactly the marked edits, each proposal must pass the gates by itself, and what is left must load.
+/// The loader is no part of the validation, where it would keep a wrong proposal from showing.
 fn check_simplify(case: &Case) -> Result<(), String> {
     let project = Project::without_git(&[]);
     let files = || {
@@ -176,7 +180,15 @@ fn check_simplify(case: &Case) -> Result<(), String> {
             ));
         }
     }
-    Ok(())
+    let changed = files().filter(|(_, is_deleted, marked)| *is_deleted || marked.contains('«'));
+    let extensions: BTreeSet<_> = changed.filter_map(|(path, ..)| path.rsplit('.').next()).collect();
+    let mut new_complaints = complaints(&project, &extensions);
+    if !new_complaints.is_empty() {
+        // A case may import what is not installed, or be broken on purpose.
+        project.shell("git checkout -q .");
+        new_complaints = &new_complaints - &complaints(&project, &extensions);
+    }
+    if new_complaints.is_empty() { Ok(()) } else { Err(format!("what is left does not load: {new_complaints:#?}")) }
 }
 
 #[test]

@@ -202,11 +202,14 @@ fn a_sparse_clone_that_lacks_a_user_is_refused() {
 
 #[test]
 fn git_is_not_run_in_a_repository_of_another_users() {
-    let project = project();
-    if project.try_shell("test $(id -u) = 0").status != 0 {
-        return eprintln!("only root can give a repository away");
+    let mut project = project();
+    project.shell("git config core.fsmonitor \"touch $OUTSIDE/ran; false\"; echo '# more' >>m.py");
+    if project.shell("id -u") == "0\n" {
+        project.shell("chown -R 65534 .");
+    } else {
+        // Only root can give files away. This is git's own switch for tests, which debug builds of bridge follow.
+        project.env.push(("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1".into()));
     }
-    project.shell("git config core.fsmonitor \"touch $OUTSIDE/ran; false\"; echo '# more' >>m.py; chown -R 65534 .");
     project.run(&["check"]).refuses("safe.directory");
     assert_eq!(project.run(&["suggest"]).status, 0);
     assert!(!project.path("../ran").exists());

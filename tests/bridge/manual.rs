@@ -1,13 +1,14 @@
-//! The README's and the guide's sessions are run, in the sample project, and must print what they show. Links must lead somewhere.
+//! The README's and the guide's sessions are run, in the sample projects, and must print what they show. Links must lead somewhere.
 
 use std::path::Path;
 
-use crate::runners::python;
+use crate::project::Project;
+use crate::runners::pytest_folder;
 
 /// In a `console` block, a command starts with `$ `, goes on with `> `, and is followed by lines that it prints. Its exit
 /// status is 0, unless `$ echo $?` shows another.
-fn run_sessions(page: &str) {
-    let mut project = python().with_identity();
+fn run_sessions(page: &str, sample: &str) {
+    let mut project = Project::sample(sample).with_programs(pytest_folder()).with_identity();
     project.env.push(("BRIDGE_SEARCH_INPUTS", "10000".into()));
     let blocks = page.split("```console\n").skip(1).filter_map(|rest| rest.split("```").next());
     let steps: Vec<_> = blocks.flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ ")).collect();
@@ -27,12 +28,12 @@ fn run_sessions(page: &str) {
 
 #[test]
 fn the_readme_holds() {
-    run_sessions(include_str!("../../README.md"));
+    run_sessions(include_str!("../../README.md"), "python");
 }
 
 #[test]
 fn the_guide_holds() {
-    run_sessions(include_str!("../../docs/guide.md"));
+    run_sessions(include_str!("../../docs/guide.md"), "application");
 }
 
 #[test]
@@ -46,7 +47,7 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let mut broken = Vec::new();
     for page in docs
         .filter(|it| it.extension().is_some_and(|it| it == "md"))
-        .chain(["README.md", "ARCHITECTURE.md"].map(|it| top.join(it)))
+        .chain(["README.md", "ARCHITECTURE.md", "grammars/README.md"].map(|it| top.join(it)))
     {
         let text = std::fs::read_to_string(&page).unwrap();
         for link in
