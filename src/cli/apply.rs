@@ -66,9 +66,6 @@ pub struct Args {
     /// What makes a change simpler [default: from the settings, or strict]
     #[arg(long, value_enum, value_name = "RULE")]
     simpler: Option<Simpler>,
-    /// Take what the tests run from this LCOV file, not from probes. Implies --require-evidence
-    #[arg(long, value_name = "FILE")]
-    coverage: Option<PathBuf>,
     /// Refuse a change that is not simpler without running the tests
     #[arg(long)]
     fail_fast: bool,
@@ -102,7 +99,9 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
         args.require_equivalence |= !suggestion.needs.is_empty();
         suggested = Some(Proposal::of(suggestion.change_set));
     }
-    let require_evidence = args.require_evidence || args.require_equivalence || args.coverage.is_some();
+    // Here such a file also stands in for probes.
+    let coverage = flags.coverage.first().cloned();
+    let require_evidence = args.require_evidence || args.require_equivalence || coverage.is_some();
     let scrutiny = match (args.require_equivalence, args.compare) {
         (true, _) => Scrutiny::Require,
         (false, true) => Scrutiny::Compare,
@@ -127,7 +126,7 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
         require_evidence,
         scrutiny,
         simpler: args.simpler.or(args.require_equivalence.then_some(Simpler::Broad)),
-        coverage: args.coverage,
+        coverage,
         threads: global.threads.map(usize::from),
         fail_fast: args.fail_fast,
         dry_run: args.dry_run,

@@ -9,11 +9,11 @@ use crate::base::error::{Refusal, Result};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
 use crate::base::template::fill;
-use crate::base::{exec, paths, platform};
+use crate::base::{exec, platform};
 use crate::engine::verify::Project;
 use crate::project::commands::{self, Check, Extent};
 use crate::project::config::{Flags, SETTINGS_FILES, Settings};
-use crate::project::packaging::{self, Audience};
+use crate::project::packaging::application;
 use crate::project::scan::{self, Workers};
 use crate::store::scratch::WorkDir;
 
@@ -61,22 +61,10 @@ fn passing_checks(project: &Project, notify: Notify) -> Result<Vec<Check>> {
     Ok(passing)
 }
 
-/// Whether manifests say of most source files that they are not published. With no manifest, it may be anything.
-pub fn is_application(root: &Root, settings: &Settings, workers: &Workers) -> bool {
+/// Why it looks like an application, and whether its manifests are sure of that.
+pub fn application_sign(root: &Root, workers: &Workers) -> Option<(String, bool)> {
     let project = crate::project::packages::Project::new(scan::list(root, workers.count()));
-    let (mut all, mut unpublished) = (0, 0);
-    for file in project.listed.iter().filter(|file| !settings.is_test(&file.path)) {
-        let Some(language) = file.language else { continue };
-        let is_described = paths::folders_around(&file.path).any(|folder| {
-            project.has_manifest(folder)
-                || ["requirements.txt", "manage.py"].iter().any(|it| project.exists(&paths::join(folder, it)))
-        });
-        let audience =
-            packaging::of(language).audience(&project, &file.path, &project.read(&file.path).unwrap_or_default());
-        all += 1;
-        unpublished += usize::from(is_described && audience == Audience::Nobody);
-    }
-    2 * unpublished > all
+    Some((application::application_sign(&project)?, application::is_unpublished(&project)))
 }
 
 pub fn init(root: &Root, with_skill: bool, workers: &Workers, notify: Notify) -> Result<Initialised> {
@@ -93,8 +81,19 @@ pub fn init(root: &Root, with_skill: bool, workers: &Workers, notify: Notify) ->
         _ => format!("# {}", line("validate", "make test")),
     };
     let setup = SET_UPS.iter().find(|(file, _)| root.path.join(file).exists()).map_or("make deps", |it| it.1);
-    let whole_program =
-        if is_application(root, settings, workers) { "whole_program = true" } else { "# whole_program = true" };
+    // Only the manifests are sure enough to let bridge decide. Any other sign is for the user to confirm.
+    let whole_program = &match application_sign(root, workers) {
+        Some((sign, is_sure)) => {
+            notify(&format!(
+                "this looks like an application, as {sign}. If nobody imports it, set `application = true` in bridge.toml"
+            ));
+            format!(
+                "{}whole_program = true\n# It looks like an application, as {sign}. If nobody imports any of it:\n# application = true",
+                if is_sure { "" } else { "# " }
+            )
+        }
+        None => "# whole_program = true\n# If nobody imports any of this project:\n# application = true".to_owned(),
+    };
     let values = [("validate", &*validate_line), ("setup", &line("setup", setup)), ("whole_program", whole_program)];
     let content = fill(TEMPLATE, &values);
     let mut result = Initialised {

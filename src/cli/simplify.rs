@@ -12,7 +12,7 @@ use crate::engine::verify::Verdict;
 use crate::loops::agent::{Agent, Spec};
 use crate::loops::simplify::{self, Answer, CommitBy, Options, Selector, Stop, Summary};
 use crate::project::config::{Flags, PathSet, Settings};
-use crate::propose::suggest::{Share, WholeProgram};
+use crate::propose::suggest::{Doubt, Share, WholeProgram};
 
 #[derive(clap::Args)]
 #[command(
@@ -52,6 +52,9 @@ pub struct Args {
     /// Keep a change even if the tests never ran the code that it removes
     #[arg(long)]
     no_evidence: bool,
+    /// Do not have compilers and type checkers confirm dead code, nor look whether the tests run it
+    #[arg(long)]
+    no_confirm: bool,
     /// Make one commit for each kept round, and leave files with uncommitted work alone
     #[arg(long)]
     commit: bool,
@@ -64,7 +67,7 @@ pub struct Args {
     /// Take only the findings with these ids or reasons, as `bridge suggest` gives them
     #[arg(long, value_name = "ID|REASON", value_delimiter = ',', conflicts_with_all = ["agent", "proposer"])]
     only: Vec<Selector>,
-    /// Ask about each finding on the terminal, and remember a no. Implies --yes
+    /// Ask about each doubt and each finding on the terminal, and remember the answers. Implies --yes
     #[arg(long, short, conflicts_with_all = ["agent", "proposer"])]
     interactive: bool,
     /// Print a summary for a pull request, in place of the report
@@ -144,6 +147,8 @@ fn run_with(args: Args, usual_agent: Option<String>, global: &Global) -> Result<
         branch: args.branch,
         only: args.only,
         ask: args.interactive.then_some(ask),
+        ask_about_doubt: args.interactive.then_some(ask_about_doubt),
+        confirm: !args.no_confirm,
         accept_gaps: args.accept_gap,
         lab: args.trials.options(),
     };
@@ -184,27 +189,41 @@ fn what_was_kept(summary: &Summary) -> String {
     format!("kept before that: {changes}, in {}. `bridge undo` takes back one round at a time", listing(&files))
 }
 
-/// The end of the input is as good as `q`.
 fn ask(summary: &str, diff: &str) -> Answer {
     progress::hidden(|| {
         let out = &mut io::stderr();
         let _ = output::line(out, summary).and_then(|()| output::diff(out, diff));
-        loop {
-            let _ = write!(out, "Make this change? [y]es, [n]o and never ask again, [a]ll the rest, [q]uit: ");
-            let mut line = String::new();
-            match io::stdin().read_line(&mut line).map(|length| (length, line.trim().to_lowercase())) {
-                _ if crate::base::exec::interrupt::requested() => return Answer::Quit,
-                Err(_) | Ok((0, _)) => return Answer::Quit,
-                Ok((_, word)) => match word.as_str() {
-                    "y" | "yes" => return Answer::Yes,
-                    "n" | "no" => return Answer::No,
-                    "a" | "all" => return Answer::All,
-                    "q" | "quit" => return Answer::Quit,
-                    _ => {}
-                },
-            }
-        }
+        answer("Make this change? [y]es, [n]o and never ask again, [a]ll the rest, [q]uit: ")
     })
+}
+
+fn ask_about_doubt(doubt: &Doubt) -> Answer {
+    progress::hidden(|| {
+        let lines = std::iter::once(doubt.sentence()).chain(doubt.holds.iter().take(10).map(|it| format!("  {it}")));
+        for line in lines {
+            let _ = output::line(&mut io::stderr(), &line);
+        }
+        answer("Is that guess wrong? [y]es and write it into bridge.toml, [n]o, [q]uit asking about doubts: ")
+    })
+}
+
+/// The end of the input is as good as `q`.
+fn answer(question: &str) -> Answer {
+    loop {
+        let _ = write!(io::stderr(), "{question}");
+        let mut line = String::new();
+        match io::stdin().read_line(&mut line).map(|length| (length, line.trim().to_lowercase())) {
+            _ if exec::interrupt::requested() => return Answer::Quit,
+            Err(_) | Ok((0, _)) => return Answer::Quit,
+            Ok((_, word)) => match word.as_str() {
+                "y" | "yes" => return Answer::Yes,
+                "n" | "no" => return Answer::No,
+                "a" | "all" => return Answer::All,
+                "q" | "quit" => return Answer::Quit,
+                _ => {}
+            },
+        }
+    }
 }
 
 /// What a reviewer must not take the passing command to mean.
@@ -254,6 +273,7 @@ fn text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         output::diff(out, &preview.diff)?;
         writeln!(out)?;
     }
+    super::suggest::doubts(&summary.doubts, out)?;
     let why = match summary.stopped {
         Stop::Preview => return writeln!(out, "Proposals: {}.", summary.preview.len()),
         Stop::Error if summary.rounds == 0 => return Ok(()),

@@ -7,10 +7,12 @@ use serde_json::json;
 use super::global::Global;
 use super::{output, progress, rewriting};
 use crate::base::error::{Result, counted};
+use crate::base::exec::interrupt;
 use crate::project::commands;
 use crate::project::config::{Flags, PathSet, Settings};
-use crate::propose::suggest::{self, Overview, Removed, Rewrites, Share, Suggester, WholeProgram};
+use crate::propose::suggest::{self, Bench, Doubt, Overview, Removed, Rewrites, Share, Suggester, WholeProgram, Wider};
 use crate::store::ledger::session::Session;
+use crate::store::scratch::{self, Lab};
 use crate::store::txn;
 
 #[derive(clap::Args)]
@@ -21,6 +23,9 @@ pub struct Args {
     /// Files, folders and globs to look at; their users may be anywhere [default: the root]
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
+    /// Have the project's compilers and type checkers confirm the dead code, in a workspace. This builds the project
+    #[arg(long)]
+    confirm: bool,
     #[command(flatten)]
     rewriting: rewriting::Args,
     #[command(flatten)]
@@ -41,7 +46,8 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     }
     let command = commands::joined(&commands::for_paths(&root, &settings, &[String::new()]));
     let rewrites = if settings.rewrite { Rewrites::All } else { Rewrites::Duplicates };
-    let suggester = Suggester::new(&root, &settings, &workers, &index, scope.as_ref()).with_rewrites(rewrites);
+    let suggester =
+        Suggester::new(&root, &settings, &workers, &index, scope.as_ref()).with_rewrites(rewrites).explaining();
     suggester.check_assumptions()?;
     let (mut found, listing) =
         progress::during("looking for dead code", || (suggester.screened(command.as_deref()), suggester.listing()));
@@ -49,19 +55,25 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     if let Ok(session) = Session::open(&root) {
         suggester.drop_declined(&mut found, &session.declined());
     }
+    if args.confirm {
+        interrupt::listen();
+        let mut lab = Lab::new(&root, &settings, scratch::Options::default(), &output::notify);
+        suggester
+            .confirm(&mut found, Bench { lab: &mut lab, limit: settings.timeout(None), notify: &output::notify })?;
+    }
     let (overview, spared) = (Overview::of(&Removed::all(&found)), suggester.spared());
-    let lines: Vec<_> = found.iter().map(|finding| format!("{}  {}", finding.id(), finding.summary)).collect();
+    let lines: Vec<_> = found.iter().map(|finding| format!("{}  {}", finding.id(), finding.described())).collect();
     let (dead, rewritten) = lines.split_at(found.partition_point(|it| !it.is_rewrite()));
     let mut result = json!(listing);
     (result["spared"], result["overview"]) = (json!(spared), json!(overview));
     result["proposals"] = json!(suggester.suggestions(&found));
+    let mut doubts = suggester.doubts();
+    suggester.idle_dismissals().iter().for_each(|warning| output::notify(warning));
     drop(suggester);
-    let whole_program = if settings.whole_program {
-        index.abandon();
-        None
-    } else {
-        WholeProgram::of(&root, index, &workers, scope.as_ref(), &known)
-    };
+    let Wider { whole_program, library } = Wider::of(&root, index, &workers, scope.as_ref(), &known);
+    doubts.extend(library);
+    doubts.sort_by_key(|it| std::cmp::Reverse(it.lines));
+    result["doubts"] = json!(doubts);
     if let Some(whole_program) = &whole_program {
         result["wholeProgram"] = json!(whole_program);
     }
@@ -75,6 +87,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             rewritten.iter().try_for_each(|line| output::line(out, line))?;
             writeln!(out, "{}; `bridge simplify --rewrite` applies them.\n", counted(rewritten.len(), "rewrite"))?;
         }
+        self::doubts(&doubts, out)?;
         if !spared.is_empty() {
             writeln!(out, "{} more that may look dead stay; --json gives the reasons.", spared.len())?;
         }
@@ -95,6 +108,27 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         }
     })?;
     Ok(0)
+}
+
+/// The largest of them.
+pub fn doubts(doubts: &[Doubt], out: &mut dyn Write) -> io::Result<()> {
+    const SHOWN: usize = 8;
+    if doubts.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\nOnly a guess keeps these. If you know better, pass --dismiss ID:")?;
+    for doubt in doubts.iter().take(SHOWN) {
+        output::line(out, &doubt.sentence())?;
+    }
+    if doubts.len() > SHOWN {
+        let lines: u32 = doubts[SHOWN..].iter().map(|it| it.lines).sum();
+        writeln!(
+            out,
+            "and {} for {lines} lines; `bridge suggest --json` lists all.",
+            counted(doubts.len() - SHOWN, "more doubt")
+        )?;
+    }
+    writeln!(out)
 }
 
 /// The lines by reason, and in the files that lose most.

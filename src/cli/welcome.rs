@@ -47,10 +47,21 @@ fn describe(root: &Root, global: &Global) -> Result<Option<String>> {
     languages.sort_by_key(|(_, files)| std::cmp::Reverse(*files));
     let code: Vec<_> = languages.iter().map(|(name, files)| counted(*files, &format!("{name} file"))).collect();
     let command = commands::joined(&commands::for_paths(root, &settings, &[String::new()]));
-    let (kind, flag) = match (settings.whole_program, init::is_application(root, &settings, &workers)) {
-        (true, _) => ("`whole_program` is set, so unused files and exports count as dead", ""),
-        (false, true) => ("an application, so unused files and exports can go too", " --whole-program"),
-        (false, false) => ("perhaps a library, so its public names stay", ""),
+    let (kind, flag) = match init::application_sign(root, &workers) {
+        _ if settings.application => {
+            ("`application` is set, so all that no entry point reaches counts as dead".to_owned(), "")
+        }
+        _ if settings.whole_program => {
+            ("`whole_program` is set, so unused files and exports count as dead".to_owned(), "")
+        }
+        Some((sign, true)) => {
+            (format!("an application, as {sign}, so unused files and exports can go too"), " --whole-program")
+        }
+        Some((sign, false)) => (
+            format!("perhaps an application, as {sign}; if nobody imports it, set `application = true`"),
+            " --application",
+        ),
+        None => ("perhaps a library, so its public names stay".to_owned(), ""),
     };
     let mut text = format!("Project  {}\nCode     {}\nKind     {kind}\n", root.path.display(), code.join(", "));
     text += &match &command {

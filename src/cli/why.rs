@@ -32,14 +32,15 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     output::result(global, &why, |out| why.answers.iter().try_for_each(|it| text(it, out))).map(|()| 0)
 }
 
-fn text(Explanation { target, verdict, rule, chain }: &Explanation, out: &mut dyn Write) -> io::Result<()> {
+fn text(Explanation { target, verdict, rule, doubt, chain }: &Explanation, out: &mut dyn Write) -> io::Result<()> {
     let name =
         target.name.as_ref().map_or(target.path.clone(), |name| format!("`{name}` ({}:{})", target.path, target.line));
     let rule = rule.as_deref().unwrap_or_default();
+    let doubt = doubt.as_ref().map_or(String::new(), |id| format!(" (a guess, which --dismiss {id} takes back)"));
     match verdict {
         Verdict::Dead => return output::line(out, &format!("{name} is dead: no entry point leads to it")),
-        Verdict::Kept => return output::line(out, &format!("{name} stays: {rule}")),
-        Verdict::Used => output::line(out, &format!("{name} is used:"))?,
+        Verdict::Kept => return output::line(out, &format!("{name} stays: {rule}{doubt}")),
+        Verdict::Used => output::line(out, &format!("{name} is used{doubt}:"))?,
         Verdict::TestOnly => output::line(out, &format!("{name} is used only by tests:"))?,
     }
     for (number, step) in chain.iter().enumerate() {

@@ -18,6 +18,7 @@ use crate::project::commands::runners::Test;
 use crate::project::scan::Listed;
 use crate::store::change::Plan;
 use crate::store::scratch::Fingerprint;
+use crate::syntax::survey::Kind;
 
 /// What the evidence gate judges.
 pub struct Gathered {
@@ -194,4 +195,25 @@ impl KnownReach {
         cache.fingerprint = fingerprint.after(plan).to_string();
         cache.save();
     }
+}
+
+/// By path, the places in the functions of the files that `plan` touches which the tests run, as those files are now.
+pub fn reached_in_functions(job: &mut Job, plan: &Plan) -> Result<Vec<(String, usize)>> {
+    job.tester.lab.refresh();
+    let references = References::load(job.root, job.settings, plan, job.workers);
+    let (revisions, count) = (&references.revisions, references.revisions.len());
+    let pieces = revisions.iter().map(|_| Vec::new()).collect();
+    let mut inquiry = Inquiry { plan, revisions, pieces, hits: vec![None; count], compared: vec![Vec::new(); count] };
+    recall_or_probe(job, &mut inquiry)?;
+    let mut reached = Vec::new();
+    for (Revision { old, .. }, hits) in revisions.iter().zip(&inquiry.hits) {
+        let sites = hits.iter().flatten().filter_map(|(site, _)| old.survey().sites.get(*site));
+        for at in sites.map(|site| site.span.start) {
+            let mut around = std::iter::successors(old.file.holder(at), |it| it.container());
+            if around.any(|it| it.kind == Kind::Function && it.at < at) {
+                reached.push((old.file.path.clone(), at));
+            }
+        }
+    }
+    Ok(reached)
 }

@@ -28,7 +28,7 @@ pub mod verify;
 pub use apply::apply;
 pub use comparing::{Means, compare_plan};
 pub use edit::Edit;
-pub use evidence::unreached_lines;
+pub use evidence::{reached_in_functions, unreached_lines};
 pub use failure::Failure;
 pub use job::{Job, Then};
 pub use judge::{Gated, judge};

@@ -69,11 +69,15 @@ fn subject<'a>(project: &Project, settings: &Settings, file: &'a FileChange, ree
 
 /// The files whose tests change only by going with the code that they were about.
 fn losing_own_tests<'r>(revisions: &'r [Revision], before: &View) -> Vec<&'r str> {
-    if !before.settings.remove_own_tests {
+    if !before.settings.remove_own_tests && !before.settings.has_internal_code() {
         return Vec::new();
     }
     let all = revisions.iter().zip(leftovers::of(revisions, before));
-    let spared = all.filter(|(revision, leftovers)| leftovers::spares_other_tests(revision, &leftovers.own_tests));
+    // The tests in a module that nothing declares are never compiled.
+    let spared = all.filter(|(revision, leftovers)| {
+        (leftovers.is_orphan && revision.old.file.table().declares_modules)
+            || leftovers::spares_other_tests(revision, &leftovers.own_tests)
+    });
     spared.map(|(revision, _)| revision.old.file.path.as_str()).collect()
 }
 

@@ -4,8 +4,9 @@
 use super::revision::{Revision, Side};
 use crate::graph::index::own_tests::is_test_code;
 use crate::graph::index::stores::{self, Reliance};
-use crate::graph::index::{Item, View, module_name};
+use crate::graph::index::{Item, Symbol, View, module_name};
 use crate::syntax::analysis;
+use crate::syntax::frames::Block;
 use crate::syntax::survey::{Kind, Level, Span, Visibility};
 
 /// For one revision.
@@ -20,11 +21,17 @@ pub struct Leftovers {
 }
 
 pub fn of(revisions: &[Revision], before: &View) -> Vec<Leftovers> {
-    let deleted = revisions.iter().filter(|it| !it.new.exists).map(|it| &it.old.file);
-    let orphans = before.orphans(&deleted.filter(|file| before.needs_import(file)).collect::<Vec<_>>());
+    let deleted = revisions.iter().filter(|it| !it.new.exists && before.needs_import(&it.old.file));
+    let mut going: Vec<_> = deleted.map(|it| Symbol::File(&it.old.file)).collect();
+    if !going.is_empty() {
+        // A function that goes too may be all that loads a file.
+        going.extend(revisions.iter().flat_map(|it| it.old.lone_items()).map(Symbol::Item));
+    }
+    let mut orphans = before.dead(&going, |_, _| false);
+    orphans.retain(|it| it.item().is_none());
     let of_one = |revision: &Revision| {
         let old = &revision.old;
-        if orphans.iter().any(|it| it.file.path == old.file.path) {
+        if orphans.iter().any(|it| it.file().path == old.file.path) {
             return Leftovers {
                 is_orphan: true,
                 dead: std::iter::once(0..old.survey().text.len()).collect(),
@@ -32,7 +39,8 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Leftovers> {
             };
         }
         let own_tests = if before.settings.remove_own_tests { own_tests(old, revisions, before) } else { Vec::new() };
-        let mut dead = [own_tests.clone(), unread_stores(old, before), surplus_keywords(revision, before)].concat();
+        let mut dead =
+            [own_tests.clone(), unread_stores(old, before), surplus_keywords(revision, before), frames(old)].concat();
         dead.extend(
             old.lone_items().filter(|it| goes_with_file(*it, revision, revisions, before)).map(|it| it.group.clone()),
         );
@@ -95,6 +103,24 @@ pub fn spares_other_tests(Revision { old, new }: &Revision, own_tests: &[Span]) 
         && comments
             .filter(|it| it.contains("```") || it.contains(">>>"))
             .all(|doctest| new.survey().text.contains(doctest))
+}
+
+/// The heads and the closing braces of branches that go as a whole. What is in them is judged by itself.
+fn frames(old: &Side) -> Vec<Span> {
+    let (survey, mut frames) = (old.survey(), Vec::new());
+    for opening in old.runs().into_iter().flatten().filter(|&token| matches!(survey.token(token), "{" | ":")) {
+        // The cheap test comes first, and needs only the opening.
+        let head = Block { opening, inside: opening..opening, end: survey.tokens.len() };
+        if survey.frame_start(&head).is_some()
+            && let Some(block) = survey.block_at(opening)
+            && let Some(start) = survey.frame_start(&block)
+            && (start..block.end).all(|token| old.partners[token].is_none())
+        {
+            frames.push(survey.tokens[start].start..survey.tokens[opening].end);
+            frames.extend((block.inside.end..block.end).map(|token| survey.tokens[token].clone()));
+        }
+    }
+    frames
 }
 
 fn unread_stores(old: &Side, before: &View) -> Vec<Span> {

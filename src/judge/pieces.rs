@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::leftovers::{self, Leftovers};
 use super::revision::{Revision, Side};
-use crate::graph::index::{Item, User, View};
+use crate::graph::index::{Item, Symbol, User, View};
 use crate::syntax::survey::{How, Kind, Part, Span, Use, covers};
 
 /// Old code that is removed or rewritten, or the place of an insertion.
@@ -65,6 +65,9 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
         all.any(|(_, leftovers)| leftovers.dead.iter().any(|span| span.contains(&user.mention.at)))
     };
     // An import or a constant does nothing by itself. It may go with its last use, which is judged where it stands.
+    let orphans =
+        revisions.iter().zip(&leftovers).filter(|(_, it)| it.is_orphan).map(|(it, _)| Symbol::File(&it.old.file));
+    let candidates: Vec<_> = candidates.into_iter().map(Symbol::Item).chain(orphans).collect();
     let dead = before.dead(&candidates, |item, user| {
         let holds_code = || {
             item.file.survey.sites.iter().any(|it| {
@@ -86,7 +89,7 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Vec<Piece>> {
     });
     let pieces = |(revision, leftovers): (&Revision, &Leftovers)| {
         let dead: Vec<_> =
-            dead.iter().map(|it| it.item).filter(|it| std::ptr::eq(it.file, &revision.old.file)).collect();
+            dead.iter().filter_map(|it| it.item()).filter(|it| std::ptr::eq(it.file, &revision.old.file)).collect();
         let judge = Judge::new(revision, &dead, &leftovers.dead);
         let mut pieces = judge.removals();
         pieces.extend(judge.insertions().chain(judge.reshaped()).chain(judge.captured()));

@@ -6,9 +6,7 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::lines::Lines;
-
-/// What `called_by` says of a method that is written in another language.
-pub const NATIVE: &str = "native code may register it";
+use super::values::{Flows, Value};
 
 /// Bytes of a survey's `text`.
 pub type Span = Range<usize>;
@@ -28,6 +26,7 @@ pub struct Survey {
     pub exports: Vec<Definition>,
     /// A brief survey leaves out those of local variables, unless they stand before a dot.
     pub uses: Vec<Use>,
+    pub flows: Flows,
     /// The first is the file itself. A site comes after its parent. A brief survey has only those at the top level.
     pub sites: Vec<Site>,
     pub unreachable: Vec<Unreachable>,
@@ -100,14 +99,24 @@ pub struct Definition {
     /// The first definition of the same variable.
     pub binding: usize,
     pub bases: Vec<String>,
-    /// For a variable, the name of the type that its declaration or its constructor gives it.
+    /// The name of the type that is written for a variable, for an alias, or for what a function returns.
     pub declared_type: Option<String>,
+    /// What a variable or an export is given, if nothing else can take its place.
+    pub value: Value,
+    /// How many arguments a function takes, in a language with overloads.
+    pub arity: Option<u8>,
+    /// As a decorator, it does nothing but wrap a function.
+    pub only_wraps: bool,
+    /// As an override, it does nothing but call the method that it overrides.
+    pub only_forwards: bool,
     /// The text of its decorators, attributes or annotations.
     pub marks: Vec<String>,
     /// What uses it without naming it.
-    pub called_by: Option<String>,
+    pub called_by: Option<Caller>,
     /// A trait or an interface, whose methods other types implement.
     pub is_interface: bool,
+    /// An enum whose members show without their names: as the keys of an object in TypeScript, or as numbers in Rust.
+    pub is_enum: bool,
     /// Another name for a type.
     pub is_alias: bool,
     /// Importers give it a name of their own.
@@ -116,11 +125,30 @@ pub struct Definition {
     pub is_instance_field: bool,
     /// Its being there may matter even if nothing uses it.
     pub effect: bool,
-    /// That effect is a layout or a numbering, on which only code outside the project could depend.
+    /// That effect is a layout, a numbering or the set-up of a class, on which only outside code could depend.
     pub is_loose: bool,
     /// A local variable whose value nothing reads.
     pub is_unread: bool,
     pub import: Option<Box<Imported>>,
+}
+
+/// What may use a definition without naming it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Caller {
+    /// The language, or any library, knows its name: `main`, `init`, `toJSON`.
+    Runtime,
+    /// One of its decorators, attributes or annotations, or one on the module around it.
+    Mark,
+    /// A comment that speaks to a tool, with this text.
+    Directive(String),
+    /// It implements this trait.
+    Trait(String),
+    /// It is an exported method, in a language whose types do not say which interfaces they implement.
+    Interface,
+    /// It belongs to an anonymous class, which must fit another type.
+    AnonymousClass,
+    /// It is written in another language.
+    Native,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -138,6 +166,10 @@ pub struct Use {
     pub at: usize,
     pub how: How,
     pub access: Access,
+    /// What stands before the dot of a member.
+    pub receiver: Value,
+    /// How many arguments a call has, in a language with overloads.
+    pub arity: Option<u8>,
     /// The innermost definition around it.
     pub within: Option<usize>,
 }
@@ -180,7 +212,7 @@ pub enum How {
     Stem,
     /// In a macro's rules, so it is looked up wherever the macro is used.
     Macro,
-    /// Handed to a macro, which may put it after a dot.
+    /// Handed to a macro, or written in a component's markup. Either may put it after a dot.
     Argument,
     /// In a file that does not parse.
     Unparsed,
@@ -250,6 +282,7 @@ impl Survey {
         self.tokens.shrink_to_fit();
         self.definitions.shrink_to_fit();
         self.uses.shrink_to_fit();
+        self.flows.steps.shrink_to_fit();
         self.sites.shrink_to_fit();
     }
 

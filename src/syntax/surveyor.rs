@@ -11,9 +11,10 @@ use super::survey::{
     Access, Cause, Definition, How, Kind, Level, Part, Probe, Site, Span, Survey, Unreachable, Use, Visibility,
 };
 use super::tables::references::References;
+use super::values::{Argument, Flow, Flows, Holder, Value, Word};
 
 /// Longer strings are data, not paths.
-const PATH_BYTES: usize = 300;
+pub(super) const PATH_BYTES: usize = 300;
 
 /// Where the walk is. A front end saves it before a node, and puts it back after.
 #[derive(Clone, Copy, Default)]
@@ -27,6 +28,23 @@ pub struct Context {
     pub access: Access,
     /// A framework may compile the strings here, as Angular does those of a decorator.
     pub strings_are_code: bool,
+    /// `this` is an object of the class around it, and of no anonymous one.
+    pub has_this: bool,
+    /// Where the values that are read here go.
+    pub sink: Option<Holder>,
+    /// What the names that are declared or written here are given.
+    pub source: Option<Holder>,
+    /// Where a `return` sends its value.
+    pub returns: Option<Holder>,
+}
+
+/// A bare name, which is looked up when all definitions are known.
+struct Pending {
+    mention: Use,
+    scope: usize,
+    lookup: Lookup,
+    sink: Option<Holder>,
+    source: Option<Holder>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -58,8 +76,11 @@ pub struct Surveyor<'a> {
     scopes: Vec<(usize, Level)>,
     /// By scope and name: from where each definition is visible, and its index.
     bound: FxHashMap<(usize, CompactString), Vec<(usize, usize)>>,
-    /// Bare names, which are looked up when all definitions are known.
-    pending: Vec<(Use, usize, Lookup)>,
+    pending: Vec<Pending>,
+    flows: Flows,
+    junctions: u32,
+    /// The offsets of the names that some `Value` stands for.
+    read: FxHashSet<usize>,
 }
 
 pub fn is_word(c: char) -> bool {
@@ -72,11 +93,15 @@ pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
     words.map(move |word| (word.as_ptr() as usize - text.as_ptr() as usize, word))
 }
 
-/// `a.b` for a word that follows `a.b.` or `a.b:`.
-fn qualifier(before: &str) -> &str {
+/// `a.b` for a word that follows `a.b.` or `a.b:`, and `a::b` for one that follows `a::b::`.
+pub(super) fn qualifier(before: &str) -> &str {
     let Some(rest) = before.strip_suffix("::").or(before.strip_suffix(['.', ':'])) else { return "" };
     let rest = &rest[rest.ceil_char_boundary(rest.len().saturating_sub(PATH_BYTES))..];
-    &rest[rest.trim_end_matches(|c| is_word(c) || c == '.').len()..]
+    let mut start = rest.trim_end_matches(|c| is_word(c) || c == '.');
+    while let Some(outer) = start.strip_suffix("::") {
+        start = outer.trim_end_matches(is_word);
+    }
+    &rest[start.len()..]
 }
 
 impl<'a> Surveyor<'a> {
@@ -84,7 +109,7 @@ impl<'a> Surveyor<'a> {
         Surveyor::with_table(source.text, source.language.references(), source.detail)
     }
 
-    fn with_table(text: &'a str, table: &'static References, detail: Detail) -> Self {
+    pub(super) fn with_table(text: &'a str, table: &'static References, detail: Detail) -> Self {
         Surveyor {
             detail,
             notes: FxHashMap::default(),
@@ -103,6 +128,9 @@ impl<'a> Surveyor<'a> {
             scopes: vec![(0, Level::Module)],
             bound: FxHashMap::default(),
             pending: Vec::new(),
+            flows: Flows::default(),
+            junctions: 0,
+            read: FxHashSet::default(),
         }
     }
 
@@ -185,6 +213,9 @@ impl<'a> Surveyor<'a> {
                 _ => earlier.insert(earlier.partition_point(|(from, _)| *from <= visible), (visible, index)),
             }
         }
+        if let (Kind::Variable | Kind::Parameter, Some(source)) = (definition.kind, self.context.source) {
+            self.flow(source, Holder::Definition(definition.binding as u32));
+        }
         self.definitions.push(definition);
         index
     }
@@ -212,41 +243,113 @@ impl<'a> Surveyor<'a> {
         );
     }
 
-    /// Gives the last definition the type that is spelled so: `Cart` for `&mut Cart<T>`. A union or an array gives none.
+    /// Gives the last definition the type that is spelled so.
     pub fn declare_type(&mut self, spelled: &str) {
-        let spelled = spelled.trim_start_matches(['&', '*', '"']).trim_start_matches("mut ").trim_end_matches('"');
-        let (name, arguments) = spelled.split_at(spelled.find(['<', '[']).unwrap_or(spelled.len()));
-        let is_plain = name.starts_with(is_word) && name.chars().all(|c| is_word(c) || matches!(c, '.' | ':'));
-        let is_wrapper = self.table.transparent_types.iter().any(|it| name.rsplit(['.', ':']).next() == Some(it));
-        if let Some(definition) = self.definitions.last_mut()
-            && is_plain
-            && !is_wrapper
-            && !arguments.contains('|')
-            && !arguments.ends_with("[]")
-        {
-            definition.declared_type = Some(name.to_owned());
+        let name = self.table.type_name(spelled).map(str::to_owned);
+        if let Some(definition) = self.definitions.last_mut() {
+            definition.declared_type = name;
         }
     }
 
-    pub fn mention(&mut self, name: &str, at: usize, how: How) {
+    /// The value of the name or the member at `at`.
+    pub fn read(&mut self, name: &str, at: usize) -> Value {
+        self.read.insert(at);
+        Value::Read(Word::new(name, at))
+    }
+
+    pub fn flow(&mut self, from: Holder, to: Holder) {
+        self.flows.steps.push(Flow { from, to });
+    }
+
+    /// From here on, values are read for `sink`.
+    pub fn flow_to(&mut self, sink: Option<Holder>) {
+        (self.context.sink, self.context.source) = (sink, None);
+    }
+
+    /// From here on, names are given the values of `source`.
+    pub fn flow_from(&mut self, source: Option<Holder>) {
+        (self.context.sink, self.context.source) = (None, source);
+    }
+
+    /// Records that `this` is read.
+    pub fn this(&mut self) {
+        let mut around = std::iter::successors(self.context.owner, |&index| self.definitions[index].owner);
+        if let Some(sink) = self.context.sink
+            && !matches!(sink, Holder::Receiver(_))
+            && let Some(class) = around.find(|&index| self.definitions[index].kind == Kind::Type)
+        {
+            self.flow(Holder::Definition(class as u32), sink);
+        }
+    }
+
+    pub fn junction(&mut self) -> Holder {
+        self.junctions += 1;
+        Holder::Junction(self.junctions)
+    }
+
+    /// The holder for an argument of a call.
+    pub fn argument(&mut self, callee: Value, position: Option<usize>, at: usize) -> Holder {
+        let (junction, position) = (self.junction(), position.and_then(|it| u8::try_from(it).ok()));
+        self.flows.arguments.push(Argument { junction, callee, position, at: at as u32 });
+        junction
+    }
+
+    /// Records the flows into and out of a name.
+    fn pass(&mut self, holder: Holder, sink: Option<Holder>, source: Option<Holder>) {
+        if let Some(sink) = sink {
+            self.flow(holder, sink);
+        }
+        if let Some(source) = source {
+            self.flow(source, holder);
+        }
+    }
+
+    fn new_use(&self, name: &str, at: usize, how: How, access: Access) -> Use {
+        Use { name: name.into(), at, how, access, receiver: Value::Unknown, arity: None, within: self.context.owner }
+    }
+
+    pub fn mention(&mut self, name: &str, at: usize, how: How) -> &mut Use {
         let access = if matches!(how, How::Import(_) | How::Module) { Access::Import } else { self.context.access };
-        self.uses.push(Use { name: name.into(), at, how, access, within: self.context.owner });
+        let mention = self.new_use(name, at, how, access);
+        self.uses.push_mut(mention)
+    }
+
+    fn is_qualifier(&self, name: &str, at: usize) -> bool {
+        matches!(self.text.as_bytes().get(at + name.len()..), Some([b'.', ..] | [b':', b':', ..]))
     }
 
     pub fn name(&mut self, name: &str, at: usize, lookup: Lookup) {
         if name == self.table.blank {
             return;
         }
-        let is_qualifier = matches!(self.text.as_bytes().get(at + name.len()..), Some([b'.', ..] | [b':', b':', ..]));
-        let access = if is_qualifier { Access::Qualifier } else { self.context.access };
-        let unresolved = Use { name: name.into(), at, how: How::Name(None), access, within: self.context.owner };
-        self.pending.push((unresolved, self.context.scope, lookup));
+        let access = if self.is_qualifier(name, at) { Access::Qualifier } else { self.context.access };
+        let Context { scope, sink, source, .. } = self.context;
+        self.pending.push(Pending {
+            mention: self.new_use(name, at, How::Name(None), access),
+            scope,
+            lookup,
+            sink,
+            source,
+        });
+    }
+
+    /// Says how many arguments the last bare name is called with.
+    pub fn count_arguments(&mut self, arity: Option<u8>) {
+        if let Some(last) = self.pending.last_mut() {
+            last.mention.arity = arity;
+        }
     }
 
     /// `of` is the source of the object, which is kept only if it is a plain path.
-    pub fn member(&mut self, name: &str, at: usize, of: &str, path: bool) {
+    pub fn member(&mut self, name: &str, at: usize, of: &str, path: bool) -> &mut Use {
         let plain = of.len() <= PATH_BYTES && of.chars().all(|c| is_word(c) || matches!(c, '.' | ':' | '$'));
-        self.mention(name, at, How::Member { of: if plain { of } else { "" }.into(), path });
+        self.pass(Holder::Use(Word::new(name, at)), self.context.sink, self.context.source);
+        let is_qualifier = self.is_qualifier(name, at);
+        let mention = self.mention(name, at, How::Member { of: if plain { of } else { "" }.into(), path });
+        if is_qualifier {
+            mention.access = Access::Qualifier;
+        }
+        mention
     }
 
     /// Code that no parser sees, such as a doctest or a quoted type.
@@ -255,8 +358,8 @@ impl<'a> Surveyor<'a> {
         for (at, word) in words(code) {
             self.name(word, span.start + at, Lookup::Type);
             if code[..at].ends_with(['.', '#', ':']) {
-                let is_path = self.table.has_macros && code[..at].ends_with("::");
-                self.member(word, span.start + at, qualifier(&code[..at]), is_path);
+                // With no parser to say what stands before it, that may be a module as well as an object.
+                self.member(word, span.start + at, qualifier(&code[..at]), true);
             }
         }
     }
@@ -334,15 +437,21 @@ impl<'a> Surveyor<'a> {
         for definition in self.definitions.iter().filter(|it| !is_local_variable(it)) {
             is_shared[definition.binding] = true;
         }
-        for (mention, scope, lookup) in std::mem::take(&mut self.pending) {
+        for Pending { mention, scope, lookup, sink, source } in std::mem::take(&mut self.pending) {
             self.resolve(&mention, scope, lookup, &mut bindings);
+            match bindings[..] {
+                [Some(local)] if is_local_variable(&self.definitions[local]) => {
+                    self.pass(Holder::Definition(local as u32), sink, source)
+                }
+                _ => self.pass(Holder::Use(Word::new(&mention.name, mention.at)), sink, source),
+            }
             for binding in bindings.drain(..) {
                 let is_local = binding.is_some_and(|binding| is_local_variable(&self.definitions[binding]));
                 if let Some(binding) = binding.filter(|&binding| is_local && !is_read[binding]) {
                     is_read[binding] = self.notes.get(&mention.at) != Some(&Access::Write);
                 }
-                let is_needed = mention.access == Access::Qualifier || binding.is_some_and(|it| is_shared[it]);
-                if !(is_brief && is_local) || is_needed {
+                let is_needed = || self.read.contains(&mention.at) || binding.is_some_and(|it| is_shared[it]);
+                if !(is_brief && is_local) || is_needed() {
                     self.uses.push(Use { name: mention.name.clone(), how: How::Name(binding), ..mention });
                 }
             }
@@ -353,6 +462,7 @@ impl<'a> Surveyor<'a> {
         for mention in self.uses.iter_mut().filter(|mention| mention.access != Access::Qualifier) {
             mention.access = self.notes.get(&mention.at).copied().unwrap_or(mention.access);
         }
+        self.flows.steps.sort_unstable();
         let is_ignored = |token: &Span| {
             ignored.get(ignored.partition_point(|it| it.end <= token.start)).is_some_and(|it| it.start <= token.start)
         };
@@ -366,6 +476,7 @@ impl<'a> Surveyor<'a> {
             definitions: self.definitions,
             exports: self.exports,
             uses: self.uses,
+            flows: self.flows,
             sites: self.sites,
             unreachable: self.unreachable,
             macro_calls: self.macro_calls,
@@ -375,32 +486,4 @@ impl<'a> Surveyor<'a> {
             parsed: true,
         }
     }
-}
-
-/// What can be known of a text without its grammar: its words and paths, each once.
-pub fn skim(text: &str, is_source: bool, detail: Detail) -> Survey {
-    static NO_LANGUAGE: std::sync::LazyLock<References> = std::sync::LazyLock::new(References::default);
-    let (mut surveyor, mut seen) = (Surveyor::with_table(text, &NO_LANGUAGE, detail), FxHashSet::default());
-    for (at, word) in words(text) {
-        let of = qualifier(&text[..at]);
-        if seen.insert((word, of)) {
-            surveyor.mention(word, at, if is_source { How::Unparsed } else { How::Text(of.into()) });
-        }
-        // In JSON, such as a notebook's, a line of code may start right after a `\n`.
-        if let Some(rest) = word.strip_prefix(['n', 'r', 't']).filter(|it| !it.is_empty())
-            && text[..at].ends_with('\\')
-            && seen.insert((rest, ""))
-        {
-            surveyor.mention(rest, at + 1, if is_source { How::Unparsed } else { How::Text("".into()) });
-        }
-    }
-    let offset = |part: &str| part.as_ptr() as usize - text.as_ptr() as usize;
-    for run in text.split(|c: char| !is_word(c) && !matches!(c, '.' | '/' | '-' | ':' | '@' | '~')) {
-        if (is_source || run.contains(['.', '/', ':'])) && run.len() <= PATH_BYTES && seen.insert((run, "/")) {
-            surveyor.mention(run, offset(run), How::Path);
-        }
-    }
-    // Whole lines, as indentation may matter.
-    let lines = text.lines().filter(|_| is_source).map(|line| offset(line)..offset(line) + line.len());
-    Survey { parsed: false, ..surveyor.finish(lines, Vec::new()) }
 }

@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args, global: &Global) -> Result<u8> {
     let root = global.root()?;
-    let settings = Settings::load(&root, &args.rewriting.with(args.flags))?;
+    let settings = Settings::load(&root, &args.rewriting.with(args.flags.clone()))?;
     let allowed =
         (!args.allowed_paths.is_empty()).then(|| PathSet::from_arguments(&root, &args.allowed_paths)).transpose()?;
     let mut gates = vec![if args.no_evidence { "--require-simplify" } else { "--require-evidence" }.to_owned()];
@@ -81,7 +81,16 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             Project { root: &root, settings: &settings, workers: &global.workers(), scope: None }.selected_checks()?
         }
     };
-    let flags = [(settings.whole_program, "--whole-program"), (settings.remove_own_tests, "--remove-own-tests")];
-    let program = flags.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()).collect();
+    let switches = [
+        (settings.whole_program, "--whole-program"),
+        (settings.application, "--application"),
+        (settings.remove_own_tests, "--remove-own-tests"),
+    ];
+    let mut program: Vec<_> =
+        switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, flag)| flag.to_owned()).collect();
+    program.extend(args.flags.dismiss.iter().map(|id| format!("--dismiss={id}")));
+    for report in args.flags.coverage.iter().filter_map(|path| std::path::absolute(path).ok()) {
+        program.push(format!("--coverage={}", report.display()));
+    }
     mcp::serve(Policy { root, checks, gates, trials, program, rewriting, common, is_brief: global.brief }).map(|()| 0)
 }

@@ -269,7 +269,9 @@ pub fn command(policy: &Policy, name: &str, input: JsonObject) -> Option<Result<
                 return Err("Give either a proposal, or the id of one from suggest.".to_owned());
             }
             let id = Vec::from_iter(it.id.map(|id| format!("--id={id}")));
-            let flags = [id, policy.gates.clone(), policy.trials.clone(), policy.program.clone()].concat();
+            // To `apply`, coverage would stand for what the tests run.
+            let program = policy.program.iter().filter(|flag| !flag.starts_with("--coverage=")).cloned().collect();
+            let flags = [id, policy.gates.clone(), policy.trials.clone(), program].concat();
             Ok(([words(&["apply", "--wait", mode, &validate]), flags].concat(), proposal))
         }),
         "undo" => read(input).map(|Nothing {}| (words(&["undo", "--wait"]), String::new())),

@@ -83,13 +83,29 @@ impl<'m, 'a> Manifest<'m, 'a> {
         let peers = LazyCell::new(|| self.peers());
         let (mut usages, mut seen) = (Vec::new(), HashSet::new());
         for dependency in self.declared.iter().filter(|it| seen.insert(&it.name)) {
-            let usage = match self.mention(&dependency.name, occurrences) {
+            let usage = match self.mention(&dependency.name, occurrences).or_else(|| self.heir(&dependency.name)) {
                 Some(place) => Usage::Named(place),
                 None => self.doubt(dependency, || &*peers).map_or(Usage::Unused, Usage::Possible),
             };
             usages.push((dependency.clone(), usage));
         }
         usages
+    }
+
+    /// A member of the workspace that takes the dependency from this manifest.
+    fn heir(&self, name: &str) -> Option<String> {
+        let is_member = |file: &&&File| self.format == Format::Cargo && Format::of(&file.path) == Some(Format::Cargo);
+        self.view.ordered.iter().filter(is_member).find_map(|file| {
+            let inherits = |it: &Dependency| it.name == name && file.survey.text[it.span.clone()].contains("workspace");
+            let entry = self.format.dependencies(&file.survey.text).into_iter().find(inherits)?;
+            let is_shared = || {
+                self.declared
+                    .iter()
+                    .any(|it| it.name == name && !self.file.survey.text[it.span.clone()].contains("workspace"))
+            };
+            (self.file.survey.text.contains("workspace.dependencies") && is_shared())
+                .then(|| file.place(entry.span.start))
+        })
     }
 
     fn folder(&self) -> &str {
@@ -107,10 +123,19 @@ impl<'m, 'a> Manifest<'m, 'a> {
         if self.format == Format::Cargo || self.is_python() {
             let plain = parts(name).collect::<Vec<_>>().join("_");
             let without_prefix = ["py", "lib"].iter().find_map(|prefix| plain.strip_prefix(prefix)).map(str::to_owned);
-            spellings.extend([name.replace('-', "_"), name.replace('-', ""), plain].into_iter().chain(without_prefix));
+            spellings.extend(
+                [name.replace('-', "_"), name.replace('-', "_").to_lowercase(), name.replace('-', ""), plain]
+                    .into_iter()
+                    .chain(without_prefix),
+            );
         }
-        if self.format == Format::Npm {
-            spellings.extend(self.programs(name));
+        match self.format {
+            Format::Npm => spellings.extend(self.programs(name)),
+            Format::Cargo => spellings.extend(self.view.project.cargo().library_names.get(name).cloned()),
+            Format::Pyproject | Format::Requirements => {
+                spellings.extend(self.view.project.distribution(&self.file.path, name).modules)
+            }
+            Format::GoMod => {}
         }
         if self.is_python() {
             spellings.extend(parts(name).map(str::to_owned));
@@ -229,7 +254,18 @@ impl<'m, 'a> Manifest<'m, 'a> {
         if let Some(framework) = self.frameworks.iter().find(|it| fits_any(&it.uses, name)) {
             return Some(format!("by the conventions of {}, it may be used without an import", framework.name));
         }
+        if let Some(framework) = self.frameworks.iter().find(|it| {
+            !it.loads.is_empty() && it.dependencies.first().is_some_and(|own| own == name) && self.is_built_by(it)
+        }) {
+            return Some(format!("{} loads the project's code", framework.name));
+        }
         let entry = &text[dependency.span.clone()];
+        if entry.contains('<')
+            && !entry.contains("python_version")
+            && (!entry.contains('>') || self.format == Format::Cargo)
+        {
+            return Some("it may be there to cap the version that another package gets".to_owned());
+        }
         let line_above = text[..dependency.span.start].lines().rev().find(|line| !line.trim().is_empty());
         let rest_of_line = text[dependency.span.end..].lines().next().unwrap_or_default();
         let has_comment = [entry, rest_of_line].iter().any(|it| it.contains(" #") || it.contains(" //"));
@@ -241,9 +277,15 @@ impl<'m, 'a> Manifest<'m, 'a> {
             (_, Ok(peers)) if peers.contains(name) => Some("another package has it as a peer".to_owned()),
             (Format::Npm, _) => self.npm_doubt(name, entry),
             (Format::Cargo, _) => self.cargo_doubt(dependency, entry),
-            (Format::Pyproject | Format::Requirements, _) => self.python_doubt(),
+            (Format::Pyproject | Format::Requirements, _) => self.installed_doubt(name).or_else(|| self.python_doubt()),
             (Format::GoMod, _) => None,
         }
+    }
+
+    fn is_built_by(&self, framework: &Framework) -> bool {
+        let is_loaded =
+            |file: &&File| file.exposure.entry.as_ref().is_some_and(|it| it.reason.contains(&framework.name));
+        self.view.ordered.iter().any(is_loaded)
     }
 
     fn npm_doubt(&self, name: &str, entry: &str) -> Option<String> {
@@ -322,6 +364,16 @@ impl<'m, 'a> Manifest<'m, 'a> {
         let (file, mention) =
             mentions.iter().find(|(file, it)| it.how == How::Macro || (file.table().has_macros && makes_code(file)))?;
         Some(file.place(mention.at))
+    }
+
+    /// What the installed packages say: it is a plugin, or an extra of another.
+    fn installed_doubt(&self, name: &str) -> Option<String> {
+        let installed = |name: &str| self.view.project.distribution(&self.file.path, name);
+        if installed(name).has_entry_points {
+            return Some("it offers a plugin or a program".to_owned());
+        }
+        let host = self.declared.iter().find(|it| installed(&it.name).extras.iter().any(|extra| extra == name))?;
+        Some(format!("{} uses it if it is installed", host.name))
     }
 
     /// A package's modules need not be called what it is.

@@ -1,28 +1,32 @@
-//! Who uses what, across the project. Files are searched for a name first, and parsed only if they mention it.
+//! Who uses what, across the project: one graph of files and definitions, and one traversal of it.
+//!
+//! `resolve` says what a name means, `links` makes the edges, and `reach` follows them. Files are searched for a name first,
+//! and parsed only if they mention it.
 
-mod dead;
+mod certainty;
 pub mod dependencies;
+mod effects;
 mod exposure;
-mod holds;
-mod interfaces;
-mod loading;
-mod matching;
-mod members;
+mod importers;
+mod links;
+mod marks;
 mod modules;
 mod occurrences;
-mod orphans;
 pub mod outline;
 pub mod own_tests;
 pub mod query;
-mod receivers;
+mod reach;
+mod resolve;
 mod search;
 pub mod stores;
+mod symbols;
+mod targets;
 pub mod twins;
-mod usage;
+mod users;
 pub mod why;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Mutex, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -33,17 +37,21 @@ use crate::project::packages::Project;
 use crate::project::scan::Workers;
 use crate::syntax::source::Detail;
 use crate::syntax::survey::{Definition, How, Kind, Level, Survey, Use, Visibility};
+use crate::syntax::tables::frameworks::Framework;
 use crate::syntax::tables::references::References;
 use crate::syntax::tables::reflection::Reflection;
 use crate::syntax::tables::{self, Language};
 
 pub use crate::base::paths::folder;
-pub use dead::Dead;
+pub use certainty::Doubt;
 pub use exposure::Exposure;
+pub use links::{Cause, Edge, Hold};
 pub use modules::module_name;
-pub use orphans::Orphan;
+pub use reach::{Reach, State};
+use resolve::hierarchy::Hierarchy;
 pub use search::{Index, Want};
-pub use usage::User;
+pub use symbols::{Symbol, SymbolId};
+pub use users::User;
 
 pub struct File {
     pub path: String,
@@ -59,8 +67,7 @@ pub struct File {
     family: Option<&'static Language>,
     module_path_length: usize,
     has_glob: bool,
-    /// Whether any of its uses is the start of a computed name.
-    has_prefix: bool,
+    nests: OnceLock<symbols::Nests>,
     is_kept: OnceLock<bool>,
     resolutions: OnceLock<FxHashMap<String, Resolution>>,
 }
@@ -80,22 +87,32 @@ pub struct View<'a> {
     pub project: &'a Project,
     pub settings: &'a Settings,
     workers: &'a Workers,
-    file_uses: OnceLock<modules::FileUses>,
-    loaders: OnceLock<Vec<loading::Loader>>,
-    /// The places that look members up by a name that they compute: the number of a file, and an offset.
-    lookups: OnceLock<Vec<(usize, usize)>>,
+    file_uses: OnceLock<importers::FileUses>,
+    /// By the address of a file, its number.
+    numbers: FxHashMap<usize, usize>,
+    /// By its number, the id of a file. Those of its definitions follow.
+    first_ids: Vec<u32>,
+    /// By the path without an extension, or that of the folder which the file stands for.
+    by_module_path: FxHashMap<&'a str, Vec<&'a File>>,
+    /// By the last part of that path.
+    by_module_name: FxHashMap<&'a str, Vec<&'a File>>,
+    /// By name, the entries of export lists that are no definitions.
+    listed_exports: FxHashMap<&'a str, Vec<(&'a File, &'a Definition)>>,
+    globs: resolve::Globs,
+    hierarchy: OnceLock<Hierarchy>,
+    links: OnceLock<links::Links>,
     /// The names in upper case that some file uses and does not bind.
     tags: OnceLock<Vec<String>>,
-    /// By path, the place that hands on the whole of that module.
-    exposures: Mutex<HashMap<String, Option<String>>>,
     /// By name, the uses that may reach out of their file.
     outward: FxHashMap<&'a str, Vec<(&'a File, &'a Use)>>,
-    /// Those of them that are the start of a computed name.
+    /// The first of them in each file that follows a dotted import.
+    after_imports: FxHashMap<&'a str, Vec<(&'a File, &'a Use)>>,
+    /// The uses that are the start of a computed name.
     prefixes: FxHashMap<&'a str, Vec<(&'a File, &'a Use)>>,
+    /// By name, the definitions that other files can use with no import.
+    ambient: FxHashMap<&'a str, Vec<Item<'a>>>,
     /// By name, all but local definitions, sorted by path.
     defined: FxHashMap<&'a str, Vec<Item<'a>>>,
-    /// By the last part of a base's name, the types that name it.
-    derived: FxHashMap<&'a str, Vec<Item<'a>>>,
 }
 
 /// The length and the first byte tell most names apart, which saves comparing their text.
@@ -119,7 +136,7 @@ impl File {
         if let Some(language) = self.language {
             exposure.narrow(&self.path, language, &mut self.survey);
         }
-        self.exposure = exposure;
+        (self.exposure, self.nests) = (exposure, OnceLock::new());
     }
 
     pub fn of_text(path: &str, language: Option<&'static Language>, text: &str, detail: Detail) -> File {
@@ -127,14 +144,14 @@ impl File {
         let mut survey = crate::graph::surveys::survey(path, language, &text::with_lf(text), detail);
         survey.uses.sort_unstable_by(|a, b| (name_order(&a.name), a.at).cmp(&(name_order(&b.name), b.at)));
         survey.shrink();
-        let has_glob = survey.definitions.iter().any(|it| it.name == "*");
+        let has_glob = survey.definitions.iter().chain(&survey.exports).any(|it| it.name == "*");
         let family = language.map(Language::family);
         let module_path_length = modules::module_path(path, family).len();
         File {
             full: (detail == Detail::Brief).then(OnceLock::new),
             family,
             module_path_length,
-            has_prefix: survey.uses.iter().any(Use::is_prefix),
+            nests: OnceLock::new(),
             has_test_path: tables::is_test_path(path),
             path: path.to_owned(),
             language,
@@ -176,23 +193,6 @@ impl File {
 
     pub fn family(&self) -> Option<&'static Language> {
         self.family
-    }
-
-    /// Keeps only the first use of each name, which is enough to keep code alive.
-    fn reduce_to_user(&mut self) {
-        let survey = &mut self.survey;
-        // Each mention of these may mean another variable, with another type.
-        let mut receivers = HashSet::new();
-        for mention in &survey.uses {
-            if let How::Member { of, .. } = &mention.how {
-                receivers.insert(of.clone());
-            }
-        }
-        survey.uses.dedup_by(|next, first| {
-            let is_plain = matches!(next.how, How::Name(_)) && !receivers.contains(&next.name);
-            is_plain && next.name == first.name && next.how == first.how && next.access == first.access
-        });
-        survey.shrink();
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
@@ -247,6 +247,19 @@ impl<'a> Item<'a> {
     }
 }
 
+/// Two versions of a file are different files.
+impl PartialEq for File {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl PartialEq for Item<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.file, other.file) && self.index == other.index
+    }
+}
+
 impl std::ops::Deref for Item<'_> {
     type Target = Definition;
 
@@ -264,44 +277,96 @@ impl<'a> View<'a> {
         files: impl Iterator<Item = &'a File>,
     ) -> Self {
         let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
-        let (mut outward, mut defined, mut derived) =
-            (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, Vec<_>>::default());
-        let mut prefixes = FxHashMap::<_, Vec<_>>::default();
-        for &file in files.values() {
-            for it in
-                file.survey.uses.iter().filter(|it| !matches!(it.how, How::Name(Some(_)) | How::Module | How::Path))
-            {
-                outward.entry(it.name.as_str()).or_default().push((file, it));
-                if it.is_prefix() {
-                    prefixes.entry(it.name.as_str()).or_default().push((file, it));
-                }
-            }
-            for item in file.items() {
-                if item.level != Level::Local {
-                    defined.entry(item.get().name.as_str()).or_default().push(item);
-                }
-                for base in &item.get().bases {
-                    derived.entry(paths::last_segment(base)).or_default().push(item);
-                }
-            }
-        }
-        let ordered = files.values().copied().collect();
-        View {
+        let mut view = View {
+            ordered: files.values().copied().collect(),
             files,
-            ordered,
             project,
             settings,
             workers,
-            loaders: OnceLock::new(),
-            lookups: OnceLock::new(),
-            tags: OnceLock::new(),
             file_uses: OnceLock::new(),
-            exposures: Mutex::default(),
-            outward,
-            prefixes,
-            defined,
-            derived,
+            numbers: FxHashMap::default(),
+            first_ids: vec![0],
+            by_module_path: FxHashMap::default(),
+            by_module_name: FxHashMap::default(),
+            listed_exports: FxHashMap::default(),
+            globs: resolve::Globs::default(),
+            hierarchy: OnceLock::new(),
+            links: OnceLock::new(),
+            tags: OnceLock::new(),
+            outward: FxHashMap::default(),
+            after_imports: FxHashMap::default(),
+            prefixes: FxHashMap::default(),
+            ambient: FxHashMap::default(),
+            defined: FxHashMap::default(),
+        };
+        for number in 0..view.ordered.len() {
+            view.add(number, view.ordered[number]);
         }
+        view
+    }
+
+    fn add(&mut self, number: usize, file: &'a File) {
+        self.numbers.insert(std::ptr::from_ref(file).addr(), number);
+        self.first_ids.push(self.first_ids[number] + 1 + file.survey.definitions.len() as u32);
+        if file.language.is_some() {
+            self.by_module_path.entry(file.as_module().module_path).or_default().push(file);
+            self.by_module_name.entry(module_name(file)).or_default().push(file);
+        }
+        for mention in &file.survey.uses {
+            match mention.how {
+                How::Name(Some(_)) | How::Module | How::Path => {}
+                How::Prefix(_) | How::Stem => self.prefixes.entry(&mention.name).or_default().push((file, mention)),
+                _ => self.outward.entry(&mention.name).or_default().push((file, mention)),
+            }
+        }
+        if file.table().imports_are_dotted {
+            self.add_qualifiers(file);
+        }
+        for item in file.items().filter(|it| it.level != Level::Local) {
+            self.defined.entry(&item.get().name).or_default().push(item);
+            if item.ambient && item.kind != Kind::Extension {
+                self.ambient.entry(&item.get().name).or_default().push(item);
+            }
+        }
+        for entry in file.survey.exports.iter().filter(|it| it.kind != Kind::Extension) {
+            self.listed_exports.entry(&entry.name).or_default().push((file, entry));
+        }
+    }
+
+    fn add_qualifiers(&mut self, file: &'a File) {
+        let is_whole = |it: &&Definition| it.import.as_ref().is_some_and(|it| it.name.is_none());
+        let modules: Vec<_> =
+            file.survey.definitions.iter().filter(is_whole).map(|it| it.name.as_str()).take(256).collect();
+        let mut last = None;
+        for mention in &file.survey.uses {
+            if let How::Member { of, .. } = &mention.how
+                && modules.contains(&of.split('.').next().unwrap_or_default())
+                && last.replace((&mention.name, of, mention.access)) != Some((&mention.name, of, mention.access))
+            {
+                self.after_imports.entry(&mention.name).or_default().push((file, mention));
+            }
+        }
+    }
+
+    fn hierarchy(&self) -> &Hierarchy {
+        self.hierarchy.get_or_init(|| Hierarchy::of(self))
+    }
+
+    /// Those that the project uses, for the language of `file`.
+    pub fn frameworks(&self, file: &File) -> impl Iterator<Item = &'a Framework> + use<'a> {
+        let (project, settings) = (self.project, self.settings);
+        let active = file.language.into_iter().flat_map(move |it| project.frameworks(&settings.frameworks, it));
+        active.map(|active| &active.framework)
+    }
+
+    /// The uses of a name after an import and a dot, as of `path` in `os.path`.
+    fn qualifiers(&self, name: &str) -> &[(&'a File, &'a Use)] {
+        self.after_imports.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The uses of a name that may reach out of their files.
+    fn mentions(&self, name: &str) -> &[(&'a File, &'a Use)] {
+        self.outward.get(name).map_or(&[], Vec::as_slice)
     }
 
     pub fn definitions(&self, name: &str) -> &[Item<'a>] {

@@ -1,6 +1,7 @@
 //! Whole tests, and the project code that each is about.
 
-use super::matching::Match;
+use super::resolve::{Meaning, Resolver};
+use super::targets::{Sight, Targets};
 use super::{File, Item, View};
 use crate::syntax::survey::{Access, How, Kind, Level, Part, Span, Use, covers};
 
@@ -41,10 +42,19 @@ pub fn tests_around(file: &File, at: usize) -> Vec<Span> {
     spans
 }
 
-impl<'a> View<'a> {
+/// What an import or an export stands for, and any other definition itself.
+fn passed_on<'a>(resolver: &Resolver<'a>, item: Item<'a>) -> Vec<Item<'a>> {
+    if !matches!(item.kind, Kind::Import | Kind::Export) {
+        return vec![item];
+    }
+    let ends = resolver.refuelled().behind(item.file, item.get()).into_iter();
+    ends.filter_map(|it| if let Meaning::Definition(end) = it { Some(end) } else { None }).collect()
+}
+
+impl View<'_> {
     /// The project's definitions that the test at `span` uses. `None` if it has helpers or fixtures, through which it
     /// may test anything.
-    fn subjects_of(&self, file: &File, span: &Span) -> Option<Vec<Item<'a>>> {
+    fn subjects_of<'s>(&'s self, file: &'s File, span: &Span) -> Option<Vec<Item<'s>>> {
         let is_fixture = |it: Item| {
             let head = it.owner().filter(|owner| covers(span, &owner.extent)).map_or(span.start, |owner| owner.at);
             it.kind == Kind::Parameter
@@ -82,18 +92,24 @@ impl<'a> View<'a> {
     }
 
     /// `None` if it may mean a helper of the tests.
-    fn add_meant(&self, file: &File, mention: &Use, subjects: &mut Vec<Item<'a>>) -> Option<()> {
+    fn add_meant<'s>(&'s self, file: &'s File, mention: &'s Use, subjects: &mut Vec<Item<'s>>) -> Option<()> {
         let is_code =
-            |it: &&Item| matches!(it.kind, Kind::Function | Kind::Type | Kind::Variable) && it.at != mention.at;
-        for &item in self.definitions(&mention.name).iter().filter(is_code) {
-            let meaning = self.refers_to(file, mention, item);
-            if meaning == Match::Certain && is_test_code(item.file, Some(item.index)) {
+            |it: &Item| matches!(it.kind, Kind::Function | Kind::Type | Kind::Variable) && it.level != Level::Local;
+        let resolver = Resolver::new(self, None);
+        let targets = Targets::of(&resolver, file, mention);
+        for item in targets.resolved.into_iter().flat_map(|it| passed_on(&resolver, it)).filter(is_code) {
+            if !is_test_code(item.file, Some(item.index)) {
+                subjects.push(item);
+            } else if item.file.path != file.path || item.at != mention.at {
                 return None;
             }
-            if meaning != Match::No && !is_test_code(item.file, Some(item.index)) {
-                subjects.push(item);
-            }
         }
+        let is_meant = |&item: &Item| {
+            targets.namesakes.is_some_and(|it| it.hold(item))
+                && !is_test_code(item.file, Some(item.index))
+                && Sight { view: self, file, mention, item }.is_clear()
+        };
+        subjects.extend(self.definitions(&mention.name).iter().copied().filter(is_code).filter(is_meant));
         Some(())
     }
 

@@ -1,11 +1,10 @@
 //! Who uses a name or a file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::matching::Doubt;
-use super::{File, Index, Item, User, Want};
+use super::{Doubt, File, Index, Item, User, Want};
 use crate::base::error::{Code, Refusal, Result, excerpt};
 use crate::syntax::survey::{Access, How, Kind, Level, Visibility};
 use crate::syntax::tables;
@@ -119,11 +118,20 @@ fn answer(index: &mut Index, is_meant: impl Fn(&Item) -> bool, target: Option<&s
         text: excerpt(user.source_line(), 200),
     };
     let is_listed = |user: &User| target.is_none_or(|path| user.file.path != path && user.is_certain());
-    let (members, others): (Vec<_>, Vec<_>) = items.iter().partition(|item| item.level == Level::Member);
-    let mut users: Vec<_> = others
-        .iter()
-        .flat_map(|item| view.users(*item))
-        .chain(view.users_of_namesakes(&members))
+    // Many types may have a member of the name, and a use that matches it by name is one of each.
+    let mut seen = HashMap::new();
+    let is_new = |user: &User| {
+        let was_certain = seen.get(&std::ptr::from_ref(user.mention)).copied();
+        let is_better = was_certain.is_none_or(|was_certain: bool| user.is_certain() && !was_certain);
+        if is_better {
+            seen.insert(std::ptr::from_ref(user.mention), user.is_certain());
+        }
+        is_better
+    };
+    let mut users: Vec<_> = view
+        .users_of_all(&items)
+        .into_iter()
+        .filter(is_new)
         .flat_map(with_imported)
         .filter(is_listed)
         .chain(importers)

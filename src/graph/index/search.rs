@@ -45,7 +45,6 @@ pub struct Index<'a> {
     workers: &'a Workers,
     files: BTreeMap<String, File>,
     absent: Absent,
-    reduces_tests: bool,
 }
 
 /// The tracked files that are not in the work tree. They use code like any other.
@@ -151,7 +150,7 @@ fn is_template(path: &str, text: &str) -> bool {
     Format::of(path).is_some()
         || text.lines().any(|line| {
             is_in_example ^= line.trim_start().starts_with("```");
-            let is_code = ["import ", "<script", "::", "<<< "].iter().any(|start| line.starts_with(start));
+            let is_code = ["import ", "<script", "::", "<<< ", "layout: "].iter().any(|start| line.starts_with(start));
             !is_in_example && (is_code || ["{{", "{%"].iter().any(|sign| line.contains(sign)))
         })
 }
@@ -174,7 +173,6 @@ impl<'a> Index<'a> {
             workers,
             files: BTreeMap::new(),
             absent: Absent::Unread(absent),
-            reduces_tests: false,
         }
     }
 
@@ -262,18 +260,13 @@ impl<'a> Index<'a> {
             }
             let mut file = File::of_text(&file.path, file.language, &text, Detail::Brief);
             file.expose(&self.project, self.settings);
-            if self.reduces_tests && file.has_test_path {
-                file.reduce_to_user();
-            }
             Some(file)
         });
         log::debug!("searched {} files, and parsed {}", pending.len(), files.len());
         self.files.extend(files.into_iter().map(|file| (file.path.clone(), file)));
     }
 
-    /// Parses the whole project. Tests are often half of it, and are kept only as users of the rest.
     pub fn load_all(&mut self) {
-        self.reduces_tests = !self.settings.remove_own_tests;
         self.load_paths(|_| true);
     }
 

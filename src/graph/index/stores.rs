@@ -66,9 +66,6 @@ impl View<'_> {
 
     /// Whether an export is used, but by no other file.
     pub fn is_used_only_at_home(&self, item: Item) -> bool {
-        if self.has_too_many_namesakes(item) {
-            return false;
-        }
         let mut users = self
             .users(item)
             .filter(|it| !std::ptr::eq(it.file, item.file) || !item.extent.contains(&it.mention.at))

@@ -1,16 +1,15 @@
 //! Why a definition or a file is alive: the shortest chain of uses from an entry point to it.
 
-use std::collections::{HashSet, VecDeque};
-
 use serde::Serialize;
 
 use super::dependencies::Usage;
+use super::links::Basis;
 use super::own_tests::is_test_code;
-use super::{File, Item, View, query};
+use super::{Edge, File, Item, Reach, State, Symbol, SymbolId, View, query};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::project::packages::manifest::Format;
 use crate::project::packaging::Audience;
-use crate::syntax::survey::{Kind, Level, Visibility};
+use crate::syntax::survey::{Level, Visibility};
 
 #[derive(Clone, Copy, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -39,6 +38,9 @@ pub struct Explanation {
     pub verdict: Verdict,
     /// What keeps the first step of the chain.
     pub rule: Option<String>,
+    /// The id of the doubt that alone keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<String>,
     /// From the entry point to the target.
     pub chain: Vec<Step>,
 }
@@ -49,31 +51,11 @@ pub struct Why {
     pub answers: Vec<Explanation>,
 }
 
-#[derive(Clone, Copy)]
-struct Node<'a> {
-    file: &'a File,
-    /// `None` for the file itself, with the code that runs when it is loaded.
-    index: Option<usize>,
-    at: usize,
-}
-
-impl<'a> Node<'a> {
-    fn of(item: Item<'a>) -> Node<'a> {
-        Node { file: item.file, index: Some(item.index), at: item.at }
-    }
-
-    /// The innermost definition around `at` that can be dead by itself.
-    fn around(file: &'a File, at: usize) -> Node<'a> {
-        let holds = |it: &Item| it.level != Level::Local && it.extent.contains(&at) && it.kind != Kind::Module;
-        Node { file, index: file.items().filter(holds).last().map(|it| it.index), at }
-    }
-
-    fn item(self) -> Option<Item<'a>> {
-        self.index.map(|index| Item { file: self.file, index })
-    }
-
-    fn step(self) -> Step {
-        Step { path: self.file.path.clone(), line: self.file.line(self.at), name: self.item().map(Item::qualified) }
+impl Step {
+    fn new(symbol: Symbol, at: Option<usize>) -> Step {
+        let (file, item) = (symbol.file(), symbol.item());
+        let line = file.line(at.or(item.map(|it| it.at)).unwrap_or(0));
+        Step { path: file.path.clone(), line, name: item.map(Item::qualified) }
     }
 }
 
@@ -81,14 +63,20 @@ impl<'a> View<'a> {
     /// `target` is a path from the root, or a name such as `Cart.total`.
     pub fn why(&self, target: &str) -> Result<Why> {
         let nodes = match self.files.get(target) {
-            Some(file) => vec![Node { file, index: None, at: 0 }],
+            Some(file) => vec![Symbol::File(file)],
             None => {
                 let name = target.replace("::", ".");
                 let named = self.definitions(name.rsplit('.').next().unwrap_or(&name)).iter();
-                named.filter(|item| query::is_called(item, &name)).map(|item| Node::of(*item)).collect()
+                named.filter(|item| query::is_called(item, &name)).copied().map(Symbol::Item).collect()
             }
         };
-        let mut answers: Vec<_> = nodes.into_iter().map(|node| self.explain(node)).collect();
+        let candidates: Vec<_> = self.ordered.iter().flat_map(|file| self.what_can_go(file)).collect();
+        let reach = |counts: &dyn Fn(&Edge) -> bool| Reach::of(self.links(), candidates.iter().copied(), counts);
+        let is_from_test =
+            |edge: &Edge| self.symbol(edge.from).is_some_and(|it| self.is_test(it)) && edge.basis != Basis::Contains;
+        let (without_tests, with_tests) = (reach(&|edge| !is_from_test(edge)), reach(&|_| true));
+        let mut answers: Vec<_> =
+            nodes.into_iter().filter_map(|it| self.explain(it, &without_tests, &with_tests)).collect();
         if answers.is_empty() {
             answers = self.explain_dependency(target);
         }
@@ -112,91 +100,102 @@ impl<'a> View<'a> {
                 };
                 let line = manifest.line(dependency.span.start);
                 let target = Step { path: manifest.path.clone(), line, name: Some(dependency.name) };
-                answers.push(Explanation { target, verdict, rule, chain: Vec::new() });
+                answers.push(Explanation { target, verdict, rule, doubt: None, chain: Vec::new() });
             }
         }
         answers
     }
 
-    fn explain(&self, target: Node<'a>) -> Explanation {
-        let is_test = |node: &Node| is_test_code(node.file, node.index) || self.settings.is_test(&node.file.path);
-        let (verdict, found) = match self.chain(target, |node| !is_test(node)) {
-            Some((rule, chain)) => (if chain.len() == 1 { Verdict::Kept } else { Verdict::Used }, Some((rule, chain))),
-            None => match self.chain(target, |_| true) {
-                Some(found) => (Verdict::TestOnly, Some(found)),
-                None => (Verdict::Dead, None),
-            },
-        };
-        let (rule, chain) = found.unzip();
-        Explanation { target: target.step(), verdict, rule, chain: chain.unwrap_or_default() }
+    fn what_can_go(&self, file: &'a File) -> Vec<SymbolId> {
+        let items =
+            file.items().filter(|it| it.holds_code() && !self.is_pinned(*it) && !it.is_marked()).map(Symbol::Item);
+        let symbols = items.chain(self.needs_import(file).then_some(Symbol::File(file)));
+        symbols.filter(|it| !self.is_test(*it)).filter_map(|it| self.symbol_id(it)).collect()
     }
 
-    /// A search by breadth, from `target` back through its users.
-    fn chain(&self, target: Node<'a>, is_allowed: impl Fn(&Node) -> bool) -> Option<(String, Vec<Step>)> {
-        let mut visited = vec![(target, None)];
-        let (mut seen, mut pending) = (HashSet::from([(&target.file.path, target.index)]), VecDeque::from([0]));
-        while let Some(number) = pending.pop_front() {
-            let node = visited[number].0;
-            if let Some(rule) = self.rule(node) {
-                let numbers = std::iter::successors(Some(number), |&number| visited[number].1);
-                return Some((rule, numbers.map(|number| visited[number].0.step()).collect()));
-            }
-            for user in self.keepers(node) {
-                if is_allowed(&user) && seen.insert((&user.file.path, user.index)) {
-                    pending.push_back(visited.len());
-                    visited.push((user, Some(number)));
+    fn is_test(&self, symbol: Symbol) -> bool {
+        is_test_code(symbol.file(), symbol.item().map(|it| it.index)) || self.settings.is_test(&symbol.file().path)
+    }
+
+    fn explain(&self, target: Symbol<'a>, without_tests: &Reach, with_tests: &Reach) -> Option<Explanation> {
+        let id = self.symbol_id(target)?;
+        let mut explanation = Explanation {
+            target: Step::new(target, None),
+            verdict: Verdict::Dead,
+            rule: None,
+            doubt: None,
+            chain: Vec::new(),
+        };
+        let is_for_tests = without_tests.is_dead(id) || self.is_test(target);
+        let reach = if is_for_tests { with_tests } else { without_tests };
+        if !reach.is_dead(id) {
+            (explanation.rule, explanation.chain) = self.chain(target, reach);
+            explanation.verdict = match explanation.chain.len() {
+                _ if is_for_tests => Verdict::TestOnly,
+                1 => Verdict::Kept,
+                _ => Verdict::Used,
+            };
+        }
+        if let State::Doubted(edge) = with_tests.state(id) {
+            explanation.doubt = edge.guess().map(|it| it.id.clone());
+        }
+        Some(explanation)
+    }
+
+    /// The way by which the traversal came to `target`, from the nearest symbol that stays by a rule.
+    fn chain(&self, target: Symbol<'a>, reach: &Reach) -> (Option<String>, Vec<Step>) {
+        let (mut chain, mut symbol) = (vec![Step::new(target, None)], target);
+        let mut way = self.symbol_id(target).and_then(|id| reach.way_to(id));
+        let mut rule = self.rule(target);
+        while let Some(edge) = way.filter(|_| rule.is_none()) {
+            way = reach.way_to(edge.from);
+            let is_at_home = self.symbol(edge.from).is_none_or(|it| std::ptr::eq(it.file(), symbol.file()));
+            if let Some(hold) = edge.hold.as_ref().filter(|_| edge.basis == Basis::Rule && is_at_home) {
+                rule = Some(hold.reason.clone());
+            } else if let Some(user) = self.symbol(edge.from) {
+                // An import or a local function is only a step on the way.
+                let is_passed = user.item().is_some_and(|it| it.import.is_some() || it.level == Level::Local);
+                if !is_passed {
+                    let at =
+                        self.user(edge).map(|it| it.mention.at).or_else(|| self.import_at(user.file(), symbol.file()));
+                    chain.push(Step::new(user, at));
+                    (symbol, rule) = (user, self.rule(user));
                 }
             }
         }
-        None
+        chain.reverse();
+        (rule, chain)
     }
 
-    /// What keeps it, whether or not anything uses it.
-    fn rule(&self, node: Node) -> Option<String> {
-        let file = node.file;
-        if is_test_code(file, node.index) || self.settings.is_test(&file.path) {
+    fn import_at(&self, from: &File, target: &File) -> Option<usize> {
+        self.importers(target).into_iter().find(|it| std::ptr::eq(it.file, from)).map(|it| it.mention.at)
+    }
+
+    /// What keeps it, whether or not any edge leads to it.
+    fn rule(&self, symbol: Symbol) -> Option<String> {
+        let file = symbol.file();
+        if self.is_test(symbol) {
             return Some("it is a test".to_owned());
         }
-        let entry = || file.exposure.entry.as_ref().map(|entry| format!("it is an entry point: {}", entry.reason));
-        let Some(item) = node.item() else {
-            return entry().or_else(|| match () {
-                _ if file.language.is_none() => Some("it is no source file, and a tool may read it".to_owned()),
-                _ if file.exposure.audience == Audience::Everyone => Some("it can be imported from outside".to_owned()),
-                _ if file.adds_types() => Some("it declares types for other files".to_owned()),
-                _ if file.may_be_script() => Some("it may be run as a script".to_owned()),
-                _ if file.imports().starts_build(self.project, file.as_module()) => {
-                    Some("a build starts at it".to_owned())
-                }
-                _ => (file.table().packages_are_folders).then(|| "it is built with its package".to_owned()),
-            });
+        let entry = file.exposure.entry.as_ref().map(|entry| format!("it is an entry point: {}", entry.reason));
+        let rule = match symbol.item() {
+            Some(item) if item.is_marked() => "a comment or an attribute says to keep it",
+            // A constructor is public, and still goes with its class.
+            Some(item)
+                if item.visibility == Visibility::Public
+                    && item.owner().is_none_or(|it| it.visibility == Visibility::Public) =>
+            {
+                return entry.or(Some("it is public API".to_owned()));
+            }
+            Some(_) => return None,
+            None if entry.is_some() => return entry,
+            None if file.language.is_none() => "it is no source file, and a tool may read it",
+            None if file.exposure.audience == Audience::Everyone => "it can be imported from outside",
+            None if file.imports().starts_build(self.project, file.as_module()) => "a build starts at it",
+            None if file.table().packages_are_folders => "it is built with its package",
+            None if !file.survey.parsed => "it does not parse",
+            None => return None,
         };
-        if item.is_marked() {
-            return Some("a comment or an attribute says to keep it".to_owned());
-        }
-        // A constructor is public, and still goes with its class.
-        if item.visibility == Visibility::Public && item.owner().is_none_or(|it| it.visibility == Visibility::Public) {
-            return entry().or_else(|| Some("it is public API".to_owned()));
-        }
-        self.implicit_use(item)
-    }
-
-    fn keepers(&self, node: Node<'a>) -> Vec<Node<'a>> {
-        let Some(item) = node.item() else {
-            let loaders = self.loaders_of(node.file).into_iter().map(|user| (user.file, user.mention.at));
-            return loaders
-                .chain(self.pattern_loader(node.file))
-                .map(|(file, at)| Node { file, index: None, at })
-                .collect();
-        };
-        let mut users: Vec<_> = self.users(item).collect();
-        users.sort_by_key(|user| !user.is_certain());
-        let mut keepers: Vec<_> = users.iter().map(|user| Node::around(user.file, user.mention.at)).collect();
-        if item.kind == Kind::Extension {
-            keepers
-                .extend(self.definitions(&item.name).iter().filter(|it| it.kind == Kind::Type).map(|it| Node::of(*it)));
-        } else if self.has_effect(item) || item.visibility == Visibility::Public {
-            keepers.push(item.owner().map_or(Node { index: None, ..node }, Node::of));
-        }
-        keepers
+        Some(rule.to_owned())
     }
 }

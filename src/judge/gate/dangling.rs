@@ -1,11 +1,12 @@
 //! `SIMPLIFY_DANGLING_REFERENCE`: nothing may go that is still used, whether or not a test would notice.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::{Ground, Objection};
 use crate::base::error::{Code, Refusal, Result, excerpt, listing};
 use crate::graph::index::own_tests::is_test_code;
-use crate::graph::index::{Item, User, View, folder};
+use crate::graph::index::{Cause, Hold, Item, Symbol, User, View, folder};
 use crate::judge::leftovers;
 use crate::judge::revision::Revision;
 use crate::project::packaging::Audience;
@@ -17,10 +18,20 @@ pub fn check(revisions: &[Revision], before: &View, after: &View) -> Result<()> 
 
 pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Objection> {
     let mut found = Vec::new();
+    // What holds a definition may go with it, as a loader goes with its plugins.
+    let dead = LazyCell::new(|| {
+        let deleted = revisions.iter().filter(|it| !it.new.exists).map(|it| Symbol::File(&it.old.file));
+        let removed: Vec<_> =
+            revisions.iter().flat_map(|it| it.old.lone_items()).map(Symbol::Item).chain(deleted).collect();
+        before.dead(&removed, |_, _| false).into_iter().filter_map(|it| before.symbol_id(it)).collect::<HashSet<_>>()
+    });
     for (revision, leftovers) in revisions.iter().zip(leftovers::of(revisions, before)) {
         let Revision { old, new } = revision;
         if !new.exists {
-            found.extend(refuse(&old.file.path, after.dependants(&old.file)));
+            let (certain, doubtful): (Vec<_>, Vec<_>) = after.dependants(&old.file).partition(User::is_certain);
+            let possible =
+                || Some(Objection { ground: Ground::Possible, ..refuse(&old.file.path, doubtful.into_iter())? });
+            found.extend(refuse(&old.file.path, certain.into_iter()).or_else(possible));
         }
         if leftovers.is_orphan {
             continue;
@@ -28,7 +39,13 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
         for item in leftovers::unexported(revision) {
             let what = format!("the export `{}` ({})", item.name, old.file.place(item.at));
             let importers = after.users(item).filter(|user| user.is_certain() && user.file.path != old.file.path);
-            found.extend(refuse(&what, importers).or_else(|| Some(presume(&what, item, before.outside_use(item)?))));
+            found.extend(refuse(&what, importers).or_else(|| {
+                Some(presume(
+                    &what,
+                    item,
+                    before.holds(item).find(|it| it.cause == Cause::Outside || it.cause == Cause::Pattern)?,
+                ))
+            }));
         }
         let names: HashSet<_> = new.file.items().filter(|it| it.kind != Kind::Extension).map(Item::qualified).collect();
         let is_exported =
@@ -59,27 +76,40 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
                 found.push(objection);
                 continue;
             }
-            // A method that the project itself called is its own helper, whatever the base class.
-            let inherited = || {
-                before.outside_use(item).filter(|_| {
-                    item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none())
-                })
-            };
             // The gate on tests speaks for those.
             if is_test_code(item.file, Some(item.index)) {
                 continue;
             }
-            found.extend(before.unseen_caller(item).or_else(inherited).map(|caller| presume(&what, item, caller)));
+            // A method that the project itself called is its own helper, whatever the base class.
+            let is_unnamed =
+                || item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none());
+            let counts = |hold: &&Hold| match hold.cause {
+                Cause::Caller => item.level != Level::Local,
+                // The compiler notices the one, and the gate on evidence the other.
+                Cause::Interface | Cause::Effect => false,
+                Cause::Outside | Cause::Pattern | Cause::Script | Cause::NoEntryPoint => is_unnamed(),
+            };
+            let hold = before.holds(item).filter(counts).min_by_key(|hold| hold.guess.is_some());
+            if let Some(hold) = hold
+                && !before.id(item).is_some_and(|id| dead.contains(&id))
+            {
+                found.push(presume(&what, item, hold));
+            }
         }
     }
     found
 }
 
-fn presume(what: &str, item: Item, caller: String) -> Objection {
-    let hint = "Keep it: code that bridge cannot see may call it. If you know that none does, remove it without --require-simplify.";
-    let refusal = Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {caller}"), hint);
-    let is_guess =
-        item.file.exposure.audience == Audience::Nobody && item.level == Level::Member && item.marks.is_empty();
+fn presume(what: &str, item: Item, hold: &Hold) -> Objection {
+    let way_out = match &hold.guess {
+        Some(guess) => format!("pass --dismiss {}", guess.id),
+        None => "remove it without --require-simplify".to_owned(),
+    };
+    let hint = format!("Keep it: code that bridge cannot see may call it. If you know that none does, {way_out}.");
+    let refusal =
+        Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {}", hold.reason), hint);
+    let is_internal = item.file.exposure.audience != Audience::Everyone;
+    let is_guess = is_internal && (hold.guess.is_some() || (item.level == Level::Member && item.marks.is_empty()));
     let ground = if is_guess { Ground::Possible } else { Ground::Presumed };
     Objection { path: item.file.path.clone(), line: item.line(), refusal, ground }
 }

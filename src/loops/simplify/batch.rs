@@ -14,7 +14,7 @@ use crate::base::error::{Code, Refusal, Result, excerpt, json_name, listing};
 use crate::base::text::sha256;
 use crate::graph::index::Index;
 use crate::judge::gate::behaviour::Fault;
-use crate::propose::suggest::{self, Finding, Overview, Removed, Rewrites, Suggester, WholeProgram};
+use crate::propose::suggest::{self, Finding, Overview, Removed, Rewrites, Suggester, Wider};
 use crate::store::change::drifted;
 use crate::store::ledger::session::Entry;
 
@@ -62,7 +62,8 @@ pub fn preview(run: &mut Run) -> Result<()> {
     let index = load(run)?;
     let rewrites = if run.settings.rewrite { Rewrites::All } else { Rewrites::None };
     let suggester = Suggester::new(run.root, run.settings, run.workers, &index, run.options.surface.as_ref())
-        .with_rewrites(rewrites);
+        .with_rewrites(rewrites)
+        .explaining();
     suggester.check_assumptions()?;
     if run.options.fixers {
         (run.notify)("a preview runs no linter, so it shows none of their fixes");
@@ -77,9 +78,19 @@ pub fn preview(run: &mut Run) -> Result<()> {
     }
     run.summary.removed = Removed::all(&findings);
     run.summary.overview = Overview::of(&run.summary.removed);
+    run.summary.doubts = suggester.doubts();
+    suggester.idle_dismissals().iter().for_each(|warning| (run.notify)(warning));
     drop(suggester);
-    run.summary.whole_program = WholeProgram::of(run.root, index, run.workers, run.options.surface.as_ref(), &known);
+    note_wider(run, index, &known);
     Ok(())
+}
+
+/// Says what wider settings would find. `known` is what these do.
+fn note_wider(run: &mut Run, index: Index, known: &Overview) {
+    let wider = Wider::of(run.root, index, run.workers, run.options.surface.as_ref(), known);
+    run.summary.whole_program = wider.whole_program;
+    run.summary.doubts.extend(wider.library);
+    run.summary.doubts.sort_by_key(|it| std::cmp::Reverse(it.lines));
 }
 
 fn hash_of(run: &Run, path: &str) -> Option<String> {
@@ -90,7 +101,8 @@ fn hash_of(run: &Run, path: &str) -> Option<String> {
 pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
     let index = load(run)?;
     let surface = run.options.surface.as_ref();
-    let mut suggester = Suggester::new(run.root, run.settings, run.workers, &index, surface).with_formatter();
+    let mut suggester =
+        Suggester::new(run.root, run.settings, run.workers, &index, surface).with_formatter().explaining();
     if run.summary.rounds == 0 {
         suggester.check_assumptions()?;
     }
@@ -101,8 +113,11 @@ pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
     // Dead code goes first, and in rounds of its own: it needs no comparison, and a reviewer reads it differently.
     let command = run.job.tester.command();
     let mut findings = suggester.acceptable(command.as_deref());
+    if run.summary.rounds == 0 {
+        suggester.idle_dismissals().iter().for_each(|warning| (run.notify)(warning));
+    }
     let known = Overview::of(&Removed::all(&findings));
-    run.choose(&suggester, &mut findings)?;
+    run.choose_confirmed(&suggester, &mut findings)?;
     if findings.is_empty() && run.settings.rewrite {
         findings = suggester.rewrites(command.as_deref());
         run.choose(&suggester, &mut findings)?;
@@ -123,8 +138,9 @@ pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
                 ));
             }
         }
+        run.summary.doubts = suggester.doubts();
         drop(suggester);
-        run.summary.whole_program = WholeProgram::of(run.root, index, run.workers, surface, &known);
+        note_wider(run, index, &known);
         return Ok(None);
     };
     run.job.options = if first.is_rewrite() { run.rewrite_gates } else { run.gates };
@@ -284,6 +300,10 @@ impl<'a, 's> Search<'_, 'a, 's> {
             entry.files_touched.clone_from(&report.files_touched);
             entry.proposal_summary = listing(&removed);
             entry.more.insert("removed".to_owned(), json!(removed));
+            let confirmed: Vec<_> = self.accepted.iter().map(|finding| &finding.confirmed_by).collect();
+            if confirmed.iter().any(|tools| !tools.is_empty()) {
+                entry.more.insert("confirmedBy".to_owned(), json!(confirmed));
+            }
             let subject = match (self.run.options.commit_by, self.accepted.first()) {
                 (CommitBy::Kind, Some(first)) if first.is_rewrite() => {
                     Some(format!("Rewrite live code: {}", json_name(&first.reason)))

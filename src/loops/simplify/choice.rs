@@ -72,6 +72,13 @@ impl Selector {
 impl Run<'_> {
     /// Leaves the findings that the next round tries.
     pub(super) fn choose(&mut self, suggester: &Suggester, findings: &mut Vec<Finding>) -> Result<()> {
+        self.choose_all(suggester, findings)?;
+        self.options.commit_by.narrow(findings);
+        Ok(())
+    }
+
+    /// Leaves the findings that this round or a later one may try.
+    pub(super) fn choose_all(&mut self, suggester: &Suggester, findings: &mut Vec<Finding>) -> Result<()> {
         self.select(
             findings,
             &self.session.rounds.iter().flat_map(|it| it.rejected("id")).map(str::to_owned).collect(),
@@ -85,9 +92,7 @@ impl Run<'_> {
         if findings.iter().any(Finding::is_rewrite) {
             crate::propose::suggest::keep_apart_from(0, findings);
         }
-        self.ask_about(suggester, findings)?;
-        self.options.commit_by.narrow(findings);
-        Ok(())
+        self.ask_about(suggester, findings)
     }
 
     /// Refuses an id of `--only` that none of `findings` has.

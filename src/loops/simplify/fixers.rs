@@ -6,32 +6,15 @@ use crate::base::exec::{self, interrupt};
 use crate::base::{paths, text};
 use crate::graph::index::Index;
 use crate::project::commands::{self, tools};
-use crate::project::packages::Project;
 use crate::propose::suggest::Fixed;
 use crate::syntax::tables;
-use crate::syntax::tables::table::Fixer;
-
-/// The outermost folders that hold one of the linter's files.
-fn folders<'p>(project: &'p Project, fixer: &Fixer) -> Vec<&'p str> {
-    let is_its_file =
-        |path: &&str| fixer.files.iter().any(|name| name == paths::file_name(path)) && !tables::is_test_path(path);
-    let all: Vec<_> = project.starting_with("").filter(is_its_file).map(paths::folder).collect();
-    let mut outermost: Vec<_> = all
-        .iter()
-        .copied()
-        .filter(|it| !all.iter().any(|outer| outer != it && paths::below(it, outer).is_some()))
-        .collect();
-    outermost.sort_unstable();
-    outermost.dedup();
-    outermost
-}
 
 pub fn fixes(run: &mut Run, index: &Index) -> Result<Vec<Fixed>> {
     let (mut fixes, mut has_run) = (Vec::new(), false);
     for language in tables::ALL.iter() {
         let files: Vec<_> = index.files().filter(|file| file.family() == Some(language)).collect();
         for fixer in language.table.cutting.fixers.iter().filter(|_| !files.is_empty()) {
-            let mut folders = folders(&index.project, fixer);
+            let mut folders = tools::folders(&index.project, &fixer.files);
             if folders.is_empty() && fixer.runs_anywhere {
                 folders.push("");
             }

@@ -8,6 +8,7 @@ mod commit;
 mod fixers;
 mod summary;
 mod trial;
+mod witnesses;
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -25,7 +26,7 @@ use crate::graph::index::Index;
 use crate::judge::gate::metric::Totals;
 use crate::project::config::{Flags, PathSet, Settings, Simpler};
 use crate::project::scan::Workers;
-use crate::propose::suggest::{Overview, Removed};
+use crate::propose::suggest::{Doubt, Overview, Removed};
 use crate::store::ledger::session::{Entry, Header, Session};
 use crate::store::repository::Checkout;
 use crate::store::{scratch, txn};
@@ -69,6 +70,10 @@ pub struct Options {
     /// If there are any, only the findings that one of them selects are taken.
     pub only: Vec<Selector>,
     pub ask: Option<Ask>,
+    /// Asks whether a doubt keeps nothing.
+    pub ask_about_doubt: Option<fn(&Doubt) -> Answer>,
+    /// Have compilers and tests confirm dead code.
+    pub confirm: bool,
     pub accept_gaps: Vec<String>,
     pub lab: scratch::Options,
 }
@@ -99,6 +104,10 @@ struct Run<'a> {
     /// The metrics of each touched file before the run first changed it.
     originals: BTreeMap<String, Totals>,
     answers: choice::Answers,
+    /// The ids of the findings that a compiler or a test has spoken against in this run.
+    unconfirmed: HashSet<String>,
+    /// By the ids of the others, the tools that have agreed.
+    confirmed: BTreeMap<String, Vec<String>>,
     /// The findings of the change that is about to be written.
     pending: Vec<Removed>,
 }
@@ -122,6 +131,7 @@ pub fn run(root: &Root, options: &Options, workers: &Workers, notify: Notify) ->
 }
 
 fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, summary: &mut Summary) -> Result<()> {
+    witnesses::ask_about_doubts(root, options, workers)?;
     let (settings, session) = (&Settings::load(root, &options.flags)?, Session::open(root)?);
     options.agent.iter().try_for_each(Agent::check)?;
     if session.damaged_lines > 0 {
@@ -163,6 +173,8 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         untracked: HashSet::new(),
         originals: BTreeMap::new(),
         answers: choice::Answers::default(),
+        unconfirmed: HashSet::new(),
+        confirmed: BTreeMap::new(),
         pending: Vec::new(),
     };
     let Some(checkout) = &checkout else { return run.preview() };

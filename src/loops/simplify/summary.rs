@@ -10,7 +10,7 @@ use crate::engine::Failure;
 use crate::engine::verify::Verdict;
 use crate::judge::gate::metric::Totals;
 use crate::loops::agent::Usage;
-use crate::propose::suggest::{Overview, Removed, WholeProgram};
+use crate::propose::suggest::{Doubt, Overview, Removed, WholeProgram};
 use crate::store::ledger::session::Entry;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -82,6 +82,8 @@ pub struct Summary {
     pub removed: Vec<Removed>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_program: Option<WholeProgram>,
+    /// What only a guess keeps, once nothing else is left or in a preview.
+    pub doubts: Vec<Doubt>,
     #[serde(flatten)]
     pub failure: Failure,
 }

@@ -3,6 +3,8 @@
 use super::is_installed;
 use crate::base::root::Root;
 use crate::base::{exec, paths};
+use crate::project::packages::Project;
+use crate::syntax::tables;
 
 const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", ".venv/bin", "venv/bin"];
 
@@ -22,4 +24,19 @@ pub fn located(root: &Root, path: &str, command: &str) -> Option<String> {
     };
     let start = program.as_ptr() as usize - command.as_ptr() as usize;
     Some([&command[..start], &exec::quote(found), &command[start + program.len()..]].concat())
+}
+
+/// The outermost folders that hold one of a tool's files.
+pub fn folders<'p>(project: &'p Project, files: &[String]) -> Vec<&'p str> {
+    let is_its_file =
+        |path: &&str| files.iter().any(|name| name == paths::file_name(path)) && !tables::is_test_path(path);
+    let all: Vec<_> = project.starting_with("").filter(is_its_file).map(paths::folder).collect();
+    let mut outermost: Vec<_> = all
+        .iter()
+        .copied()
+        .filter(|it| !all.iter().any(|outer| outer != it && paths::below(it, outer).is_some()))
+        .collect();
+    outermost.sort_unstable();
+    outermost.dedup();
+    outermost
 }

@@ -1,12 +1,15 @@
 //! `bridge.toml`, over `overnight.yaml`, over detection.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::PathSet;
+use super::coverage::Coverage;
 use super::overnight::Overnight;
 use crate::base::error::{Code, Refusal, Result, did_you_mean};
 use crate::base::root::Root;
@@ -16,6 +19,8 @@ use crate::syntax::tables;
 use crate::syntax::tables::frameworks::Framework;
 
 pub const SETTINGS_FILES: [&str; 2] = ["bridge.toml", "overnight.yaml"];
+/// The id of the doubt that the project may be a library. To dismiss it is to set `application`.
+pub const LIBRARY_DOUBT: &str = "library";
 const VERSION: u32 = 1;
 const DEFAULT_TIMEOUT_MS: u64 = 600_000;
 const DEFAULT_WORKSPACE_MB: u32 = 20 << 10;
@@ -67,6 +72,12 @@ pub struct BridgeToml {
     accept_gaps: Option<OneOrMore>,
     /// Infer entry points and public API from the manifests, and take all else for internal.
     whole_program: bool,
+    /// Nobody imports this project, so all that its entry points do not reach can go.
+    application: bool,
+    /// The ids of doubts that keep nothing.
+    dismiss: Option<OneOrMore>,
+    /// LCOV files of what ran in production. What they hit is alive.
+    coverage: Option<OneOrMore>,
     /// Let code that only tests use go, with the tests that exist only for it.
     remove_own_tests: bool,
     /// Also apply the rules that rewrite live code, each behind the behaviour gate.
@@ -108,6 +119,15 @@ pub struct Flags {
     /// Infer entry points and public API from the manifests, and take all else for internal
     #[arg(long)]
     pub whole_program: bool,
+    /// Nobody imports this project, so all that its entry points do not reach can go
+    #[arg(long)]
+    pub application: bool,
+    /// This doubt keeps nothing; `bridge suggest` lists them. Can be repeated
+    #[arg(long, value_name = "ID")]
+    pub dismiss: Vec<String>,
+    /// An LCOV file; what it hits is alive. For `apply` it is also what the tests run, and implies --require-evidence
+    #[arg(long, value_name = "FILE")]
+    pub coverage: Vec<PathBuf>,
     /// Let code that only tests use go, with the tests that exist only for it
     #[arg(long)]
     pub remove_own_tests: bool,
@@ -133,7 +153,12 @@ pub struct Settings {
     pub in_place: bool,
     pub workspace_bytes: u64,
     pub accept_gaps: Vec<String>,
+    /// `application` implies it.
     pub whole_program: bool,
+    pub application: bool,
+    /// The ids of the doubts that keep nothing.
+    pub dismissed: Vec<String>,
+    pub coverage: Coverage,
     pub remove_own_tests: bool,
     pub rewrite: bool,
     /// The flags that the user says are decided.
@@ -161,8 +186,17 @@ impl Settings {
         for framework in &own.frameworks {
             framework.check().map_err(|cause| invalid(toml_name, &cause))?;
         }
+        let list = |entries: Option<OneOrMore>| entries.map(OneOrMore::list).unwrap_or_default();
+        let reports = list(own.coverage).into_iter().map(|path| root.path.join(path)).chain(flags.coverage.clone());
+        let dismissed: Vec<_> =
+            list(own.dismiss).iter().chain(&flags.dismiss).map(|id| id.to_ascii_lowercase()).collect();
+        let application = own.application || flags.application || dismissed.iter().any(|id| id == LIBRARY_DOUBT);
+        let whole_program = own.whole_program || flags.whole_program || application;
         Ok(Settings {
-            whole_program: own.whole_program || flags.whole_program,
+            whole_program,
+            application,
+            dismissed,
+            coverage: Coverage::read(reports)?,
             remove_own_tests: own.remove_own_tests || flags.remove_own_tests,
             rewrite: own.rewrite || flags.rewrite,
             assumptions: flags.assumptions.clone(),
@@ -213,6 +247,34 @@ impl Settings {
         };
         commands.into_iter().filter(|command| !command.trim().is_empty()).map(|command| (command, name)).collect()
     }
+}
+
+/// Adds `id` to `dismiss` in `bridge.toml`, and leaves the rest of that file as it is.
+pub fn write_dismissal(root: &Root, id: &str) -> Result<()> {
+    let name = SETTINGS_FILES[0];
+    let old = read(root, name)?;
+    let mut document: toml_edit::DocumentMut = old.parse().map_err(|error| invalid(name, &format!("{error}")))?;
+    if id == LIBRARY_DOUBT {
+        document["application"] = toml_edit::value(true);
+    } else if let Some(list) = document.get_mut("dismiss").and_then(toml_edit::Item::as_array_mut) {
+        list.push(id);
+    } else {
+        let earlier = document.get("dismiss").and_then(toml_edit::Item::as_str).map(str::to_owned);
+        document["dismiss"] = toml_edit::value(toml_edit::Array::from_iter(earlier.as_deref().into_iter().chain([id])));
+    }
+    let new = text::with_lf(&document.to_string()).replace('\n', if old.contains("\r\n") { "\r\n" } else { "\n" });
+    let path = root.path.join(name);
+    let path = path.canonicalize().unwrap_or(path);
+    // A crash must leave the old settings or the new ones.
+    let write = || {
+        let mut temp = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&root.path))?;
+        temp.write_all(new.as_bytes())?;
+        temp.as_file()
+            .set_permissions(fs::metadata(&path).map_or(fs::Permissions::from_mode(0o644), |it| it.permissions()))?;
+        temp.as_file().sync_all()?;
+        temp.persist(&path).map(drop).map_err(std::io::Error::from)
+    };
+    write().map_err(|error| Refusal::unwritable(&path, error))
 }
 
 fn default_search_inputs() -> u32 {

@@ -182,6 +182,12 @@ impl Imports for JavaScript {
         {
             return true;
         }
+        // Each package has aliases of its own.
+        let package =
+            |path| project.node().around(path).find(|it| it.name.is_some() || it.is_private).map(|it| &it.folder);
+        if package(from.path).is_some_and(|folder| paths::below(target.path, folder).is_none()) {
+            return false;
+        }
         let tail = match specifier.split_once('/') {
             Some((alias, rest)) if alias.is_empty() || alias.starts_with(['@', '~', '#', '$']) => rest,
             _ => specifier,

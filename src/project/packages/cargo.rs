@@ -1,6 +1,6 @@
 //! A project's crates, and what must be known of their modules before any file is parsed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
@@ -10,13 +10,19 @@ use crate::base::paths;
 use crate::syntax::rust::lexed;
 
 const TARGET_LISTS: [&str; 4] = ["bin", "test", "example", "bench"];
+const DEPENDENCY_LISTS: [&str; 4] =
+    ["/dependencies", "/dev-dependencies", "/build-dependencies", "/workspace/dependencies"];
 
 pub struct Crates {
     /// The crate roots that a `Cargo.toml` names by their path.
     pub roots: HashSet<String>,
     pub mounts: Vec<Mount>,
-    /// What paths into the project's own crates start with.
-    pub names: HashSet<String>,
+    /// The roots of the project's own libraries, by what paths into them start with.
+    pub libraries: HashMap<String, String>,
+    /// By package, the name of its library where that is another.
+    pub library_names: HashMap<String, String>,
+    /// What paths into other people's crates start with.
+    pub outside: HashSet<String>,
     /// Those that hold a `Cargo.toml`.
     folders: FxHashSet<String>,
     modules: OnceLock<Modules>,
@@ -64,10 +70,37 @@ impl Modules {
 
 impl Crates {
     pub(super) fn read(project: &Project) -> Crates {
-        let name = |path| Some(project.read_toml(path)?["package"]["name"].as_str()?.replace('-', "_"));
-        let names = project.named("Cargo.toml").filter_map(name).collect();
+        let (mut libraries, mut outside, mut own) = (HashMap::new(), HashSet::new(), HashSet::new());
+        let mut library_names = HashMap::new();
+        for path in project.named("Cargo.toml") {
+            let Some(manifest) = project.read_toml(path) else { continue };
+            if let Some(name) = manifest["lib"]["name"].as_str().or(manifest["package"]["name"].as_str()) {
+                let root = manifest["lib"]["path"].as_str().unwrap_or("src/lib.rs");
+                libraries.insert(name.replace('-', "_"), paths::join(paths::folder(path), root));
+            }
+            if let Some((package, library)) = manifest["package"]["name"].as_str().zip(manifest["lib"]["name"].as_str())
+            {
+                library_names.insert(package.to_owned(), library.to_owned());
+            }
+            for list in DEPENDENCY_LISTS.iter().filter_map(|list| manifest.pointer(list)?.as_object()) {
+                for (name, source) in list {
+                    // One that is renamed may be the project's own too.
+                    let is_outside = source["path"].is_null() && source["package"].is_null();
+                    if is_outside { &mut outside } else { &mut own }.insert(name.replace('-', "_"));
+                }
+            }
+        }
+        outside.retain(|name| !own.contains(name));
         let folders = project.named("Cargo.toml").map(|path| paths::folder(path).to_owned()).collect();
-        Crates { roots: roots(project), mounts: mounts(project), names, folders, modules: OnceLock::new() }
+        Crates {
+            roots: roots(project),
+            mounts: mounts(project),
+            libraries,
+            library_names,
+            outside,
+            folders,
+            modules: OnceLock::new(),
+        }
     }
 
     pub fn modules(&self, project: &Project) -> &Modules {

@@ -128,7 +128,7 @@ fn keyed(list: &DeTable, text: &str, is_for_development: bool, found: &mut Vec<D
 fn in_cargo_toml(manifest: &DeTable, text: &str) -> Vec<Dependency> {
     let targets = table(manifest, "target").into_iter().flatten().filter_map(|(_, it)| it.get_ref().as_table());
     let mut found = Vec::new();
-    for parent in targets.chain([manifest]) {
+    for parent in targets.chain([manifest]).chain(table(manifest, "workspace")) {
         for key in CARGO_LISTS {
             if let Some(list) = table(parent, key) {
                 keyed(list, text, key.starts_with("dev"), &mut found);
@@ -139,7 +139,7 @@ fn in_cargo_toml(manifest: &DeTable, text: &str) -> Vec<Dependency> {
 }
 
 /// `flask-login` for `Flask_Login[extra]>=1`. `None` for an option, a path or a URL.
-fn distribution(requirement: &str) -> Option<String> {
+pub(super) fn distribution(requirement: &str) -> Option<String> {
     let length = requirement.find(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)).unwrap_or(requirement.len());
     let (name, rest) = requirement.split_at(length);
     let is_name = name.starts_with(char::is_alphanumeric) && !rest.starts_with(['+', ':', '/']);

@@ -37,6 +37,9 @@ pub fn cargo_toml(text: &str, goes: Goes) -> Option<String> {
         }
     };
     remove_from(manifest.as_item_mut());
+    if let Some(workspace) = manifest.get_mut("workspace") {
+        remove_from(workspace);
+    }
     if let Some(targets) = table(manifest.as_item_mut(), &["target"]) {
         targets.iter_mut().for_each(|(_, target)| remove_from(target));
     }

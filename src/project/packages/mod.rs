@@ -5,6 +5,7 @@
 pub mod cargo;
 pub mod frameworks;
 pub mod go;
+pub mod installed;
 pub mod locks;
 pub mod manifest;
 mod manifest_edits;
@@ -14,7 +15,8 @@ mod resolver;
 mod submodules;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -37,6 +39,8 @@ pub struct Project {
     broken_manifests: OnceLock<Vec<String>>,
     missing_submodules: OnceLock<Vec<submodules::Missing>>,
     answers: Mutex<HashMap<String, Option<bool>>>,
+    /// By the folder of an installed package.
+    installed: Mutex<HashMap<PathBuf, Option<Arc<installed::Words>>>>,
 }
 
 impl Project {

@@ -155,6 +155,11 @@ impl Packages {
         self.by_name.get(name).into_iter().flatten().filter_map(|folder| self.at(folder))
     }
 
+    /// Whether a package of the project depends on this one.
+    pub fn is_needed(&self, name: &str) -> bool {
+        self.by_folder.values().any(|it| it.dependencies.contains(name))
+    }
+
     /// From the inside out.
     pub fn around<'a>(&'a self, path: &'a str) -> impl Iterator<Item = &'a Package> {
         paths::folders_around(path).filter_map(|folder| self.at(folder))

@@ -17,6 +17,8 @@ const ROOT_KEYS: [&str; 5] = [
 pub struct Modules {
     /// By dotted name. Several roots may hold one name.
     files: HashMap<String, Vec<String>>,
+    /// The dotted names of the folders that hold them.
+    folders: HashSet<String>,
 }
 
 impl Modules {
@@ -38,7 +40,12 @@ impl Modules {
                 files.entry(name).or_default().push(file.path.clone());
             }
         }
-        Modules { files }
+        let folders = files.keys().flat_map(|name| name.match_indices('.').map(|(at, _)| name[..at].to_owned()));
+        Modules { folders: folders.collect(), files }
+    }
+
+    pub fn is_folder(&self, name: &str) -> bool {
+        self.folders.contains(name)
     }
 
     pub fn named(&self, name: &str) -> &[String] {

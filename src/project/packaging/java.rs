@@ -35,7 +35,21 @@ fn is_published(project: &Project, folder: &str) -> Option<bool> {
     // Spring's template for an application has an empty `<scm>`.
     let text = text.replace("<scm>\n\t\t<connection/>", "");
     let has_any = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
-    Some(has_any(&PUBLISHING_SIGNS) || !has_any(&APPLICATION_SIGNS))
+    Some(has_any(&PUBLISHING_SIGNS) || !(has_any(&APPLICATION_SIGNS) || only_serves_application(project, folder)))
+}
+
+/// Whether the module is one of a build that publishes nothing, and in which an application depends on it.
+fn only_serves_application(project: &Project, folder: &str) -> bool {
+    let builds = project.listed.iter().filter(|file| BUILD_FILES.contains(&paths::file_name(&file.path)));
+    let texts: Vec<_> = builds.filter_map(|file| project.read(&file.path)).collect();
+    let has_any = |text: &str, signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
+    let name = paths::file_name(folder);
+    let needs_it = |text: &str| {
+        [format!("<artifactId>{name}<"), format!(":{name}\""), format!(":{name}'")].iter().any(|it| text.contains(it))
+    };
+    !folder.is_empty()
+        && !texts.iter().any(|text| has_any(text, &PUBLISHING_SIGNS))
+        && texts.iter().any(|text| has_any(text, &APPLICATION_SIGNS) && needs_it(text))
 }
 
 pub struct Java;

@@ -54,6 +54,14 @@ impl Packaging for JavaScript {
         if is_understood { Audience::Library } else { Audience::Everyone }
     }
 
+    /// The other packages of its workspace are all that can import a private one.
+    fn is_only_imported_here(&self, project: &Project, path: &str) -> bool {
+        let Some(package) = package_of(project, path).filter(|it| it.is_private) else { return false };
+        let is_program =
+            package.programs.iter().any(|it| matching(project, package, it).iter().any(|source| source == path));
+        !is_program && package.name.as_ref().is_some_and(|name| project.node().is_needed(name))
+    }
+
     fn entry_point(&self, project: &Project, path: &str) -> Option<String> {
         let package = package_of(project, path)?;
         let is_named = entry_points(project, package).contains(path);

@@ -1,5 +1,6 @@
 //! What the manifests of each language say about a file: who can import it, and what loads it.
 
+pub mod application;
 mod go;
 mod java;
 mod javascript;
@@ -28,6 +29,11 @@ pub trait Packaging: Sync {
 
     /// Whether the build leaves it out, so that it can only be a sample or a template.
     fn is_sample(&self, _project: &Project, _path: &str) -> bool {
+        false
+    }
+
+    /// Whether an entry point is only there for the project's other packages, so that their imports say what is used.
+    fn is_only_imported_here(&self, _project: &Project, _path: &str) -> bool {
         false
     }
 

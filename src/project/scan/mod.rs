@@ -134,7 +134,9 @@ impl Workers {
         };
         let start =
             || rayon::ThreadPoolBuilder::new().num_threads(self.count).stack_size(limits::THREAD_STACK).build().ok();
+        // A worker does nested work by itself, as the others may be waiting for its result.
         if count > 1
+            && rayon::current_thread_index().is_none()
             && let Some(pool) = self.pool.get_or_init(start)
         {
             pool.broadcast(|_| drain());

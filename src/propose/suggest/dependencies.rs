@@ -1,6 +1,6 @@
 //! Dependencies that nothing uses.
 
-use super::sparing::{self, Spared};
+use super::spared::{self, Spared};
 use super::{Cut, Finding, Reason, Suggester};
 use crate::engine::locks::obstacle;
 use crate::graph::index::dependencies::Usage;
@@ -16,9 +16,9 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> Vec<Finding<'a>> {
             };
             match usage {
                 Usage::Named(_) => {}
-                Usage::Possible(cause) => spare(sparing::Reason::UsedImplicitly, cause),
+                Usage::Possible(cause) => spare(spared::Reason::UsedImplicitly, cause),
                 Usage::Unused if let Some(refusal) = obstacle(view.project, &file.path) => {
-                    spare(sparing::Reason::LockFile, refusal.message);
+                    spare(spared::Reason::LockFile, refusal.message);
                 }
                 Usage::Unused => {
                     let summary =

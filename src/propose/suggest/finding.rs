@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::text;
 use crate::graph::index::{File, Item};
+use crate::project::packaging::Audience;
 use crate::syntax::rewrite::assumption::Assumption;
-use crate::syntax::survey::{Kind, Level, Span};
+use crate::syntax::survey::{Kind, Level, Span, Visibility};
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -62,6 +63,8 @@ pub struct Finding<'a> {
     pub locks: Vec<String>,
     /// The values of another file's constants that it puts in. The gates read one file at a time, and must be told them.
     pub constants: Vec<Assumption>,
+    /// The compilers and their like that have agreed.
+    pub confirmed_by: Vec<String>,
     pub(super) cuts: Vec<Cut<'a>>,
 }
 
@@ -112,7 +115,15 @@ impl<'a> Cut<'a> {
 
 impl<'a> Finding<'a> {
     pub(super) fn dead(reason: Reason, summary: String, cuts: Vec<Cut<'a>>) -> Finding<'a> {
-        Finding { reason, summary, proof: Proof::References, locks: Vec::new(), constants: Vec::new(), cuts }
+        Finding {
+            reason,
+            summary,
+            proof: Proof::References,
+            locks: Vec::new(),
+            constants: Vec::new(),
+            confirmed_by: Vec::new(),
+            cuts,
+        }
     }
 
     /// The same for as long as its code is, wherever that moves in its file.
@@ -166,6 +177,31 @@ impl<'a> Finding<'a> {
             }
         }
         names
+    }
+
+    /// The code that it removes, and that could be called by a name which the graph does not see.
+    pub fn callable_code(&self) -> impl Iterator<Item = (&str, &Span)> {
+        let is_callable = |cut: &&Cut| match cut {
+            Cut::Definition(item) => {
+                item.visibility == Visibility::Internal && matches!(item.kind, Kind::Function | Kind::Type)
+            }
+            Cut::File(..) => true,
+            _ => false,
+        };
+        let places = self.cuts.iter().filter(is_callable).map(Cut::place);
+        places
+            .filter(|(file, _)| {
+                !file.table().reflected_members.is_empty() && file.exposure.audience != Audience::Everyone
+            })
+            .map(|(file, span)| (file.path.as_str(), span))
+    }
+
+    /// Its summary, with the tools that have agreed.
+    pub fn described(&self) -> String {
+        match &self.confirmed_by[..] {
+            [] => self.summary.clone(),
+            tools => format!("{} (confirmed by {})", self.summary, tools.join(", ")),
+        }
     }
 
     pub fn start(&self) -> (&str, u32) {

@@ -1,5 +1,6 @@
 //! A file whose definitions are all dead goes as a whole, with the lines that make it part of the build.
 
+use super::unused::Going;
 use super::{Cut, Suggester};
 use crate::graph::index::{File, Item, User};
 use crate::syntax::survey::{How, Kind, Part, Visibility, covers};
@@ -29,13 +30,16 @@ fn declaration<'a>(suggester: &Suggester<'a>, user: &User<'a>) -> Option<Item<'a
     (is_free && !is_named_elsewhere && !suggester.is_kept(item)).then_some(item)
 }
 
-/// What goes besides the file. `None` if it has to stay. `all_dead` are of all files.
-pub fn complete<'a>(
-    suggester: &Suggester<'a>,
-    file: &'a File,
-    dead: &[Item],
-    all_dead: &[Item],
-) -> Option<Vec<Cut<'a>>> {
+#[derive(Default)]
+pub struct Husk<'a> {
+    /// What goes besides the file.
+    pub cuts: Vec<Cut<'a>>,
+    /// The places among what goes of the code that loads it.
+    pub users: Vec<usize>,
+}
+
+/// `None` if the file has to stay. `dead` are its own definitions among all that is `going`.
+pub fn complete<'a>(suggester: &Suggester<'a>, file: &'a File, dead: &[Item], going: &Going) -> Option<Husk<'a>> {
     let standing_texts = &file.family()?.table.cutting.standing_texts;
     let is_loaded = file.exposure.entry.is_some()
         || (!file.exposure.is_removable() && is_conventional_path(&file.path))
@@ -45,15 +49,16 @@ pub fn complete<'a>(
     if is_loaded || !is_emptied(file, dead) || standing_texts.iter().any(|text| file.survey.text.contains(text)) {
         return None;
     }
-    let mut cuts = Vec::new();
+    let mut husk = Husk::default();
     for user in suggester.view.dependants(file) {
-        let mut bound =
-            user.file.items().filter(|it| it.import.is_some() && it.group.contains(&user.mention.at)).peekable();
-        let goes = |item: Item| all_dead.iter().any(|it| std::ptr::eq(it.file, item.file) && it.index == item.index);
-        if bound.peek().is_none() || !bound.all(goes) {
-            cuts.push(Cut::Definition(declaration(suggester, &user)?));
+        let bound = user.file.items().filter(|it| it.import.is_some() && it.group.contains(&user.mention.at));
+        let places: Option<Vec<_>> = bound.map(|it| going.around(user.file, it.at)).collect();
+        match (going.around(user.file, user.mention.at), places) {
+            (_, Some(places)) if !places.is_empty() => husk.users.extend(places),
+            (Some(place), Some(_)) => husk.users.push(place),
+            _ => husk.cuts.push(Cut::Definition(declaration(suggester, &user)?)),
         }
     }
-    let is_declared_by_macro = cuts.is_empty() && !suggester.view.declaring_macros(file).is_empty();
-    (!is_declared_by_macro).then_some(cuts)
+    let is_declared_by_macro = husk.cuts.is_empty() && !suggester.view.declaring_macros(file).is_empty();
+    (!is_declared_by_macro).then_some(husk)
 }

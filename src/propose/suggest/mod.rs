@@ -2,9 +2,10 @@
 
 mod branches;
 mod callers;
+mod confirm;
 mod dependencies;
+mod doubts;
 mod exports;
-mod files;
 mod finding;
 mod format;
 mod husks;
@@ -14,22 +15,23 @@ mod overview;
 mod overwritten;
 mod own_tests;
 mod parameters;
+mod purposes;
 mod render;
 mod rewrites;
-mod sparing;
+mod screening;
+mod spared;
 mod unread;
 mod unused;
 mod wrappers;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use crate::base::error::{Refusal, Result};
 use crate::base::root::Root;
-use crate::engine;
 use crate::graph::index::own_tests::is_test_code;
 use crate::graph::index::{File, Index, Item, View, module_name};
-use crate::project::config::{Flags, PathSet, Settings, Simpler};
+use crate::project::config::{Flags, PathSet, Settings};
 use crate::project::packages::manifest::Format;
 use crate::project::packaging;
 use crate::project::scan::{self, Workers};
@@ -37,15 +39,18 @@ use crate::store::change::{Action, Ignores, Operation, Plan, Proposal, Scope};
 use crate::syntax::rewrite::assumption::{Assumption, substitutions};
 use crate::syntax::survey::{Kind, Span};
 use crate::syntax::{rewrite, tables};
+pub use confirm::Bench;
+pub use doubts::Doubt;
 use finding::{Cut, Proof};
 pub use finding::{Finding, Reason};
-pub use overview::{Overview, Removed, Share, WholeProgram};
+pub use overview::{Overview, Removed, Share, WholeProgram, Wider};
 pub use rewrites::Rewrites;
 pub use rewrites::linter_fix::Fixed;
-pub use sparing::Spared;
+pub use spared::Spared;
+use unused::has_known_names;
 
-/// How many groups the findings of one file are screened in.
-const GROUPS: usize = 2;
+/// A migration records what was once done, so nobody edits it.
+static MIGRATIONS: LazyLock<PathSet> = LazyLock::new(|| PathSet::new(&tables::COMMON.migration_paths));
 
 pub struct Suggester<'a> {
     root: &'a Root,
@@ -62,8 +67,12 @@ pub struct Suggester<'a> {
     rewrites: Rewrites,
     /// By path and depth, whether importing a module does more than define names.
     working_modules: Mutex<HashMap<(String, usize), bool>>,
-    /// Filled in while the findings are made.
+    /// Whether the next two are filled in while the findings are made.
+    explains: bool,
     spared: Mutex<Vec<Spared>>,
+    doubts: Mutex<Vec<Doubt>>,
+    /// The files for whose sake a gate has refused a finding that spans others too. Their dead code stays.
+    barred: Mutex<HashSet<&'a str>>,
 }
 
 /// An index of the whole project.
@@ -84,6 +93,8 @@ pub struct Suggestion {
     reason: Reason,
     lines: u32,
     pub change_set: Vec<Operation>,
+    /// The tools that have agreed. It is empty where none ran.
+    confirmed_by: Vec<String>,
     /// The flags without which `apply` would refuse it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<String>,
@@ -120,6 +131,7 @@ fn is_changeable(file: &File, settings: &Settings, ignores: &mut Ignores, root: 
     file.language.is_some_and(|it| !it.is_generated_path(path) && !scan::is_generated(it, &file.survey.text))
         && file.survey.parsed
         && !settings.is_test(path)
+        && !MIGRATIONS.contains(path)
         && is_within_reach(path, settings, ignores, root)
 }
 
@@ -171,13 +183,21 @@ impl<'a> Suggester<'a> {
             formatting: None,
             rewrites: Rewrites::None,
             working_modules: Mutex::default(),
+            explains: false,
             spared: Mutex::default(),
+            doubts: Mutex::default(),
+            barred: Mutex::default(),
         }
     }
 
     /// Its proposals are then in the style of the project's own formatter.
     pub fn with_formatter(self) -> Self {
         Suggester { formatting: Some(format::Formatting::default()), ..self }
+    }
+
+    /// It then also works out what is spared, and the doubts.
+    pub fn explaining(self) -> Self {
+        Suggester { explains: true, ..self }
     }
 
     pub fn with_rewrites(self, rewrites: Rewrites) -> Self {
@@ -200,7 +220,7 @@ impl<'a> Suggester<'a> {
 
     /// In the order of their files and lines, with the rewrites last. They do not overlap.
     pub fn findings(&self) -> Vec<Finding<'a>> {
-        let files::Files { mut findings, unloaded } = files::find(self);
+        let (mut findings, unloaded) = unused::find(self);
         let files: Vec<_> = self
             .files
             .iter()
@@ -208,7 +228,6 @@ impl<'a> Suggester<'a> {
             .filter(|it| !unloaded.contains(it.path.as_str()))
             .filter(|it| has_known_names(it))
             .collect();
-        findings.extend(unused::find(self, &files));
         let settled = findings.len();
         let of_file = |file: &&'a File| {
             let mut found = branches::find(file);
@@ -275,7 +294,7 @@ impl<'a> Suggester<'a> {
     /// Leaves out the findings that the user has said no to.
     pub fn drop_declined(&self, findings: &mut Vec<Finding>, declined: &HashSet<&str>) {
         for finding in findings.extract_if(.., |it| !declined.is_empty() && declined.contains(it.id().as_str())) {
-            self.spare(Spared::finding(&finding, sparing::Reason::Declined, None));
+            self.spare(Spared::finding(&finding, spared::Reason::Declined, None));
         }
     }
 
@@ -287,75 +306,9 @@ impl<'a> Suggester<'a> {
         spared
     }
 
-    /// The plan of `findings`, if it passes the gates that look only at its own files.
-    pub fn screen(&self, command: Option<&str>, findings: &[&Finding]) -> Result<Plan> {
-        let cuts = findings.iter().flat_map(|it| &it.cuts);
-        let is_test = |cut: &&Cut| match cut {
-            Cut::Statements(file, span) => {
-                file.items().any(|it| it.extent == *span && is_test_code(file, Some(it.index)))
-                    || is_test_code(file, None)
-            }
-            _ => false,
-        };
-        let own_tests_only = cuts.clone().filter(is_test).map(|cut| cut.place().0.path.as_str()).collect();
-        let proposal = Proposal::of(render::operations(self, cuts, None));
-        let simpler = if findings.iter().any(|it| it.is_rewrite()) { Simpler::Broad } else { self.settings.simpler };
-        let screened = engine::screen(self.root, &self.view, command, &proposal, own_tests_only, simpler);
-        if let (Err(refusal), [finding]) = (&screened, findings) {
-            self.spare(Spared::finding(finding, sparing::Reason::Refused, Some(refusal.message.clone())));
-        }
-        screened
-    }
-
-    /// Those of `numbers` whose findings the gates refuse.
-    fn refused(&self, command: Option<&str>, findings: &[Finding], numbers: &[usize]) -> Vec<usize> {
-        let together: Vec<_> = numbers.iter().map(|&number| &findings[number]).collect();
-        if self.screen(command, &together).is_ok() {
-            return Vec::new();
-        }
-        if numbers.len() == 1 {
-            return numbers.to_vec();
-        }
-        let (first, second) = numbers.split_at(numbers.len() / 2);
-        [self.refused(command, findings, first), self.refused(command, findings, second)].concat()
-    }
-
-    /// The findings that the gates accept each by itself.
-    ///
-    /// Each trial parses whole files, so those that surely gain are tried in a few groups for each file. Neighbours
-    /// go to different groups, so that one cannot mend what the other breaks.
-    pub fn screened(&self, command: Option<&str>) -> Vec<Finding<'a>> {
-        let findings = self.findings();
-        let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
-        for (number, finding) in findings.iter().enumerate() {
-            let group = if finding.surely_gains() { number % GROUPS } else { GROUPS + number };
-            groups.entry((finding.start().0, group)).or_default().push(number);
-        }
-        let groups: Vec<_> = groups.into_values().collect();
-        let refused = self.workers.each(&groups, |group, _| Some(self.refused(command, &findings, group)));
-        let refused: HashSet<_> = refused.into_iter().flatten().collect();
-        findings.into_iter().zip(0..).filter(|(_, number)| !refused.contains(number)).map(|(it, _)| it).collect()
-    }
-
     pub fn diff(&self, finding: &Finding) -> Result<String> {
         let proposal = self.proposal(&[finding]);
         Ok(Plan::new(&proposal, &Scope::check(self.root, &proposal, None)?)?.diff())
-    }
-
-    /// The findings, but for rewrites, that the gates accept, file by file where they can be, which takes far fewer parses.
-    pub fn acceptable(&self, command: Option<&str>) -> Vec<Finding<'a>> {
-        let mut findings = self.findings();
-        findings.retain(|it| !it.is_rewrite());
-        let passes = |findings: &[&Finding]| self.screen(command, findings).is_ok();
-        let all: Vec<_> = findings.iter().collect();
-        let files: Vec<_> = all.chunk_by(|a, b| a.paths().next() == b.paths().next()).collect();
-        let refused = self
-            .workers
-            .each(&files, |file, _| {
-                (!passes(file)).then(|| file.iter().filter(|it| !passes(&[it])).map(|it| it.id()).collect::<Vec<_>>())
-            })
-            .concat();
-        findings.into_iter().filter(|it| refused.is_empty() || !refused.contains(&it.id())).collect()
     }
 
     /// One for each finding.
@@ -379,6 +332,7 @@ impl<'a> Suggester<'a> {
             reason,
             lines: finding.lines(),
             change_set,
+            confirmed_by: finding.confirmed_by.clone(),
             needs,
         }
     }
@@ -428,11 +382,6 @@ impl<'a> Suggester<'a> {
         };
         self.view.definitions(module_name(file)).iter().copied().find(declares)
     }
-}
-
-/// Other frameworks than Vue give a meaning to names in a component that neither its script nor its markup uses.
-fn has_known_names(file: &File) -> bool {
-    !tables::is_component(file.path.as_ref()) || file.path.ends_with(".vue")
 }
 
 /// Drops each finding that wants the same code as an earlier one. The first `settled` are known to fit together.

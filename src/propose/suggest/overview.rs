@@ -1,15 +1,18 @@
-//! How much some findings remove, by kind and by file, and what `whole_program` would add.
+//! How much some findings remove, by kind and by file, and what `whole_program` and `application` would add.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Finding, Reason, Suggester};
+use super::{Doubt, Finding, Reason, Suggester};
 use crate::base::error::json_name;
 use crate::base::root::Root;
-use crate::graph::index::Index;
-use crate::project::config::{PathSet, Settings};
+use crate::graph::index::{File, Index};
+use crate::project::config::{LIBRARY_DOUBT, PathSet};
+use crate::project::packaging::Audience;
+use crate::project::packaging::application::application_sign;
 use crate::project::scan::Workers;
+use crate::syntax::tables::COMMON;
 
 /// What is left to say of a finding once its files have changed.
 pub struct Removed {
@@ -66,12 +69,7 @@ impl Removed {
             for (path, count) in finding.lines_by_path() {
                 *lines.entry(path.to_owned()).or_default() += count;
             }
-            Removed {
-                reason: finding.reason,
-                summary: finding.summary.clone(),
-                is_rewrite: finding.is_rewrite(),
-                lines,
-            }
+            Removed { reason: finding.reason, summary: finding.described(), is_rewrite: finding.is_rewrite(), lines }
         };
         findings.into_iter().map(of).collect()
     }
@@ -93,24 +91,64 @@ impl Overview {
     }
 }
 
+/// What wider settings would find.
+#[derive(Default)]
+pub struct Wider {
+    /// `None` if that setting is on already.
+    pub whole_program: Option<WholeProgram>,
+    /// What stays because the project may be a library.
+    pub library: Option<Doubt>,
+}
+
+impl Wider {
+    /// `known` is what is found with the settings as they are. The other findings are not screened.
+    pub fn of(root: &Root, index: Index, workers: &Workers, scope: Option<&PathSet>, known: &Overview) -> Wider {
+        let is_published =
+            |file: &File| file.language.is_some() && !file.has_test_path && file.exposure.audience != Audience::Nobody;
+        let (mut wider, was_whole) = (Wider::default(), index.settings.whole_program);
+        let mut whole = index.settings.clone();
+        (whole.whole_program, whole.rewrite) = (true, false);
+        let mut application = whole.clone();
+        application.application = true;
+        let gain = |index: &Index| {
+            let findings = Suggester::new(root, index.settings, workers, index, scope).findings();
+            let ((proposals, lines), (known_proposals, known_lines)) =
+                (Overview::of(&Removed::all(&findings)).totals(), known.totals());
+            (proposals.saturating_sub(known_proposals), lines.saturating_sub(known_lines))
+        };
+        let (mut index, mut gained) = (index, None);
+        if !was_whole {
+            index = index.widened(&whole);
+            let (proposals, lines) = *gained.insert(gain(&index));
+            wider.whole_program = Some(WholeProgram::of(&index, proposals, lines));
+        }
+        // Where the manifests say that nothing is published, the two settings find the same.
+        if !whole.application && index.files().any(is_published) {
+            index = index.widened(&application);
+            gained = Some(gain(&index));
+        }
+        if let Some((findings, lines @ 1..)) = gained {
+            let path =
+                COMMON.manifests.iter().find(|name| index.project.exists(name)).map_or(".", String::as_str).to_owned();
+            let reason = match application_sign(&index.project) {
+                Some(sign) => {
+                    format!("this project may be a library, although {sign}; if nobody imports it, pass --application")
+                }
+                None => "this project may be a library; if nobody imports it, pass --application".to_owned(),
+            };
+            wider.library =
+                Some(Doubt { id: LIBRARY_DOUBT.to_owned(), path, line: 1, reason, lines, findings, holds: Vec::new() });
+        }
+        index.abandon();
+        wider
+    }
+}
+
 impl WholeProgram {
-    /// `known` is what is found without the setting. `None` if it is on already. The findings are not screened.
-    pub fn of(
-        root: &Root,
-        index: Index,
-        workers: &Workers,
-        scope: Option<&PathSet>,
-        known: &Overview,
-    ) -> Option<WholeProgram> {
-        let mut settings: Settings = Some(index.settings).filter(|it| !it.whole_program)?.clone();
-        settings.whole_program = true;
-        settings.rewrite = false;
-        let index = index.widened(&settings);
-        let findings = Suggester::new(root, &settings, workers, &index, scope).findings();
-        let ((proposals, lines), (known_proposals, known_lines)) =
-            (Overview::of(&Removed::all(&findings)).totals(), known.totals());
+    fn of(index: &Index, proposals: usize, lines: u32) -> WholeProgram {
+        let settings = index.settings;
         let view = index.view();
-        let is_entry = |file: &&crate::graph::index::File| {
+        let is_entry = |file: &&File| {
             let is_page_script = || view.importers(file).iter().any(|user| user.file.language.is_none());
             let has_main = || file.items().any(|it| it.name == "main" && it.called_by.is_some());
             !settings.is_test(&file.path)
@@ -118,11 +156,7 @@ impl WholeProgram {
         };
         let mut entries: Vec<_> = index.files().filter(is_entry).collect();
         entries.sort_by_key(|file| std::cmp::Reverse(file.items().filter(|it| it.import.is_some()).count()));
-        Some(WholeProgram {
-            proposals: proposals.saturating_sub(known_proposals),
-            lines: lines.saturating_sub(known_lines),
-            entry_points: entries.iter().take(20).map(|file| file.path.clone()).collect(),
-        })
+        WholeProgram { proposals, lines, entry_points: entries.iter().take(20).map(|file| file.path.clone()).collect() }
     }
 
     /// A sentence for a person, if it would add anything.

@@ -1,10 +1,9 @@
 //! The tests that exist only for dead code, and go with it.
 
-use std::collections::HashSet;
-
+use super::unused::Going;
 use super::{Cut, Suggester};
 use crate::graph::index::own_tests::{is_test_code, tests_around};
-use crate::graph::index::{Dead, File, Item, User};
+use crate::graph::index::{File, Item, Symbol, User};
 use crate::syntax::survey::{How, Kind, Span, covers};
 
 pub type Test<'a> = (&'a File, Span);
@@ -27,13 +26,13 @@ fn uses_of(import: Item) -> impl Iterator<Item = usize> {
     uses.filter(move |it| it.how == How::Name(Some(import.binding))).map(|it| it.at)
 }
 
-/// For each of `dead`, its tests. `None` if one of them is also about other code, or cannot be told from the rest.
-pub fn of<'a>(suggester: &Suggester<'a>, dead: &[Dead<'a>]) -> Vec<Option<Vec<Test<'a>>>> {
-    let going: HashSet<_> = dead.iter().map(|it| (&it.item.file.path, it.item.index)).collect();
-    let goes = |item: Item| going.contains(&(&item.file.path, item.index));
-    let tests_of = |dead: &Dead<'a>| {
+/// For each symbol that goes, its tests. `None` if one of them is also about other code, or cannot be told from the rest.
+pub fn of<'a>(suggester: &Suggester<'a>, going: &Going<'a>) -> Vec<Option<Vec<Test<'a>>>> {
+    let goes = |item: Item| going.has(item);
+    let tests_of = |symbol: &Symbol<'a>| {
         let mut tests = Vec::new();
-        for user in suggester.view.users(dead.item).filter(is_from_test) {
+        let item = symbol.item().filter(|_| suggester.settings.remove_own_tests);
+        for user in item.into_iter().flat_map(|it| suggester.view.users(it)).filter(is_from_test) {
             // An import that nothing uses would be left to dangle.
             let places = Some(places(&user)).filter(|it| !it.is_empty() && suggester.may_change(user.file))?;
             for at in places {
@@ -43,7 +42,7 @@ pub fn of<'a>(suggester: &Suggester<'a>, dead: &[Dead<'a>]) -> Vec<Option<Vec<Te
         }
         Some(tests)
     };
-    suggester.workers.map(dead, tests_of)
+    suggester.workers.map(&going.symbols, tests_of)
 }
 
 /// The tests, each once, and the imports that only they need.

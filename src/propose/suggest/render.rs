@@ -65,6 +65,7 @@ pub fn edits(suggester: &Suggester, file: &File, cuts: &[&Cut]) -> Option<Vec<Ed
             Cut::File(..) | Cut::Definition(_) | Cut::Dependency(..) => {}
         }
     }
+    removal.frames();
     let is_loaded = || suggester.view.dependants(file).chain(suggester.view.declaring_macros(file)).next().is_some();
     if rewrites.is_empty() && removal.empties_file() && !is_loaded() {
         return None;
@@ -165,6 +166,38 @@ impl<'a> Removal<'a> {
         } else if is_nested && !words.iter().any(|word| matches!(*word, "," | "{" | "self")) {
             self.take(survey.tokens[open].start..survey.tokens[inside[0]].start);
             self.take(survey.tokens[inside[inside.len() - 1]].end..survey.tokens[close].end);
+        }
+    }
+
+    /// Takes each `if` and `else` that would be left empty, from the inside out.
+    fn frames(&mut self) {
+        let survey = self.survey;
+        loop {
+            let gone = Vec::from_iter(self.gone.iter().copied());
+            let runs = gone.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[run.len() - 1] + 1);
+            let frame = |run| {
+                let block = survey.block_of(run)?;
+                let start = survey.frame_start(&block)?;
+                // An `else` takes the space before it.
+                let from = if survey.token(start) == "else" && survey.token(start - 1) == "}" {
+                    survey.tokens[start - 1].end
+                } else {
+                    survey.tokens[start].start
+                };
+                let span = from..survey.tokens[block.end - 1].end;
+                (!survey
+                    .comments
+                    .iter()
+                    .any(|it| span.contains(&it.start) && it.start < survey.tokens[block.opening].start))
+                .then_some(span)
+            };
+            let frames: Vec<_> = runs.filter_map(frame).collect();
+            if frames.is_empty() {
+                return;
+            }
+            for frame in frames {
+                self.take(frame);
+            }
         }
     }
 

@@ -8,13 +8,13 @@
 
 use std::cell::LazyCell;
 
-use super::sparing::{self, Spared};
+use super::spared::{self, Spared};
 use super::{Cut, Finding, Proof, Reason, Suggester};
 use crate::graph::index::own_tests::is_test_code;
 use crate::graph::index::stores::{self, Reliance};
 use crate::graph::index::{File, Item};
 use crate::syntax::analysis;
-use crate::syntax::survey::{How, Kind, Level};
+use crate::syntax::survey::{How, Kind, Level, Span};
 use crate::syntax::surveyor::words;
 
 pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
@@ -36,17 +36,17 @@ pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
             }
             (vec![Cut::Entry(file, item.extent.clone())], Reliance::None)
         } else if let Some((spans, reliance)) = tree.as_ref().and_then(|tree| stores::removable(item, tree))
-            && !spans.iter().any(|span| suggester.view.may_run_getter(file, span))
+            && !spans.iter().any(|span| suggester.view.may_run_getter(file, span) || leaves_empty_branch(file, span))
         {
             (spans.into_iter().map(|span| Cut::Statements(file, span)).collect(), reliance)
         } else {
             if item.kind == Kind::Variable && item.owner().is_some_and(|it| it.kind == Kind::Function) {
-                suggester.spare(Spared::new(item, sparing::Reason::HasEffect));
+                suggester.spare(Spared::new(item, spared::Reason::HasEffect));
             }
             continue;
         };
         if suggester.is_kept(item) {
-            suggester.spare(Spared::new(item, sparing::Reason::Marked));
+            suggester.spare(Spared::new(item, spared::Reason::Marked));
             continue;
         }
         let (reason, name) = match item.level {
@@ -59,6 +59,14 @@ pub fn find<'a>(suggester: &Suggester<'a>, file: &'a File) -> Vec<Finding<'a>> {
         findings.push(Finding { proof, ..Finding::dead(reason, summary, cuts) });
     }
     findings
+}
+
+/// Whether the statement is all of a branch whose condition has to stay.
+fn leaves_empty_branch(file: &File, statement: &Span) -> bool {
+    let survey = file.in_full();
+    survey
+        .block_of(survey.tokens_in(statement))
+        .is_some_and(|it| survey.is_branch(&it) && survey.frame_start(&it).is_none())
 }
 
 /// As `b` in `const { a, b } = row`.

@@ -1,48 +1,134 @@
-//! Imports and definitions that nothing uses, grouped so that those which use each other go together.
+//! Files, definitions and imports that the graph does not reach from any entry point, grouped so that those which use
+//! each other go together.
+//!
+//! ```python
+//! def _old_rate(zone):       # nothing calls it, so it goes
+//!     return _ZONES[zone]    # and `_ZONES` with it, if nothing else reads that
+//! ```
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::PoisonError;
 
 use super::finding::Clusters;
 use super::own_tests::{self, Test};
-use super::sparing::{self, Spared};
-use super::{Cut, Finding, Reason, Suggester, husks};
+use super::spared::{self, Spared};
+use super::{Cut, Finding, Reason, Suggester, doubts, husks, purposes};
 use crate::base::error::listing;
 use crate::graph::index::own_tests::is_test_code;
-use crate::graph::index::{Dead, File, Item};
-use crate::syntax::survey::{Kind, Level, Visibility, covers};
-use crate::syntax::tables::is_conventional_path;
+use crate::graph::index::{File, Item, State, Symbol};
+use crate::syntax::survey::{Kind, Level, Visibility};
+use crate::syntax::tables::{is_component, is_conventional_path};
 
-pub fn find<'a>(suggester: &Suggester<'a>, files: &[&'a File]) -> Vec<Finding<'a>> {
-    let of_file = |file: &&'a File, _: &mut Vec<u8>| {
-        let private = file.items().filter(|item| is_private(suggester, *item));
-        let (inert, others): (Vec<_>, Vec<_>) = private.partition(|item| !suggester.view.has_effect(*item));
-        for &item in inert.iter().chain(&others) {
-            sparing::note_if_held(suggester, item);
-        }
-        Some(inert)
+/// The symbols that are about to go, in the order of their files.
+pub struct Going<'a> {
+    pub symbols: Vec<Symbol<'a>>,
+    /// The id of a guess that would have to be dismissed for that.
+    pub dismissed: Option<String>,
+    /// By path and index, the place in `symbols`.
+    places: HashMap<(&'a str, Option<usize>), usize>,
+}
+
+fn key(symbol: Symbol<'_>) -> (&str, Option<usize>) {
+    (&symbol.file().path, symbol.item().map(|it| it.index))
+}
+
+impl<'a> Going<'a> {
+    pub fn new(symbols: Vec<Symbol<'a>>) -> Self {
+        Going { places: symbols.iter().map(|it| key(*it)).zip(0..).collect(), symbols, dismissed: None }
+    }
+
+    fn place(&self, symbol: Symbol) -> Option<usize> {
+        self.places.get(&key(symbol)).copied()
+    }
+
+    pub fn has(&self, item: Item) -> bool {
+        self.place(Symbol::Item(item)).is_some()
+    }
+
+    /// The place of the outermost symbol that goes, and that holds this offset.
+    pub fn around(&self, file: &File, at: usize) -> Option<usize> {
+        let items = std::iter::successors(file.holder(at), |it| it.container()).map(Symbol::Item);
+        items.chain([Symbol::File(file)]).filter_map(|it| self.place(it)).last()
+    }
+
+    /// Whether it goes by itself, and not as part of something else.
+    fn is_outermost(&self, symbol: Symbol) -> bool {
+        let Symbol::Item(item) = symbol else { return true };
+        let around = std::iter::successors(item.container(), |it| it.container()).map(Symbol::Item);
+        around.chain([Symbol::File(item.file)]).all(|it| self.place(it).is_none())
+    }
+
+    pub fn files(&self) -> HashSet<&'a str> {
+        self.symbols.iter().filter(|it| it.item().is_none()).map(|it| it.file().path.as_str()).collect()
+    }
+}
+
+/// With the paths of the files that nothing loads. No other rule looks at those.
+pub fn find<'a>(suggester: &Suggester<'a>) -> (Vec<Finding<'a>>, HashSet<&'a str>) {
+    let (view, removes_tests) = (&suggester.view, suggester.settings.remove_own_tests);
+    let of_file = |&file: &&'a File| {
+        let items = file
+            .items()
+            .filter(|item| suggester.is_editable(file) && has_known_names(file) && is_private(suggester, *item));
+        let symbols = view.needs_import(file).then_some(Symbol::File(file)).into_iter().chain(items.map(Symbol::Item));
+        symbols.partition::<Vec<_>, _>(|it| it.item().is_none_or(|item| !view.is_pinned(item)))
     };
-    let mut candidates = suggester.workers.each(files, of_file).concat();
-    candidates.sort_by_key(|item| (&item.file.path, item.index));
-    let removes_tests = suggester.settings.remove_own_tests;
-    // Sparing one keeps alive what it uses, so this goes on until nothing more is spared.
+    view.link();
+    let (free, pinned): (Vec<_>, Vec<_>) = suggester.workers.map(&suggester.changeable, of_file).into_iter().unzip();
+    let mut candidates = free.concat();
+    let barred = suggester.barred.lock().unwrap_or_else(PoisonError::into_inner).clone();
+    candidates.retain(|it| !barred.contains(it.file().path.as_str()));
+    // What has to stay keeps alive what it uses, so this goes on until nothing more has to.
     loop {
-        let dead = suggester.view.dead(&candidates, |item, user| {
+        let reach = view.reach(&candidates, |item, user| {
             removes_tests && item.kind != Kind::Import && own_tests::is_from_test(user)
         });
-        let reasons = suggester.workers.map(&dead, |it| sparing::reason(suggester, it, &dead));
-        let tests = if removes_tests { own_tests::of(suggester, &dead) } else { vec![Some(Vec::new()); dead.len()] };
-        candidates.clear();
-        for ((Dead { item, .. }, reason), tests) in dead.iter().zip(reasons).zip(&tests) {
-            match (reason, tests) {
-                (Some(reason), _) => suggester.spare(Spared::new(*item, reason)),
-                (None, None) => suggester.spare(Spared::new(*item, sparing::Reason::SharedTest)),
-                (None, Some(_)) => candidates.push(*item),
-            }
+        let state = |symbol: Symbol| view.symbol_id(symbol).map_or(State::Live, |id| reach.state(id));
+        let going = Going::new(candidates.iter().copied().filter(|it| matches!(state(*it), State::Dead)).collect());
+        let reasons = suggester.workers.map(&going.symbols, |it| reason_to_stay(suggester, *it, &going));
+        let tests = own_tests::of(suggester, &going);
+        let mut staying = HashSet::new();
+        for ((&symbol, reason), tests) in going.symbols.iter().zip(reasons).zip(&tests) {
+            let Some(reason) = reason.or(tests.is_none().then_some(spared::Reason::SharedTest)) else { continue };
+            staying.insert(key(symbol));
+            suggester.spare(match symbol {
+                Symbol::File(file) => Spared::file(file, reason, None),
+                Symbol::Item(item) => Spared::new(item, reason),
+            });
         }
-        if candidates.len() == dead.len() {
-            return findings(suggester, &dead, &tests.into_iter().flatten().collect::<Vec<_>>());
+        if staying.is_empty() {
+            if suggester.explains {
+                let all = [&candidates[..], &pinned.concat()].concat();
+                let is_listed = |it: &Symbol| {
+                    !matches!(state(*it), State::Dead)
+                        && matches!(it.item().map(|it| state(Symbol::File(it.file))), None | Some(State::Live))
+                };
+                suggester.workers.map(&all, |it| is_listed(it).then(|| suggester.note_if_held(*it, state(*it))));
+                doubts::note(suggester, &candidates, &state);
+            }
+            return (findings(suggester, &going, &tests.into_iter().flatten().collect::<Vec<_>>()), going.files());
+        }
+        candidates.retain(|it| !staying.contains(&key(*it)));
+    }
+}
+
+pub fn reason_to_stay(suggester: &Suggester, symbol: Symbol, going: &Going) -> Option<spared::Reason> {
+    match symbol {
+        Symbol::Item(item) if going.place(Symbol::File(item.file)).is_none() => purposes::of(suggester, item, going),
+        Symbol::Item(_) => None,
+        Symbol::File(file) => {
+            // A linter's exception, or a word on one definition, says nothing of whether the file is needed.
+            let has_marker =
+                file.survey.comments.iter().any(|it| file.survey.text[it.clone()].contains("bridge: keep"));
+            let mut top = file.items().filter(|it| it.level == Level::Module && it.kind != Kind::Import);
+            (has_marker || top.any(|item| suggester.is_listed_to_keep(item))).then_some(spared::Reason::Marked)
         }
     }
+}
+
+/// Other frameworks than Vue and Svelte give a meaning to names in a component that neither its script nor its markup uses.
+pub fn has_known_names(file: &File) -> bool {
+    !is_component(file.path.as_ref()) || file.path.ends_with(".vue") || file.path.ends_with(".svelte")
 }
 
 /// Whether only the project can use it.
@@ -64,7 +150,7 @@ pub fn is_private(suggester: &Suggester, item: Item) -> bool {
         .is_some_and(|prefix| item.file.survey.lineage(Some(item.index)).any(|it| it.name.starts_with(prefix)));
     is_private
         && !is_unused_on_purpose
-        && item.visibility < Visibility::Public
+        && (item.visibility < Visibility::Public || item.kind == Kind::Extension)
         && !is_test_code(item.file, Some(item.index))
 }
 
@@ -74,75 +160,72 @@ fn is_module_anyway(suggester: &Suggester, file: &File) -> bool {
     package.is_some_and(|it| it.is_module) && !is_conventional_path(&file.path)
 }
 
-/// One for each connected part of the graph of uses, and of what lies within what.
-fn findings<'a>(suggester: &Suggester<'a>, dead: &[Dead<'a>], tests: &[Vec<Test<'a>>]) -> Vec<Finding<'a>> {
-    let mut clusters = Clusters::new(dead.len());
-    // Overrides of one method go together, and so does all that takes tests from one file.
-    let (mut by_member, mut by_test_file) = (HashMap::new(), HashMap::new());
-    for (index, Dead { item, used_by }) in dead.iter().enumerate() {
-        let neighbours = (0..index).rev().take_while(|&other| std::ptr::eq(dead[other].item.file, item.file));
-        let is_bound = |other: &usize| {
-            let other = dead[*other].item;
-            covers(&other.extent, &item.extent)
-                || (other.binding == item.binding)
-                || (other.name == item.name && [other.kind, item.kind].contains(&Kind::Extension))
-        };
-        for other in used_by.iter().copied().chain(neighbours.filter(is_bound)) {
-            clusters.join(index, other);
+/// One for each connected part of the graph. `tests` has those of each symbol, or is empty.
+pub fn findings<'a>(suggester: &Suggester<'a>, going: &Going<'a>, tests: &[Vec<Test<'a>>]) -> Vec<Finding<'a>> {
+    let mut clusters = Clusters::new(going.symbols.len());
+    for (one, other) in suggester.view.ties(&going.symbols, going.dismissed.as_deref()) {
+        clusters.join(one, other);
+    }
+    // All that takes tests from one file goes together.
+    let mut by_test_file = HashMap::new();
+    for (place, symbol) in going.symbols.iter().enumerate() {
+        if let Some(first) = symbol.item().and_then(|it| going.place(Symbol::Item(Item { index: it.binding, ..it }))) {
+            clusters.join(place, first);
         }
-        if sparing::may_override(*item) {
-            clusters.join(index, *by_member.entry(&item.get().name).or_insert(index));
-        }
-        for (file, _) in &tests[index] {
-            clusters.join(index, *by_test_file.entry(&file.path).or_insert(index));
+        for (file, _) in tests.get(place).into_iter().flatten() {
+            clusters.join(place, *by_test_file.entry(&file.path).or_insert(place));
         }
     }
-    let items: Vec<_> = dead.iter().map(|it| it.item).collect();
     let (mut whole_files, mut first) = (HashMap::new(), 0);
-    for own in items.chunk_by(|a, b| std::ptr::eq(a.file, b.file)) {
-        if let Some(cuts) = husks::complete(suggester, own[0].file, own, &items) {
-            for index in first..first + own.len() {
-                clusters.join(first, index);
+    for own in going.symbols.chunk_by(|a, b| std::ptr::eq(a.file(), b.file())) {
+        let (file, items) = (own[0].file(), Vec::from_iter(own.iter().filter_map(|it| it.item())));
+        if items.len() == own.len()
+            && let Some(husk) = husks::complete(suggester, file, &items, going)
+        {
+            for place in (first..first + own.len()).chain(husk.users) {
+                clusters.join(first, place);
             }
-            for user in suggester.view.dependants(own[0].file) {
-                let is_it = |it: &Item| std::ptr::eq(it.file, user.file) && it.group.contains(&user.mention.at);
-                for index in (0..items.len()).filter(|&index| is_it(&items[index])) {
-                    clusters.join(first, index);
-                }
-            }
-            whole_files.insert(own[0].file.path.as_str(), cuts);
+            whole_files.insert(file.path.as_str(), husk.cuts);
         }
         first += own.len();
     }
     let of_group = |group: Vec<usize>| {
-        let mut finding = finding(group.iter().map(|&index| items[index]).collect())?;
-        for file in group.iter().map(|&index| items[index].file) {
+        let symbols: Vec<_> = group.iter().map(|&place| going.symbols[place]).collect();
+        let files: Vec<_> = symbols.iter().filter(|it| it.item().is_none()).map(|it| it.file()).collect();
+        let items: Vec<_> = symbols.iter().filter(|it| going.is_outermost(**it)).filter_map(|it| it.item()).collect();
+        if !files.iter().all(|file| suggester.is_in_scope(file)) {
+            return None;
+        }
+        let mut finding = if files.is_empty() { of_items(items)? } else { of_files(files, items) };
+        for file in symbols.iter().map(|it| it.file()) {
             if let Some(cuts) = whole_files.remove(file.path.as_str()) {
                 finding.cuts.extend([Cut::file(file)].into_iter().chain(cuts));
                 finding.cuts.retain(|cut| !matches!(cut, Cut::Definition(item) if item.file.path == file.path));
                 finding.reason = Reason::UnusedFile;
             }
         }
-        finding.cuts.extend(own_tests::cuts(group.iter().flat_map(|&index| tests[index].clone()).collect()));
+        finding
+            .cuts
+            .extend(own_tests::cuts(group.iter().filter_map(|&place| tests.get(place)).flatten().cloned().collect()));
         Some(finding)
     };
     clusters.groups().into_iter().filter_map(of_group).collect()
 }
 
-fn finding(items: Vec<Item>) -> Option<Finding> {
-    let is_inner = |item: &Item| {
-        items.iter().any(|it| {
-            std::ptr::eq(it.file, item.file)
-                && covers(&it.extent, &item.extent)
-                && (it.extent != item.extent || it.index < item.index)
-        })
-    };
-    let outer: Vec<_> = items.iter().copied().filter(|item| !is_inner(item)).collect();
+/// `items` are those of other files that only `files` use, or that are all that loads them.
+fn of_files<'a>(files: Vec<&'a File>, items: Vec<Item<'a>>) -> Finding<'a> {
+    let named =
+        items.iter().filter(|it| !matches!(it.kind, Kind::Import | Kind::Extension)).map(|it| format!("`{}`", it.name));
+    let others: Vec<_> = files[1..].iter().map(|file| file.path.clone()).chain(named).collect();
+    let with = if others.is_empty() { String::new() } else { format!(", with {}", listing(&others)) };
+    let summary = format!("{}:1: unused file{with}", files[0].path);
+    let cuts = files.into_iter().map(Cut::file).chain(items.into_iter().map(Cut::Definition));
+    Finding::dead(Reason::UnusedFile, summary, cuts.collect())
+}
+
+fn of_items(outer: Vec<Item>) -> Option<Finding> {
     let of_kinds = |kinds: &[Kind]| outer.iter().filter(|it| kinds.contains(&it.kind)).collect::<Vec<_>>();
     let (main, exports) = (of_kinds(&[Kind::Function, Kind::Type, Kind::Variable]), of_kinds(&[Kind::Export]));
-    // A Go method lies within an extension of the same extent.
-    let methods = items.iter().filter(|it| it.owner().is_some_and(|owner| owner.extent == it.extent));
-    let main = if main.is_empty() { methods.collect() } else { main };
     let (reason, named, what) = match (main.is_empty(), exports.is_empty()) {
         (true, true) => (Reason::UnusedImport, outer.iter().collect(), "import "),
         (true, false) => (Reason::UnusedExport, exports, "export "),

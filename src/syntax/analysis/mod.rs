@@ -16,7 +16,7 @@ use super::survey::Survey;
 use super::tables::Language;
 use super::tree::Tree;
 use super::treesitter::TreeSitter;
-use super::{cognitive, python, rust, surveyor};
+use super::{cognitive, python, rust};
 use crate::base::text;
 
 /// The metrics of a file.
@@ -62,7 +62,7 @@ pub fn survey(path: &str, language: Option<&'static Language>, text: &str, detai
         let source = Source { path, language, text, detail, reexported: &[] };
         within_limits(source, || front_end(language).survey(source)).ok()
     });
-    parsed.unwrap_or_else(|| surveyor::skim(text, language.is_some(), detail))
+    parsed.unwrap_or_else(|| super::skim::skim(path, text, language.is_some(), detail))
 }
 
 /// The statements and expressions of a text with LF line ends. `None` if it does not parse.

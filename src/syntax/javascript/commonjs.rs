@@ -17,6 +17,11 @@ fn is_exports(expr: &Expression) -> bool {
     expr.is_specific_id("exports") || expr.as_member_expression().is_some_and(is_module_exports)
 }
 
+/// Whether it is `module.exports`, or a member of that.
+pub fn is_export(target: &MemberExpression) -> bool {
+    is_module_exports(target) || is_exports(target.object())
+}
+
 /// The value at the end of `a = b = value`.
 pub fn final_value<'a>(mut expr: &'a Expression<'a>) -> &'a Expression<'a> {
     while let Expression::AssignmentExpression(inner) = expr.get_inner_expression() {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::syntax::survey::{How, Level, Visibility};
-use crate::syntax::surveyor::{Lookup, Surveyor, is_word};
+use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
 use crate::syntax::tables::is_component;
 
 pub struct Scripts {
@@ -91,8 +91,13 @@ impl Component {
             for run in markup.split(|c: char| !is_word(c) && !"./-@~$".contains(c)).filter(|run| seen.insert(*run)) {
                 let at = run.as_ptr() as usize - text.as_ptr() as usize;
                 surveyor.code(at..at + run.len());
-                for name in run.split(['.', '/']).filter(|name| name.contains(['-', '$'])) {
+                for (offset, word) in words(run) {
+                    surveyor.mention(word, at + offset, How::Argument);
+                }
+                let is_tag = text[..at].ends_with('<');
+                for name in run.split(['.', '/']).filter(|name| is_tag || name.contains(['-', '$'])) {
                     let joined = pascal_case(name);
+                    surveyor.mention(&lower_first(&joined), at, How::Argument);
                     for spelled in [name, &lower_first(&joined), &joined] {
                         surveyor.name(spelled, at, Lookup::Type);
                     }
@@ -104,6 +109,11 @@ impl Component {
             tokens.push(span.clone());
         }
         tokens.sort_by_key(|token| token.start);
+        // Svelte reads the store `count` as `$count`, and gives a meaning to types such as `$$Props`.
+        for (at, word) in words(text).filter(|(at, _)| text[..*at].ends_with('$')) {
+            let start = if text[..at].ends_with("$$") { at - 2 } else { at };
+            surveyor.name(&text[start..at + word.len()], text.len(), Lookup::Type);
+        }
         // Its top level is no global one, and its framework decides what an export means.
         surveyor.exports.clear();
         for definition in surveyor.definitions.iter_mut().filter(|it| it.level == Level::Module && it.ambient) {

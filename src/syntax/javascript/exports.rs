@@ -5,6 +5,7 @@ use oxc_ast::ast::*;
 use super::metrics::key_name;
 use super::{commonjs, purity, span};
 use crate::syntax::survey::{Definition, Imported, Kind, Span, Visibility};
+use crate::syntax::values::{Value, Word};
 
 fn export(name: &str, extent: Span, group: Span) -> Definition {
     let (name, at) = (name.to_owned(), extent.start);
@@ -15,12 +16,21 @@ fn from(module: &str, name: &str, kind: ImportOrExportKind) -> Option<Box<Import
     Some(Box::new(Imported { module: module.to_owned(), name: Some(name.to_owned()), is_type_only: kind.is_type() }))
 }
 
+/// The value of a plain name. Any other export has no known type.
+fn named(value: Option<&Expression>) -> Value {
+    let name = value.and_then(Expression::get_identifier_reference);
+    name.map_or(Value::Unknown, |it| Value::Read(Word::new(&it.name, span(it).start)))
+}
+
 /// For a statement at the top of a module.
 pub fn gather<'a>(statement: &'a Statement<'a>, found: &mut Vec<Definition>) {
     let whole = span(statement);
     match statement {
         Statement::ExportNamedDeclaration(it) => {
-            found.extend(it.specifiers.iter().map(|entry| export(&entry.exported.name(), span(entry), whole.clone())));
+            for entry in &it.specifiers {
+                let value = Value::Read(Word::new(&entry.local.name(), span(entry).start));
+                found.push(Definition { value, ..export(&entry.exported.name(), span(entry), whole.clone()) });
+            }
         }
         Statement::ExportFromDeclaration(it) => {
             for entry in &it.specifiers {
@@ -28,13 +38,18 @@ pub fn gather<'a>(statement: &'a Statement<'a>, found: &mut Vec<Definition>) {
                 found.push(Definition { import, ..export(&entry.exported.name(), span(entry), whole.clone()) });
             }
         }
-        Statement::ExportAllDeclaration(it) if it.exported.is_none() => {
+        Statement::ExportAllDeclaration(it) if let Some(name) = &it.exported => {
+            let import = Some(Box::new(Imported { module: it.source.value.to_string(), ..Imported::default() }));
+            found.push(Definition { import, ..export(&name.name(), whole.clone(), whole) });
+        }
+        Statement::ExportAllDeclaration(it) => {
             let import = from(&it.source.value, "*", it.export_kind);
             found.push(Definition { import, effect: true, ..export("*", whole.clone(), whole) });
         }
         Statement::ExportDefaultDeclaration(it) => {
             if let Some(Expression::Identifier(_)) = it.declaration.as_expression() {
-                found.push(export("default", whole.clone(), whole));
+                let value = named(it.declaration.as_expression());
+                found.push(Definition { value, ..export("default", whole.clone(), whole) });
             }
         }
         Statement::ExpressionStatement(it) => {
@@ -52,7 +67,7 @@ fn assigned<'a>(assignment: &'a AssignmentExpression<'a>, whole: Span, found: &m
     match exports.pop() {
         Some(commonjs::Export::Named { name, value: Some(value), .. }) if purity::is_pure(value) => {
             let kind = if value.is_function() { Kind::Function } else { Kind::Export };
-            found.push(Definition { kind, ..export(name, whole.clone(), whole) });
+            found.push(Definition { kind, value: named(Some(value)), ..export(name, whole.clone(), whole) });
         }
         Some(commonjs::Export::Whole(Expression::ObjectExpression(object))) => {
             let mut entries = Vec::new();
@@ -60,7 +75,8 @@ fn assigned<'a>(assignment: &'a AssignmentExpression<'a>, whole: Span, found: &m
                 let ObjectPropertyKind::ObjectProperty(entry) = property else { return };
                 let Some(name) = key_name(&entry.key).filter(|_| !entry.computed) else { return };
                 let effect = !purity::is_pure(&entry.value);
-                entries.push(Definition { effect, ..export(&name, span(&**entry), whole.clone()) });
+                let value = named(Some(&entry.value));
+                entries.push(Definition { effect, value, ..export(&name, span(&**entry), whole.clone()) });
             }
             found.extend(entries);
         }

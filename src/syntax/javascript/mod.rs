@@ -89,6 +89,9 @@ impl FrontEnd for JavaScript {
             let ignored = parsed.program.hashbang.iter().map(span).chain(comments).collect();
             let mut tokens: Vec<_> = parsed.tokens.iter().map(|token| span(&token.span())).collect();
             if let Some(component) = &component {
+                if source.path.ends_with(".vue") {
+                    survey::vue::define_members(&parsed.program, &mut surveyor);
+                }
                 component.survey_markup(&mut surveyor, &mut tokens);
             }
             Ok(surveyor.finish(tokens, ignored))

@@ -25,8 +25,21 @@ pub fn is_pure(expr: &Expression) -> bool {
             (it.pure || it.callee.is_specific_id("Symbol") || it.callee.is_specific_member_access("Object", "create"))
                 && it.arguments.iter().all(|it| it.as_expression().is_some_and(is_pure))
         }
+        StaticMemberExpression(it) if is_environment(&it.object) => true,
+        UnaryExpression(it) if it.operator.is_not() => is_pure(&it.argument),
+        LogicalExpression(it) => is_pure(&it.left) && is_pure(&it.right),
+        ConditionalExpression(it) => is_pure(&it.test) && is_pure(&it.consequent) && is_pure(&it.alternate),
+        BinaryExpression(it) if matches!(it.operator.as_str(), "===" | "!==") => {
+            is_pure(&it.left) && is_pure(&it.right)
+        }
         other => is_constant(other),
     }
+}
+
+/// `process.env` or `import.meta.env`.
+fn is_environment(expr: &Expression) -> bool {
+    let Expression::StaticMemberExpression(it) = expr else { return false };
+    it.property.name == "env" && (it.object.is_specific_id("process") || matches!(it.object, Expression::ImportMeta(_)))
 }
 
 /// Whether it only builds a value, with the help of the functions that `is_known` accepts by their first name and the
@@ -80,21 +93,42 @@ fn is_constant(expr: &Expression) -> bool {
     }
 }
 
+/// Whether a call of it only makes a value, whatever its arguments.
+pub fn is_pure_function(function: &Function) -> bool {
+    let is_pure_statement = |statement: &Statement| match statement {
+        Statement::FunctionDeclaration(_) => true,
+        Statement::ReturnStatement(it) => it.argument.as_ref().is_none_or(is_pure),
+        Statement::VariableDeclaration(it) => {
+            it.declarations.iter().all(|it| it.id.is_binding_identifier() && it.init.as_ref().is_none_or(is_pure))
+        }
+        _ => false,
+    };
+    function.params.items.iter().all(|it| it.pattern.is_binding_identifier() && it.initializer.is_none())
+        && function.body.as_ref().is_some_and(|body| body.statements.iter().all(is_pure_statement))
+}
+
 /// Whether declaring it runs nothing.
 pub fn is_pure_class(class: &Class) -> bool {
+    let is_decorated = |element: &ClassElement| match element {
+        ClassElement::MethodDefinition(it) => !it.decorators.is_empty(),
+        ClassElement::PropertyDefinition(it) => !it.decorators.is_empty(),
+        _ => false,
+    };
+    class.decorators.is_empty() && only_decorates(class) && !class.body.body.iter().any(is_decorated)
+}
+
+/// Whether declaring it runs nothing but its decorators.
+pub fn only_decorates(class: &Class) -> bool {
     let is_pure_element = |element: &ClassElement| match element {
-        ClassElement::MethodDefinition(it) => !it.computed && it.decorators.is_empty(),
-        ClassElement::PropertyDefinition(it) => {
-            !it.computed && it.decorators.is_empty() && (!it.r#static || it.value.as_ref().is_none_or(is_pure))
-        }
+        ClassElement::MethodDefinition(it) => !it.computed,
+        ClassElement::PropertyDefinition(it) => !it.computed && (!it.r#static || it.value.as_ref().is_none_or(is_pure)),
         ClassElement::TSIndexSignature(_) => true,
         _ => false,
     };
-    class.decorators.is_empty()
-        && class
-            .heritage
-            .as_ref()
-            .is_none_or(|it| it.expression.is_identifier_reference() || it.expression.is_member_expression())
+    class
+        .heritage
+        .as_ref()
+        .is_none_or(|it| it.expression.is_identifier_reference() || it.expression.is_member_expression())
         && class.body.body.iter().all(is_pure_element)
 }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod compile_errors;
+mod flows;
 mod inline_tests;
 mod metrics;
 mod namespace;

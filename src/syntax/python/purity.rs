@@ -83,6 +83,16 @@ pub fn only_declares(stmt: &Stmt) -> bool {
     }
 }
 
+/// Whether a statement of a class body runs code only to make a member, as `name = Field()` does.
+pub fn only_makes_members(stmt: &Stmt) -> bool {
+    match stmt {
+        Stmt::FunctionDef(_) | Stmt::ClassDef(_) => true,
+        Stmt::Assign(it) => it.targets.iter().all(Expr::is_name_expr),
+        Stmt::AnnAssign(it) => it.target.is_name_expr(),
+        _ => only_declares(stmt),
+    }
+}
+
 pub fn truth(test: &Expr) -> Option<bool> {
     match test {
         Expr::BooleanLiteral(it) => Some(it.value),

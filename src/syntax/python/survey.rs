@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use ruff_python_ast::visitor::{self, Visitor};
 use ruff_python_ast::*;
 
-use super::{purity, span, span_of};
-use crate::syntax::survey::{Access, Cause, Definition, How, Imported, Kind, Level, Part, Span, Visibility};
+use super::{flows, purity, span, span_of};
+use crate::syntax::survey::{Access, Caller, Cause, Definition, How, Imported, Kind, Level, Part, Span, Visibility};
 use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
+use crate::syntax::values::{Holder, Value, Word};
 
 /// Functions whose string arguments are Python code.
 const RUNS_CODE: [&str; 5] = ["eval", "exec", "timeit", "Timer", "runctx"];
@@ -59,19 +60,25 @@ pub fn walk(module: &[Stmt], exports: &[String], surveyor: &mut Surveyor) {
             Level::Member if !name.starts_with('_') || is_special => Visibility::Public,
             _ => Visibility::Project,
         };
-        if definition.level == Level::Module
-            && definition.kind == Kind::Function
-            && matches!(&**name, "__getattr__" | "__dir__")
-        {
-            definition.called_by = Some("Python calls it for the module".to_owned());
-        } else if definition.level == Level::Member && surveyor.table.hooks.contains(name) {
-            definition.called_by = Some("libraries look for it on any object".to_owned());
+        let is_hook = match definition.level {
+            Level::Module => definition.kind == Kind::Function && matches!(&**name, "__getattr__" | "__dir__"),
+            Level::Member => surveyor.table.hooks.contains(name),
+            Level::Local => false,
+        };
+        if is_hook {
+            definition.called_by = Some(Caller::Runtime);
         }
     }
 }
 
 fn is_docstring(stmt: &Stmt) -> bool {
     stmt.as_expr_stmt().is_some_and(|it| it.value.is_string_literal_expr())
+}
+
+/// As `f"on_{event}"` and `"on_" + event` have.
+fn has_fixed_start(name: &str) -> bool {
+    let Some(text) = name.trim_start_matches('f').strip_prefix(['"', '\'']) else { return false };
+    text.chars().take_while(|c| is_word(*c)).count() > 2
 }
 
 fn is_future(stmt: &Stmt) -> bool {
@@ -136,41 +143,120 @@ impl<'a> Walker<'a, '_> {
 
     fn function(&mut self, stmt: &Stmt, it: &StmtFunctionDef) {
         let effect = !purity::has_pure_defaults(&it.parameters);
+        let is_method = self.surveyor.level() == Level::Member
+            && !it.decorator_list.iter().any(|it| self.source(&it.expression) == "staticmethod");
         let index = self.declare(&it.name, stmt, Kind::Function, &it.decorator_list, effect);
+        self.surveyor.definitions[index].only_wraps = flows::only_wraps(it);
+        if let Some(returns) = &it.returns {
+            self.surveyor.declare_type(self.source(&**returns));
+        }
+        self.surveyor.context.returns = Some(Holder::Definition(index as u32));
         self.nested(|this| {
             this.surveyor.context.frozen = true;
             if let Some(parameters) = &it.type_params {
                 this.visit_type_params(parameters);
             }
-            this.visit_parameters(&it.parameters);
+            for (position, parameter) in it.parameters.iter().enumerate() {
+                let position = position.checked_sub(usize::from(is_method)).and_then(|it| u8::try_from(it).ok());
+                this.surveyor.flow_to(Some(Holder::Parameter(index as u32, position)));
+                if let Some(default) = parameter.default() {
+                    this.visit_expr(default);
+                }
+                if let Some(annotation) = parameter.annotation() {
+                    this.visit_annotation(annotation);
+                }
+            }
             if let Some(returns) = &it.returns {
+                this.surveyor.flow_to(this.surveyor.context.returns);
                 this.visit_annotation(returns);
             }
         });
         (self.surveyor.context.owner, self.in_try) = (Some(index), false);
-        self.open_function(Some(&it.parameters));
+        self.surveyor.open_scope(Level::Local);
+        let mut parameters = it.parameters.iter();
+        if let Some((_, class)) = self.class
+            && is_method
+            && !it.parameters.args.is_empty()
+            && let Some(own) = parameters.next()
+        {
+            self.parameter(own, Some(Holder::Definition(class as u32)));
+            if let Some(definition) = self.surveyor.definitions.last_mut() {
+                definition.value = Value::This;
+            }
+        }
+        for (position, parameter) in parameters.enumerate() {
+            let position = if parameter.is_variadic() { None } else { u8::try_from(position).ok() };
+            self.parameter(parameter, Some(Holder::Parameter(index as u32, position)));
+        }
         self.visit_body(&it.body);
     }
 
-    fn open_function(&mut self, parameters: Option<&Parameters>) {
-        self.surveyor.open_scope(Level::Local);
-        for parameter in parameters.into_iter().flat_map(Parameters::iter) {
-            self.surveyor.bind(parameter.name(), span(parameter.name()).start, 0, Kind::Parameter);
-            if let Some(annotation) = parameter.annotation().filter(|_| !parameter.is_variadic()) {
-                self.surveyor.declare_type(self.source(annotation));
+    fn parameter(&mut self, parameter: AnyParameterRef, source: Option<Holder>) {
+        self.nested(|this| {
+            this.surveyor.flow_from(source);
+            this.surveyor.bind(parameter.name(), span(parameter.name()).start, 0, Kind::Parameter);
+        });
+        if let Some(annotation) = parameter.annotation().filter(|_| !parameter.is_variadic()) {
+            self.surveyor.declare_type(self.source(annotation));
+        }
+    }
+
+    /// Visits an expression whose value goes to `sink`.
+    fn flowing_to(&mut self, sink: Option<Holder>, expr: &Expr) {
+        self.nested(|this| {
+            this.surveyor.flow_to(sink);
+            this.visit_expr(expr);
+        });
+    }
+
+    /// Visits a target that gets its value from `source`.
+    fn fed_by(&mut self, source: Holder, target: &Expr) {
+        self.nested(|this| {
+            this.surveyor.flow_from(Some(source));
+            this.visit_expr(target);
+        });
+    }
+
+    /// `target = value`, for any target but a plain name. Only a field of `self` takes the value's type.
+    fn assignment(&mut self, targets: &[Expr], annotation: Option<&Expr>, value: Option<&Expr>) {
+        let junction = self.surveyor.junction();
+        if let Some(value) = value {
+            self.flowing_to(Some(junction), value);
+        }
+        for target in targets {
+            let known = self.surveyor.definitions.len();
+            self.fed_by(junction, target);
+            if target.is_attribute_expr() && self.surveyor.definitions.len() == known + 1 {
+                self.describe_variable(annotation, value);
             }
+        }
+        if let Some(annotation) = annotation {
+            self.surveyor.flow_to(Some(junction));
+            self.visit_annotation(annotation);
+        }
+    }
+
+    /// Gives the last definition its type and its value.
+    fn describe_variable(&mut self, annotation: Option<&Expr>, value: Option<&Expr>) {
+        if let Some(annotation) = annotation {
+            self.surveyor.declare_type(self.source(annotation));
+        }
+        let value = value.map_or(Value::Unknown, |it| flows::value(it, self.surveyor));
+        if let Some(definition) = self.surveyor.definitions.last_mut() {
+            definition.value = value;
         }
     }
 
     fn class(&mut self, stmt: &Stmt, it: &StmtClassDef) {
         let bases: Vec<_> =
             it.bases().iter().map(|base| self.source(base).split('[').next().unwrap_or_default().to_owned()).collect();
-        // A base class or a metaclass may keep a list of its subclasses.
-        let effect = !it.keywords().is_empty()
-            || !bases.iter().all(|base| self.surveyor.table.is_inert_base(base))
-            || !it.body.iter().all(purity::only_declares);
+        // A metaclass may keep a list of its classes.
+        let effect = !it.keywords().is_empty() || !it.body.iter().all(purity::only_declares);
         let index = self.declare(&it.name, stmt, Kind::Type, &it.decorator_list, effect);
-        self.surveyor.definitions[index].bases = bases;
+        let class = &mut self.surveyor.definitions[index];
+        class.is_loose = it.keywords().is_empty() && it.body.iter().all(purity::only_makes_members);
+        class.is_interface = bases.iter().any(|base| base.ends_with("Protocol"));
+        class.bases = bases;
         self.nested(|this| {
             this.surveyor.context.frozen = true;
             if let Some(parameters) = &it.type_params {
@@ -189,7 +275,7 @@ impl<'a> Walker<'a, '_> {
     /// `name = value`, which can go as a whole.
     fn variable(&mut self, stmt: &Stmt, name: &ExprName, annotation: Option<&Expr>, value: Option<&Expr>) {
         if self.outer_names.contains(&(self.surveyor.context.scope, name.id.to_string())) {
-            return visitor::walk_stmt(self, stmt);
+            return self.assignment(&[Expr::Name(name.clone())], annotation, value);
         }
         // A decorator or a base class may read a class's fields.
         let owner = self.surveyor.context.owner.map(|owner| &self.surveyor.definitions[owner]);
@@ -197,13 +283,10 @@ impl<'a> Walker<'a, '_> {
             && owner.is_some_and(|it| !it.marks.is_empty() || !it.bases.is_empty());
         let effect = is_field || !value.is_none_or(purity::is_pure);
         let (at, extent) = (span(name).start, span(stmt));
-        self.surveyor.define(Definition { name: name.id.to_string(), at, extent, effect, ..Definition::default() });
-        let constructor = value.and_then(Expr::as_call_expr).map(|call| self.source(&*call.func));
-        let is_class =
-            |callee: &&str| callee.rsplit(['.', '_']).next().is_some_and(|it| it.starts_with(char::is_uppercase));
-        if let Some(spelled) = annotation.map(|it| self.source(it)).or(constructor.filter(is_class)) {
-            self.surveyor.declare_type(spelled);
-        }
+        let name_text = name.id.to_string();
+        let index = self.surveyor.define(Definition { name: name_text, at, extent, effect, ..Definition::default() });
+        self.describe_variable(annotation, value);
+        self.surveyor.flow_to(Some(Holder::Definition(self.surveyor.definitions[index].binding as u32)));
         if let Some(annotation) = annotation {
             self.visit_annotation(annotation);
         }
@@ -259,6 +342,7 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn statement(&mut self, stmt: &Stmt) {
+        self.surveyor.flow_to(None);
         let around = |expr: &Expr| Some((span(expr), "expression"));
         let (part, probe) = match stmt {
             _ if is_docstring(stmt) => return self.docstring(span(stmt)),
@@ -282,6 +366,17 @@ impl<'a> Walker<'a, '_> {
             }
             Stmt::AnnAssign(it) if let Expr::Name(name) = &*it.target => {
                 self.variable(stmt, name, Some(&it.annotation), it.value.as_deref());
+            }
+            Stmt::Assign(it) => self.assignment(&it.targets, None, Some(&it.value)),
+            Stmt::AnnAssign(it) => {
+                self.assignment(std::slice::from_ref(&it.target), Some(&it.annotation), it.value.as_deref())
+            }
+            Stmt::For(it) => {
+                let junction = self.surveyor.junction();
+                self.flowing_to(Some(junction), &it.iter);
+                self.fed_by(junction, &it.target);
+                self.visit_body(&it.body);
+                self.visit_body(&it.orelse);
             }
             Stmt::Import(it) => it.names.iter().for_each(|alias| self.import(stmt, None, alias)),
             Stmt::ImportFrom(it) => {
@@ -324,6 +419,7 @@ impl<'a> Walker<'a, '_> {
                     {
                         self.surveyor.unreachable(span(it), None, Cause::ConstantCondition);
                     }
+                    Stmt::Return(_) => self.surveyor.flow_to(self.surveyor.context.returns),
                     Stmt::TypeAlias(_) => self.in_type = true,
                     Stmt::Try(_) => self.in_try = true,
                     Stmt::With(it) => {
@@ -343,15 +439,19 @@ impl<'a> Walker<'a, '_> {
 
     fn comprehension(&mut self, generators: &[Comprehension], results: &[Option<&Expr>]) {
         for (index, generator) in generators.iter().enumerate() {
+            let junction = self.surveyor.junction();
             if index == 0 {
-                self.visit_expr(&generator.iter);
+                self.flowing_to(Some(junction), &generator.iter);
                 let outer = self.walrus_scope();
                 self.surveyor.open_scope(Level::Local);
                 self.walrus_scopes.insert(self.surveyor.context.scope, outer);
             } else {
-                self.arm(&generator.iter);
+                self.nested(|this| {
+                    this.surveyor.flow_to(Some(junction));
+                    this.arm(&generator.iter);
+                });
             }
-            self.visit_expr(&generator.target);
+            self.fed_by(junction, &generator.target);
             for condition in &generator.ifs {
                 self.arm(condition);
             }
@@ -366,18 +466,28 @@ impl<'a> Walker<'a, '_> {
         let callee = self.source(&*it.func);
         let last = callee.rsplit('.').next().unwrap_or(callee);
         let at = span(&*it.func).start;
+        // A lookup by a name that is spelled out, or that has a fixed start, hands its object to nobody.
+        let mut is_lookup = false;
         match (callee, &it.arguments.args[..]) {
             // `getattr(shop, "x")` and `patch.object(shop, "x")`.
             (_, [object, Expr::StringLiteral(name), ..]) if last.ends_with("attr") || last == "object" => {
-                self.surveyor.member(name.value.to_str(), span(name).start, self.source(object), false);
+                let receiver = flows::value(object, self.surveyor);
+                self.surveyor.member(name.value.to_str(), span(name).start, self.source(object), false).receiver =
+                    receiver;
+                is_lookup = true;
             }
+            ("getattr" | "hasattr", [_, name, ..]) if has_fixed_start(self.source(name)) => is_lookup = true,
             ("getattr", [object, Expr::Name(_) | Expr::Attribute(_) | Expr::Subscript(_) | Expr::Call(_), ..])
             | ("dir", [object]) => match self.source(object) {
-                "self" | "cls" => self.surveyor.mention("", at, How::Prefix(Level::Member)),
-                object if object.contains("__name__") => self.surveyor.mention("", at, How::Prefix(Level::Module)),
+                "self" | "cls" => self.surveyor.mention("", at, How::Prefix(Level::Member)).receiver = Value::This,
+                object if object.contains("__name__") => {
+                    self.surveyor.mention("", at, How::Prefix(Level::Module));
+                }
                 _ => {}
             },
-            ("locals" | "vars", []) => self.surveyor.mention("", at, How::Prefix(self.surveyor.level())),
+            ("locals" | "vars", []) => {
+                self.surveyor.mention("", at, How::Prefix(self.surveyor.level()));
+            }
             ("globals", _) | ("eval" | "exec", [_]) => {
                 self.surveyor.mention("", at, How::Prefix(Level::Module));
                 self.surveyor.mention("", at, How::Prefix(Level::Local));
@@ -387,7 +497,8 @@ impl<'a> Walker<'a, '_> {
         if it.func.is_name_expr() || it.func.is_attribute_expr() {
             self.surveyor.note(span(&*it.func).end - last.trim_start().len(), Access::Call);
         }
-        self.visit_expr(&it.func);
+        // What a call of `self` gives is not the object.
+        self.flowing_to(self.surveyor.context.sink.filter(|_| callee != "self"), &it.func);
         if LOADS_MODULES.contains(&last) {
             self.surveyor.context.access = Access::Load;
         }
@@ -397,7 +508,17 @@ impl<'a> Walker<'a, '_> {
                 || RUNS_CODE.contains(&last)
                 || callee.starts_with("timeit.")
                 || callee.ends_with("rofile.run");
-        self.visit_arguments(&it.arguments);
+        let callee = flows::value(&it.func, self.surveyor);
+        for (position, argument) in it.arguments.args.iter().enumerate() {
+            let position = if argument.is_starred_expr() { None } else { Some(position) };
+            let is_handed = !argument.is_literal_expr() && !(is_lookup && position == Some(0));
+            let sink = is_handed.then(|| self.surveyor.argument(callee, position, span(argument).start));
+            self.flowing_to(sink, argument);
+        }
+        for keyword in &it.arguments.keywords {
+            let sink = self.surveyor.argument(callee, None, span(keyword).start);
+            self.flowing_to(Some(sink), &keyword.value);
+        }
     }
 
     fn expression(&mut self, expr: &Expr) {
@@ -413,7 +534,8 @@ impl<'a> Walker<'a, '_> {
             Expr::Name(it) => self.surveyor.name(&it.id, span(it).start, Lookup::Value),
             Expr::Attribute(it) => {
                 let (of, at) = (self.source(&*it.value), span(&it.attr).start);
-                self.surveyor.member(&it.attr, at, of, false);
+                let receiver = flows::value(&it.value, self.surveyor);
+                self.surveyor.member(&it.attr, at, of, false).receiver = receiver;
                 if it.ctx.is_store() {
                     self.surveyor.note(at, Access::Write);
                 }
@@ -421,7 +543,7 @@ impl<'a> Walker<'a, '_> {
                 if let Some(mangled) = it.attr.find("__").filter(|&at| at > 1 && it.attr.starts_with('_')) {
                     self.surveyor.member(&it.attr[mangled..], at, "", false);
                 }
-                self.visit_expr(&it.value);
+                self.flowing_to(Some(Holder::Receiver(Word::new(&it.attr, at))), &it.value);
                 if let Some((scope, class)) = self.class.filter(|_| it.ctx.is_store() && of == "self") {
                     (self.surveyor.context.scope, self.surveyor.context.owner) = (scope, Some(class));
                     self.surveyor.bind(&it.attr, at, 0, Kind::Variable);
@@ -440,9 +562,20 @@ impl<'a> Walker<'a, '_> {
                 let is_generic = matches!(name, "list" | "dict" | "set" | "tuple" | "type" | "frozenset")
                     || (name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase));
                 self.in_type = name != "Literal" && (self.in_type || is_generic);
+                if !self.in_type {
+                    self.surveyor.flow_to(None);
+                }
                 self.visit_expr(&it.slice);
             }
             Expr::Call(it) => self.call(it),
+            Expr::Yield(_) | Expr::YieldFrom(_) => {
+                self.surveyor.flow_to(self.surveyor.context.returns);
+                visitor::walk_expr(self, expr);
+            }
+            Expr::Compare(_) | Expr::FString(_) | Expr::UnaryOp(_) => {
+                self.surveyor.flow_to(None);
+                visitor::walk_expr(self, expr);
+            }
             Expr::BoolOp(it) => {
                 for first in it.values.iter().take(1) {
                     self.visit_expr(first);
@@ -452,7 +585,7 @@ impl<'a> Walker<'a, '_> {
                 }
             }
             Expr::If(it) => {
-                self.visit_expr(&it.test);
+                self.flowing_to(None, &it.test);
                 self.arm(&it.body);
                 self.arm(&it.orelse);
             }
@@ -460,7 +593,10 @@ impl<'a> Walker<'a, '_> {
                 if let Some(parameters) = &it.parameters {
                     self.visit_parameters(parameters);
                 }
-                self.open_function(it.parameters.as_deref());
+                self.surveyor.open_scope(Level::Local);
+                for parameter in it.parameters.as_deref().into_iter().flat_map(Parameters::iter) {
+                    self.parameter(parameter, self.surveyor.context.sink);
+                }
                 self.arm(&it.body);
             }
             Expr::ListComp(it) => self.comprehension(&it.generators, &[Some(&it.elt)]),
@@ -489,7 +625,10 @@ impl<'a> Walker<'a, '_> {
     }
 
     fn store(&mut self, name: &str, at: usize) {
-        if !self.outer_names.contains(&(self.surveyor.context.scope, name.to_owned())) {
+        if self.outer_names.contains(&(self.surveyor.context.scope, name.to_owned())) {
+            self.surveyor.note(at, Access::Write);
+            self.surveyor.name(name, at, Lookup::Value);
+        } else {
             self.surveyor.bind(name, at, 0, Kind::Variable);
         }
     }

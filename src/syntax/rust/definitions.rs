@@ -5,7 +5,7 @@ use ra_ap_parser::SyntaxKind::*;
 use super::api::is_exported_macro;
 use super::parse::Node;
 use super::uses;
-use crate::syntax::survey::{Definition, How, Imported, Kind, Level, Visibility};
+use crate::syntax::survey::{Caller, Definition, How, Imported, Kind, Level, Visibility};
 use crate::syntax::surveyor::{Lookup, Surveyor, words};
 
 /// Its name without `r#`, and where that starts.
@@ -70,8 +70,8 @@ pub fn item(node: Node, is_open: bool, surveyor: &mut Surveyor) -> Option<usize>
         _ => Visibility::Package,
     };
     let called_by = match owner.and_then(|owner| owner.bases.first()) {
-        Some(base) => Some(format!("the trait `{base}` may call it")),
-        None if name == "main" && owner.is_none() => Some("the runtime calls it".to_owned()),
+        Some(base) => Some(Caller::Trait(base.clone())),
+        None if name == "main" && owner.is_none() => Some(Caller::Runtime),
         None => surveyor.table.registrar(&marks).or_else(|| macro_around(surveyor)),
     };
     // A macro on the type may read its fields and variants.
@@ -94,7 +94,13 @@ pub fn item(node: Node, is_open: bool, surveyor: &mut Surveyor) -> Option<usize>
         effect: is_fixed || is_open || is_read || name == "_",
         ..Definition::default()
     });
-    if let Some(declared) = node.after(COLON).filter(|_| kind == Kind::Variable) {
+    let declared = match node.kind() {
+        FN => node.part(RET_TYPE).and_then(|it| it.children().next()),
+        TYPE_ALIAS => node.after(EQ),
+        _ if kind == Kind::Variable => node.after(COLON),
+        _ => None,
+    };
+    if let Some(declared) = declared {
         surveyor.declare_type(declared.text());
     }
     // A macro may expand a bare variant to the type of its name, as `enum_dispatch` does.
@@ -108,7 +114,7 @@ pub fn item(node: Node, is_open: bool, surveyor: &mut Surveyor) -> Option<usize>
 }
 
 /// What the attribute on the module around an item may do with it, as `#[cxx::bridge]` and `#[pymodule]` do.
-fn macro_around(surveyor: &Surveyor) -> Option<String> {
+fn macro_around(surveyor: &Surveyor) -> Option<Caller> {
     let module = &surveyor.definitions[surveyor.context.owner?];
     if module.kind == Kind::Module { module.called_by.clone() } else { None }
 }
@@ -143,24 +149,16 @@ pub fn import(declaration: Node, surveyor: &mut Surveyor) {
     }
 }
 
-/// Whether nothing but its name can tell that one of these variants is there. A cast shows the number of a variant
-/// without fields, `repr` its layout, and most derives all of them.
-pub fn has_loose_variants(list: Node, marks: &[String]) -> bool {
-    const BLIND: [&str; 11] = [
-        "derive",
-        "Debug",
-        "Clone",
-        "Copy",
-        "PartialEq",
-        "Eq",
-        "Hash",
-        "PartialOrd",
-        "Ord",
-        "must_use",
-        "non_exhaustive",
-    ];
-    let has_fields = |variant: Node| variant.has(RECORD_FIELD_LIST) || variant.has(TUPLE_FIELD_LIST);
-    list.kind() == VARIANT_LIST
-        && list.children().any(has_fields)
-        && marks.iter().all(|mark| words(mark).all(|(_, word)| BLIND.contains(&word)))
+/// Whether nothing but its name can tell that one of these variants or fields is there. `repr` shows a layout, most derives
+/// read them all, and a field may be all that uses a type's parameter.
+pub fn has_loose_members(list: Node, marks: &[String], is_generic: bool) -> bool {
+    const BLIND: [&str; 7] = ["derive", "Debug", "Clone", "Copy", "Default", "must_use", "non_exhaustive"];
+    // These read the value of each field.
+    const COMPARING: [&str; 5] = ["PartialEq", "Eq", "Hash", "PartialOrd", "Ord"];
+    let is_blind = |word| BLIND.contains(&word) || (list.kind() == VARIANT_LIST && COMPARING.contains(&word));
+    let is_plain = match list.kind() {
+        VARIANT_LIST => list.children().all(|variant| !variant.has(EQ)),
+        kind => kind == RECORD_FIELD_LIST && !is_generic,
+    };
+    is_plain && marks.iter().all(|mark| words(mark).all(|(_, word)| is_blind(word)))
 }

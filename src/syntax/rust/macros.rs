@@ -5,6 +5,7 @@ use ra_ap_parser::SyntaxKind::*;
 use super::parse::Node;
 use crate::syntax::survey::{Access, How, Span};
 use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
+use crate::syntax::values::Value;
 
 /// Whether the tokens may hold code that runs only sometimes.
 pub fn may_branch(tree: Node, text: &str) -> bool {
@@ -17,6 +18,9 @@ pub fn may_branch(tree: Node, text: &str) -> bool {
 /// Any word may be a name, and so may one in a format string's braces. `how` says whether the tokens are a macro's rules
 /// or its arguments.
 pub fn token_tree(tree: Node, how: &How, surveyor: &mut Surveyor) {
+    // Tokens that may bind a name can give it any type.
+    let binds = |token: Node| matches!(token.kind(), PIPE | LET_KW | FOR_KW | FN_KW | IMPL_KW | EQ | COLON | DOLLAR);
+    let has_known_names = *how == How::Argument && !tree.tokens().any(binds);
     for token in tree.tokens() {
         if matches!(token.kind(), STRING | BYTE_STRING | C_STRING) {
             surveyor.string(token.span(), false);
@@ -29,12 +33,23 @@ pub fn token_tree(tree: Node, how: &How, surveyor: &mut Surveyor) {
             }
         } else if token.kind() == IDENT {
             let name = token.text().trim_start_matches("r#");
-            word(name, token.span().end - name.len(), how, surveyor);
+            word(name, token.span().end - name.len(), how, has_known_names, surveyor);
         }
     }
 }
 
-fn word(name: &str, at: usize, how: &How, surveyor: &mut Surveyor) {
+/// The value of the plain name that ends at `end`.
+fn receiver(end: usize, surveyor: &mut Surveyor) -> Value {
+    let text = surveyor.text;
+    let start = text[..end].trim_end_matches(is_word).len();
+    match &text[start..end] {
+        "" => Value::Unknown,
+        "self" => Value::This,
+        name => surveyor.read(name, start),
+    }
+}
+
+fn word(name: &str, at: usize, how: &How, has_known_names: bool, surveyor: &mut Surveyor) {
     let (before, after) = (surveyor.text[..at].trim_end(), &surveyor.text[at + name.len()..]);
     if before.ends_with('$') {
         return;
@@ -42,16 +57,22 @@ fn word(name: &str, at: usize, how: &How, surveyor: &mut Surveyor) {
     let path = before.strip_suffix("::");
     let is_member = before.ends_with('.') && !before.ends_with("..");
     if let Some(path) = path {
-        surveyor.member(name, at, &path[path.trim_end_matches(is_word).len()..], true);
+        let start = path.trim_end_matches(|c| is_word(c) || c == ':').len();
+        surveyor.member(name, at, &path[start..], true);
     } else if is_member || (after.starts_with(':') && !after.starts_with("::")) {
-        surveyor.member(name, at, "", false);
+        let receiver = if is_member && has_known_names { receiver(before.len() - 1, surveyor) } else { Value::Unknown };
+        surveyor.member(name, at, "", false).receiver = receiver;
+        if ["(", "::", "$"].iter().any(|start| after.trim_start().starts_with(start)) {
+            surveyor.note(at, Access::Call);
+        }
     }
     let is_bare = path.is_none() && !is_member;
     if is_bare && after.starts_with('!') && !after.starts_with("!=") {
         surveyor.note(at, Access::Call);
         surveyor.name(name, at, Lookup::Macro);
     } else if is_bare {
-        surveyor.name(name, at, Lookup::Type);
+        let is_variable = has_known_names && after.starts_with('.');
+        surveyor.name(name, at, if is_variable { Lookup::Value } else { Lookup::Type });
     }
     if is_bare || *how == How::Macro {
         surveyor.mention(name, at, how.clone());

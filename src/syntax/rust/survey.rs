@@ -7,6 +7,7 @@ use super::macros;
 use super::parse::{Node, Parsed, is_item, is_member_list, is_type};
 use crate::syntax::survey::{Access, Cause, How, Kind, Level, Part, Span};
 use crate::syntax::surveyor::{Lookup, Surveyor};
+use crate::syntax::values::Value;
 
 struct Walker<'a, 's> {
     surveyor: &'s mut Surveyor<'a>,
@@ -133,14 +134,14 @@ impl Walker<'_, '_> {
                 self.surveyor.name(node.text(), node.start(), Lookup::Type);
             }
             FIELD_EXPR | METHOD_CALL_EXPR => {
-                self.member(node.part(NAME_REF), first.map_or("", Node::text));
+                self.member(node.part(NAME_REF), first);
                 if node.kind() == METHOD_CALL_EXPR {
                     self.note(Some(node), Access::Call);
                 }
             }
             RECORD_EXPR_FIELD | RECORD_PAT_FIELD => {
                 let name = first.and_then(|it| it.descendants().find(|it| matches!(it.kind(), NAME | NAME_REF)));
-                self.member(name, "");
+                self.member(name, None);
             }
             IDENT_PAT => {
                 let Some((name, at)) = node.part(NAME).map(plain_name) else { return };
@@ -155,6 +156,7 @@ impl Walker<'_, '_> {
                     self.surveyor.bind(name, at, self.visible_from.max(1), Kind::Parameter);
                 }
             }
+            RECORD_EXPR => drop(self.attach_initialisers(node)),
             CALL_EXPR => self.note(first, Access::Call),
             BIN_EXPR if node.has(EQ) => self.note(first, Access::Write),
             MACRO_CALL => {
@@ -182,9 +184,28 @@ impl Walker<'_, '_> {
         };
     }
 
-    fn member(&mut self, name: Option<Node>, of: &str) {
+    fn member(&mut self, name: Option<Node>, of: Option<Node>) {
         if let Some((name, at)) = name.map(plain_name) {
-            self.surveyor.member(name, at, of, false);
+            let receiver = of.map_or(Value::Unknown, |it| self.value(it));
+            self.surveyor.member(name, at, of.map_or("", Node::text), false).receiver = receiver;
+        }
+    }
+
+    fn value(&mut self, expression: Node) -> Value {
+        let inner = |this: &mut Self| expression.operands().next().map_or(Value::Unknown, |it| this.value(it));
+        let name = match expression.kind() {
+            PATH => expression.part(PATH_SEGMENT).and_then(|segment| segment.part(NAME_REF)),
+            PATH_EXPR | FIELD_EXPR | METHOD_CALL_EXPR => final_name(expression),
+            CALL_EXPR | RECORD_EXPR => return inner(self).called(),
+            REF_EXPR | PAREN_EXPR => return inner(self),
+            LITERAL | ARRAY_EXPR => return Value::BuiltIn,
+            _ => None,
+        };
+        match name.map(plain_name) {
+            Some(("self" | "Self", _)) => Value::This,
+            Some((name, at)) if expression.kind() == METHOD_CALL_EXPR => self.surveyor.read(name, at).called(),
+            Some((name, at)) => self.surveyor.read(name, at),
+            None => Value::Unknown,
         }
     }
 
@@ -260,11 +281,49 @@ impl Walker<'_, '_> {
                 self.visit(member, list.kind());
             }
         }
-        let (owner, definitions) = (self.surveyor.context.owner, &mut self.surveyor.definitions);
-        if let Some(index) = owner.filter(|&index| definitions::has_loose_variants(list, &definitions[index].marks)) {
-            for variant in definitions[index..].iter_mut().filter(|it| it.owner == owner) {
-                variant.is_loose = true;
+        let Some(index) = self.surveyor.context.owner.filter(|_| matches!(owner, STRUCT | ENUM)) else { return };
+        let definitions = &mut self.surveyor.definitions;
+        let is_generic = self.surveyor.text[definitions[index].at..list.start()].contains('<');
+        if definitions::has_loose_members(list, &definitions[index].marks, is_generic) {
+            // Only an enum without fields can be cast to a number.
+            definitions[index].is_enum =
+                owner == ENUM && list.children().all(|it| !it.has(RECORD_FIELD_LIST) && !it.has(TUPLE_FIELD_LIST));
+            for member in definitions[index..].iter_mut().filter(|it| it.owner == Some(index) && it.marks.is_empty()) {
+                member.is_loose = true;
             }
+        }
+    }
+
+    /// The entry `count: 0` of a struct's literal is only there for that field.
+    fn attach_initialisers(&mut self, literal: Node) -> Option<()> {
+        const EMPTY: [&str; 8] = [
+            "None",
+            "Vec::new()",
+            "String::new()",
+            "HashMap::new()",
+            "HashSet::new()",
+            "Default::default()",
+            "vec![]",
+            "()",
+        ];
+        let owner = self.own_type(literal.part(PATH)?.text())?;
+        for entry in literal.part(RECORD_EXPR_FIELD_LIST)?.children().filter(|it| it.kind() == RECORD_EXPR_FIELD) {
+            if let Some((name, value)) = entry.part(NAME_REF).zip(entry.after(COLON))
+                && (value.kind() == LITERAL || EMPTY.contains(&value.text()))
+            {
+                self.surveyor.attach(plain_name(name).0, Some(&owner), entry.span(), entry.span());
+            }
+        }
+        Some(())
+    }
+
+    /// The name of a type, with that of the `impl` around it in place of `Self`.
+    fn own_type(&self, spelled: &str) -> Option<String> {
+        let definitions = &self.surveyor.definitions;
+        let mut around = std::iter::successors(self.surveyor.context.owner, |&index| definitions[index].owner);
+        match spelled {
+            "Self" => Some(definitions[around.find(|&index| definitions[index].kind == Kind::Extension)?].name.clone()),
+            _ => Some(spelled.to_owned()),
         }
     }
 
@@ -338,12 +397,7 @@ impl Walker<'_, '_> {
         let pattern =
             arm.operands().next().filter(|it| matches!(it.kind(), PATH_PAT | TUPLE_STRUCT_PAT | RECORD_PAT))?;
         let (owner, variant) = pattern.part(PATH)?.text().split_once("::")?;
-        let definitions = &self.surveyor.definitions;
-        let mut around = std::iter::successors(self.surveyor.context.owner, |&index| definitions[index].owner);
-        let owner = match owner {
-            "Self" => definitions[around.find(|&index| definitions[index].kind == Kind::Extension)?].name.clone(),
-            _ => owner.to_owned(),
-        };
+        let owner = self.own_type(owner)?;
         self.surveyor.attach(variant, Some(&owner), arm.span(), arm.span());
         Some(())
     }
@@ -388,11 +442,13 @@ impl Walker<'_, '_> {
         for child in node.children() {
             let known = self.surveyor.definitions.len();
             self.visit(child, node.kind());
-            if let Some(declared) = node.after(COLON)
-                && child.kind() == IDENT_PAT
-                && self.surveyor.definitions.len() == known + 1
-            {
+            if child.kind() != IDENT_PAT || self.surveyor.definitions.len() != known + 1 {
+                continue;
+            }
+            if let Some(declared) = node.after(COLON) {
                 self.surveyor.declare_type(declared.text());
+            } else if let Some(value) = node.after(EQ) {
+                self.surveyor.definitions[known].value = self.value(value);
             }
         }
     }

@@ -11,10 +11,10 @@ macro_rules! sources {
 }
 
 const SOURCES: &[&str] = sources!(
-    "alembic" "android" "angular" "askama" "astro" "cargo" "celery" "click" "conventions" "django" "electron" "expo" "fastapi"
-    "fastify-autoload" "flask" "flyway" "gatsby" "go-binders" "go-encoders" "go" "jackson" "java" "javafx" "jest"
-    "jpa" "mybatis" "nest" "next" "node" "nuxt" "playwright" "prost" "pydantic" "pyo3" "pytest" "python-conventions"
-    "python" "react" "remix" "serde" "service-loaders" "spring" "sqlalchemy" "storybook" "sveltekit" "tauri" "uniffi"
+    "alembic" "android" "angular" "askama" "astro" "cargo" "celery" "class-validator" "click" "conventions" "django" "electron" "expo" "fastapi"
+    "fastify-autoload" "flask" "flyway" "gatsby" "go-binders" "go-rpc" "go" "jackson" "java" "javafx" "jest"
+    "jpa" "lombok" "mybatis" "nest" "next" "node" "nuxt" "playwright" "prost" "pydantic" "pyo3" "pytest" "python-conventions"
+    "python" "qt" "react" "remix" "serde" "service-loaders" "spring" "sqlalchemy" "storybook" "sveltekit" "tauri" "torch" "uniffi"
     "vite-pages" "vite" "vitepress" "vitest" "vscode" "wasm-bindgen" "web-extension" "webpack"
 );
 
@@ -37,9 +37,24 @@ pub struct Framework {
     /// The files that it loads.
     #[serde(default)]
     pub loads: Vec<Loads>,
-    /// The members that it calls on any object.
+    /// Its modules or packages, as imports spell them. An object that one of them is handed keeps only `calls`, and its fields.
+    #[serde(default)]
+    pub modules: Vec<String>,
+    /// The methods that it calls on an object that it is handed, or on a class with one of its `decorators`.
+    #[serde(default)]
+    pub calls: Vec<String>,
+    /// The members that it calls on any object, wherever that goes.
     #[serde(default)]
     pub members: Vec<String>,
+    /// The top-level names that it looks for in any module.
+    #[serde(default)]
+    pub exports: Vec<String>,
+    /// Decorators that only wrap or describe what they stand on, and so keep nothing.
+    #[serde(default)]
+    pub wrappers: Vec<String>,
+    /// Decorators that offer a function to templates, under its own name or the one in their arguments.
+    #[serde(default)]
+    pub template_tags: Vec<String>,
     /// Decorators that register a class, and call none of its unmarked methods. Any other may call them all.
     #[serde(default)]
     pub decorators: Vec<String>,
@@ -70,6 +85,8 @@ pub struct Loads {
     pub files: Vec<String>,
     /// Only those of them that have this text.
     pub containing: Option<String>,
+    /// Only those of them that do not have this text.
+    pub lacking: Option<String>,
     /// The exports that it takes from them. Without this key, all.
     pub exports: Option<Vec<String>>,
 }
@@ -78,7 +95,17 @@ pub struct Loads {
 #[serde(deny_unknown_fields)]
 pub struct Base {
     pub names: Vec<String>,
-    pub calls: Vec<String>,
+    /// The modules that they come from. Without this key, any.
+    pub modules: Option<Vec<String>>,
+    /// Without this key, they may call any.
+    pub calls: Option<Vec<String>>,
+    /// Whether defining a subclass may put it to use, as defining a model makes a table.
+    #[serde(default = "yes")]
+    pub registers: bool,
+}
+
+fn yes() -> bool {
+    true
 }
 
 impl Framework {

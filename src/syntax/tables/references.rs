@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::table::Selectors;
-use crate::syntax::survey;
+use crate::syntax::survey::{self, Caller};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,6 +45,8 @@ pub struct References {
     pub loggers: Vec<String>,
     /// A bare name can mean a member of the class around it.
     pub members_in_scope: bool,
+    /// A base class can find its subclasses, so that defining one has an effect.
+    pub lists_subclasses: bool,
     /// A string in another file can reach a private name.
     pub reflective: bool,
     /// A base class can call methods that are not marked as overriding.
@@ -73,8 +75,17 @@ pub struct References {
     pub effect_modules: Vec<String>,
     /// Imported names that are surely no trait.
     pub plain_types: Vec<String>,
-    /// Types that say nothing of which members a value has.
+    /// Types whose values have the members of their one argument, as `Box<Cart>` has.
     pub transparent_types: Vec<String>,
+    /// Where any other generic type may be transparent too, those that surely are not.
+    pub opaque_types: Option<Vec<String>>,
+    /// The names of a class's constructor.
+    pub constructors: Vec<String>,
+    /// The methods of collections that store their arguments, and those that give objects back.
+    pub storing_methods: Vec<String>,
+    pub collection_methods: Vec<String>,
+    /// The methods that outside code may call on any object that it is handed, unless a framework says which it does.
+    pub reflected_members: Vec<String>,
     /// No other type can stand in for a struct.
     pub has_exact_types: bool,
     /// A module can be handed on as an object.
@@ -245,12 +256,33 @@ impl References {
         mark_path(mark).any(|part| self.quiet_marks.iter().any(|known| known == part))
     }
 
+    pub fn may_register(&self, mark: &str) -> bool {
+        let is_inert = mark_path(mark).last().is_some_and(|last| self.inert_marks.iter().any(|known| known == last));
+        !self.is_quiet(mark) && !is_inert
+    }
+
     /// Says which of `marks` may put what it stands on to use.
-    pub fn registrar(&self, marks: &[String]) -> Option<String> {
-        let is_inert =
-            |mark: &str| mark_path(mark).last().is_some_and(|last| self.inert_marks.iter().any(|known| known == last));
-        let mark = marks.iter().find(|mark| !self.is_quiet(mark) && !is_inert(mark))?;
-        Some(format!("`{}` may register it", crate::base::error::excerpt(mark, 60)))
+    pub fn registrar(&self, marks: &[String]) -> Option<Caller> {
+        marks.iter().any(|mark| self.may_register(mark)).then_some(Caller::Mark)
+    }
+
+    /// `Cart` for `&mut Cart<T>`, `Box<Cart>` or `Cart | None`. Another union or an array has no name.
+    pub fn type_name<'s>(&self, spelled: &'s str) -> Option<&'s str> {
+        let mut spelled = spelled.trim_start_matches(['&', '*', '"']).trim_start_matches("mut ").trim_end_matches('"');
+        for absent in [" | None", " | undefined", " | null"] {
+            spelled = spelled.trim_end_matches(absent);
+        }
+        let (name, arguments) = spelled.split_at(spelled.find(['<', '[']).unwrap_or(spelled.len()));
+        let is_among = |list: &[String]| list.iter().any(|it| name.rsplit(['.', ':']).next() == Some(it));
+        let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '.' | ':');
+        if name.is_empty() || !name.chars().all(is_part) || arguments.contains('|') || arguments.ends_with("[]") {
+            return None;
+        }
+        if is_among(&self.transparent_types) {
+            return self.type_name(arguments.get(1..arguments.len().checked_sub(1)?)?);
+        }
+        let may_be_transparent = !arguments.is_empty() && self.opaque_types.as_ref().is_some_and(|it| !is_among(it));
+        if may_be_transparent { None } else { Some(name) }
     }
 
     pub fn is_inert_base(&self, base: &str) -> bool {

@@ -24,6 +24,10 @@ pub struct Common {
     pub migration_paths: Vec<String>,
     pub unsearched: Vec<String>,
     pub maybe_templates: Vec<String>,
+    pub prose_holders: Vec<String>,
+    pub translation_folders: Vec<String>,
+    pub templates: Vec<String>,
+    pub launchers: Vec<String>,
     pub locks: Vec<Lock>,
     pub manifests: Vec<String>,
     pub cache_folders: Vec<String>,
@@ -113,6 +117,7 @@ pub struct Cutting {
     /// The first that the project has set up is run on what is left.
     pub formatters: Vec<Formatter>,
     pub fixers: Vec<Fixer>,
+    pub compilers: Vec<Compiler>,
     /// The statement that imports `{name}` from `{module}`.
     pub import: Option<String>,
     /// What lets other files use a private definition.
@@ -129,6 +134,33 @@ pub struct Formatter {
     pub containing: String,
     /// It reads the text of `{path}` from stdin, and prints the result. `{edition}` is that of the manifest.
     pub run: String,
+}
+
+/// A compiler or a type checker that confirms dead code. Of those for one file, the first that is installed counts.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Compiler {
+    pub name: String,
+    /// It is run in the outermost folders that hold one of these files.
+    pub files: Vec<String>,
+    /// Only where that file has this text.
+    pub containing: Option<String>,
+    pub run: String,
+    /// One error hides no other, so it can speak for code that has errors already.
+    #[serde(default)]
+    pub lists_all_errors: bool,
+    pub reporter: Option<Reporter>,
+}
+
+/// A tool that lists dead code by itself.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reporter {
+    pub name: String,
+    /// Without this key, the compiler's own warnings are read.
+    pub run: Option<String>,
+    /// A line with one of these texts, and with a definition's file and name, calls that dead.
+    pub signs: Vec<String>,
 }
 
 /// A linter whose fixes `--fixers` tries.

@@ -2,6 +2,7 @@
 
 mod api;
 mod compile_errors;
+mod flows;
 mod grammar;
 mod imports;
 mod inline_tests;

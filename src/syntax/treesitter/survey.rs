@@ -1,24 +1,27 @@
 //! Definitions, uses and sites, by the `[references]` and `[sites]` parts of a language's table.
 
-use std::collections::HashMap;
-
+use rustc_hash::FxHashMap;
 use tree_sitter::Node;
 
+use super::flows::{self, Direction};
 use super::grammar::{Grammar, role};
 use super::imports;
 use super::select::{names, select, text_of};
-use crate::syntax::survey::{Access, Cause, Definition, Kind, Level, Part, Span, Visibility};
+use crate::syntax::survey::{Access, Caller, Cause, Definition, Kind, Level, Part, Span, Visibility};
 use crate::syntax::surveyor::{Lookup, Surveyor, is_word, words};
 use crate::syntax::tables::frameworks::fits_any;
 use crate::syntax::tables::references::{Defining, References, Sites};
+use crate::syntax::values::Value;
 
 /// What a name's parent has already decided about it.
 #[derive(Clone, Copy)]
 enum Role<'a> {
     Done,
-    /// A local variable, visible from this offset, with the type that is written for it.
-    Binds(usize, Option<&'a str>),
+    /// A local variable, visible from this offset, with the type that is written for it and its first value.
+    Binds(usize, Option<&'a str>, Value),
     PathHead,
+    /// A method that is called by its bare name, with so many arguments.
+    Called(Option<u8>),
 }
 
 struct Walker<'a, 's> {
@@ -28,7 +31,8 @@ struct Walker<'a, 's> {
     surveyor: &'s mut Surveyor<'a>,
     tokens: &'s [Span],
     /// By node id.
-    roles: HashMap<usize, Role<'a>>,
+    roles: FxHashMap<usize, Role<'a>>,
+    directions: FxHashMap<usize, Direction>,
     /// The node that holds the members of the type that was just defined.
     body: Option<usize>,
     /// The definitions whose members are as visible as they are.
@@ -47,6 +51,16 @@ fn holds(node: Node, kinds: &[String]) -> bool {
         .any(|it| has(kinds, it))
 }
 
+/// The type of a variable, or of the first result of a function.
+fn declared_type(node: Node<'_>) -> Option<Node<'_>> {
+    let declared = node.child_by_field_name("type").or(node.child_by_field_name("result"))?;
+    if declared.kind() == "parameter_list" {
+        declared.named_child(0)?.child_by_field_name("type")
+    } else {
+        Some(declared)
+    }
+}
+
 pub fn walk(grammar: &'static Grammar, root: Node, tokens: &[Span], surveyor: &mut Surveyor) {
     let (table, sites) = (&grammar.language.table.references, &grammar.language.table.sites);
     for node in root.children(&mut root.walk()) {
@@ -54,8 +68,8 @@ pub fn walk(grammar: &'static Grammar, root: Node, tokens: &[Span], surveyor: &m
             surveyor.header = node.end_byte().min(surveyor.text.len());
         }
     }
-    let (roles, open) = (HashMap::new(), Vec::new());
-    Walker { grammar, table, sites, surveyor, tokens, roles, body: None, open, anonymous: Vec::new() }.children(root);
+    let (roles, directions, open, anonymous) = Default::default();
+    Walker { grammar, table, sites, surveyor, tokens, roles, directions, body: None, open, anonymous }.children(root);
     surveyor.narrow_extensions();
 }
 
@@ -143,6 +157,11 @@ impl<'a> Walker<'a, '_> {
 
     fn node(&mut self, node: Node) {
         let (span, kind) = (self.span(node), node.kind());
+        match self.directions.remove(&node.id()) {
+            Some(Direction::To(sink)) => self.surveyor.flow_to(sink),
+            Some(Direction::From(source)) => self.surveyor.flow_from(source),
+            None => {}
+        }
         if node.child_count() == 0 {
             return self.leaf(node);
         }
@@ -170,9 +189,12 @@ impl<'a> Walker<'a, '_> {
         if is_body || has(&self.table.bodies, node) {
             self.surveyor.open_scope(Level::Member);
             self.anonymous.extend((!is_body).then_some(self.surveyor.context.scope));
+            self.surveyor.context.has_this = is_body;
         } else if has(&self.table.scopes, node) {
             self.surveyor.open_scope(Level::Local);
         }
+        let directions = flows::enter(node, self.surveyor);
+        self.directions.extend(directions.into_iter().map(|(part, direction)| (part.id(), direction)));
         self.note_roles(node);
         self.children(node);
         self.body = outer_body.or(self.body);
@@ -248,9 +270,13 @@ impl<'a> Walker<'a, '_> {
             let declared_type = node.child_by_field_name("type").filter(|_| is_plain).map(|it| self.text(it));
             let value = ["value", "right"].iter().find_map(|field| node.child_by_field_name(field));
             let visible = value.map_or(node.start_byte(), |it| it.end_byte());
+            // In `a, err := f()`, only the first has the type that `f` declares first.
+            let first_value = value.filter(|_| node.kind() == "short_var_declaration");
+            let first_value = first_value.map_or(Value::Unknown, |it| flows::value(it, self.surveyor));
             while let Some(part) = pending.pop() {
                 if has(&self.table.identifiers, part) && !self.text(part).starts_with(char::is_uppercase) {
-                    self.roles.insert(part.id(), Role::Binds(visible, declared_type));
+                    let own = if part.start_byte() == node.start_byte() { first_value } else { Value::Unknown };
+                    self.roles.insert(part.id(), Role::Binds(visible, declared_type, own));
                 } else if !self.table.accesses.contains_key(part.kind()) && part.kind() != "formal_parameters" {
                     pending.extend(part.named_children(&mut part.walk()));
                 }
@@ -263,16 +289,24 @@ impl<'a> Walker<'a, '_> {
             None => (node.children(&mut node.walk()).last(), node.named_child(0)),
         };
         let Some(name) = name.filter(|it| it.child_count() == 0) else { return };
+        let arity = node.child_by_field_name("arguments").and_then(flows::arity);
         match of {
+            None if node.kind() == "method_invocation" => {
+                self.roles.insert(name.id(), Role::Called(arity));
+            }
             None if access.path => {
                 self.roles.insert(name.id(), Role::PathHead);
             }
-            None => self.surveyor.member(self.text(name), name.start_byte(), "", false),
+            None => {
+                self.surveyor.member(self.text(name), name.start_byte(), "", false);
+            }
             Some(of) => {
                 // `Cart` for `Cart<T>`.
                 let owner = self.text(of).split('<').next().unwrap_or_default();
                 let path = access.path && !self.table.members_in_scope;
-                self.surveyor.member(self.text(name), name.start_byte(), owner, path);
+                let receiver = flows::value(of, self.surveyor);
+                let mention = self.surveyor.member(self.text(name), name.start_byte(), owner, false);
+                (mention.receiver, mention.arity) = (receiver, arity);
                 self.roles.insert(name.id(), Role::Done);
                 self.roles.extend(path.then_some((of.id(), Role::PathHead)));
             }
@@ -287,10 +321,19 @@ impl<'a> Walker<'a, '_> {
         }
         match role {
             Some(Role::Done) => {}
-            Some(Role::Binds(visible, declared_type)) => {
+            Some(Role::Binds(visible, declared_type, value)) => {
                 self.surveyor.bind(name, at, visible.max(1), Kind::Parameter);
                 self.surveyor.declare_type(declared_type.unwrap_or_default());
+                if let Some(variable) = self.surveyor.definitions.last_mut() {
+                    variable.value = value;
+                }
             }
+            Some(Role::Called(arity)) => {
+                self.surveyor.name(name, at, Lookup::Type);
+                self.surveyor.count_arguments(arity);
+                self.inherited(name, at);
+            }
+            None if node.kind() == "this" => self.surveyor.this(),
             Some(Role::PathHead) => self.surveyor.name(name, at, Lookup::Type),
             // A respelled `Shape.Dot`.
             None if name.contains('.') && (has(&self.table.types, node) || has(&self.table.identifiers, node)) => {
@@ -300,8 +343,19 @@ impl<'a> Walker<'a, '_> {
                 self.surveyor.note(at, Access::Type);
                 self.surveyor.name(name, at, Lookup::Type);
             }
-            None if has(&self.table.identifiers, node) => self.surveyor.name(name, at, Lookup::Value),
+            None if has(&self.table.identifiers, node) => {
+                self.surveyor.name(name, at, Lookup::Value);
+                self.inherited(name, at);
+            }
             None => {}
+        }
+    }
+
+    /// In an anonymous class, a name may be a member of the type that it extends.
+    fn inherited(&mut self, name: &str, at: usize) {
+        let context = self.surveyor.context;
+        if self.table.members_in_scope && !context.has_this && context.owner.is_some() && context.scope != 0 {
+            self.surveyor.member(name, at, "", false);
         }
     }
 
@@ -337,26 +391,40 @@ impl<'a> Walker<'a, '_> {
     }
 
     /// What uses a definition without naming it.
-    fn caller(&self, node: Node, defining: &Defining, name: &str, marks: &[String]) -> Option<String> {
+    fn caller(&self, node: Node, defining: &Defining, name: &str, marks: &[String]) -> Option<Caller> {
         let is_capital = self.grammar.language.table.api.capitalised && name.starts_with(char::is_uppercase);
         let is_in_hook_place = (self.surveyor.level() == Level::Member) == self.table.members_in_scope;
         if is_capital && defining.receiver.is_some() {
-            Some("an interface may call it".to_owned())
+            Some(Caller::Interface)
         } else if is_in_hook_place && self.table.hooks.iter().any(|hook| hook == name) {
-            Some("the runtime calls it".to_owned())
+            Some(Caller::Runtime)
         } else if self.anonymous.binary_search(&self.surveyor.context.scope).is_ok()
             && self.modified_visibility(node) != Some(Visibility::File)
         {
-            Some("it belongs to an anonymous type, which must fit another".to_owned())
+            Some(Caller::AnonymousClass)
         } else if self.modifiers(node).is_some_and(|it| !select(it, ":native").is_empty()) {
-            Some(crate::syntax::survey::NATIVE.to_owned())
+            Some(Caller::Native)
         } else {
             self.table.registrar(marks).or_else(|| self.directive_above(node))
         }
     }
 
+    /// Whether a method is only `@Override void f(int a) { super.f(a); }`.
+    fn only_calls_super(&self, method: Node, name: &str, marks: &[String]) -> bool {
+        let Some(body) = method.child_by_field_name("body").filter(|_| marks == ["@Override"]) else { return false };
+        let modifiers = self.modifiers(method).map_or("", |it| self.text(it));
+        let parameters: Vec<_> = select(method, "parameters/*")
+            .into_iter()
+            .map(|it| it.child_by_field_name("name").map_or("?", |name| self.text(name)))
+            .collect();
+        let call = format!("super.{name}({});", parameters.join(","));
+        let code: String = self.text(body).split_whitespace().collect();
+        [format!("{{{call}}}"), format!("{{return{call}}}")].contains(&code)
+            && !["synchronized", "final"].iter().any(|it| modifiers.contains(it))
+    }
+
     /// A comment such as `//go:wasmexport add` hands the definition below it to a tool.
-    fn directive_above(&self, node: Node) -> Option<String> {
+    fn directive_above(&self, node: Node) -> Option<Caller> {
         if self.surveyor.level() != Level::Module {
             return None;
         }
@@ -365,7 +433,7 @@ impl<'a> Walker<'a, '_> {
         let mut comments = above.take_while(|line| line.starts_with(&self.grammar.language.table.line_comment));
         let directive =
             comments.find(|it| self.table.directive.matches(it) && !self.table.inert_directive.matches(it))?;
-        Some(format!("`{}` may register it", crate::base::error::excerpt(directive, 60)))
+        Some(Caller::Directive(directive.to_owned()))
     }
 
     /// The statement that a definition shares with others, and whether its place there decides their values.
@@ -467,6 +535,24 @@ impl<'a> Walker<'a, '_> {
             let called_by = self.caller(node, defining, name, &marks);
             // A class's annotation may read its fields.
             let is_read = kind == Kind::Variable && owner.is_some_and(|it| it.called_by.is_some());
+            // The only method of an interface may be what a lambda implements.
+            let has_others = || {
+                node.parent().is_some_and(|body| {
+                    select(body, ":method_declaration")
+                        .iter()
+                        .filter(|it| it.child_by_field_name("body").is_none())
+                        .count()
+                        > 1
+                })
+            };
+            let is_free_member = is_open
+                && owner.is_some_and(|it| it.is_interface && it.called_by.is_none())
+                && declared.len() == 1
+                && if kind == Kind::Function {
+                    node.child_by_field_name("body").is_some() || has_others()
+                } else {
+                    kind == Kind::Variable && !self.has_effect(node)
+                };
             let definition = Definition {
                 name: name.to_owned(),
                 at: name_node.start_byte(),
@@ -481,14 +567,24 @@ impl<'a> Walker<'a, '_> {
                 is_interface: defining.is_interface,
                 is_alias: defining.is_alias,
                 is_instance_field,
-                is_loose: defining.loose && !is_exported && declared.len() == 1 && node.named_child_count() == 2,
+                arity: node
+                    .child_by_field_name("parameters")
+                    .filter(|_| self.table.members_in_scope)
+                    .and_then(flows::arity),
+                only_forwards: self.only_calls_super(node, name, &marks),
+                is_loose: (defining.loose && !is_exported && declared.len() == 1 && node.named_child_count() == 2)
+                    || is_free_member,
                 effect: effect || is_read || name == "_",
                 ..Definition::default()
             };
             let visible =
                 if level == Level::Local && api.capitalised && kind == Kind::Variable { whole.end } else { 0 };
+            // A method of an anonymous class needs the one that it overrides.
+            if definition.called_by == Some(Caller::AnonymousClass) && self.table.members_in_scope {
+                self.surveyor.member(name, definition.at, "", false);
+            }
             first.get_or_insert(self.surveyor.define_from(visible, definition));
-            if let Some(declared) = node.child_by_field_name("type").filter(|_| kind == Kind::Variable) {
+            if let Some(declared) = declared_type(node).filter(|_| kind != Kind::Type) {
                 self.surveyor.declare_type(self.text(declared));
             }
             // An interface's method is also a use of the methods that satisfy it.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::base::paths;
 use crate::graph::index::{File, Item, View};
 use crate::project::imports::Resolution;
-use crate::propose::suggest::{Cut, Suggester, sparing};
+use crate::propose::suggest::{Cut, Suggester, purposes};
 use crate::syntax::rewrite::lines::{after_line, indentation, line_start};
 use crate::syntax::survey::{How, Kind, Level};
 
@@ -79,7 +79,7 @@ pub fn may_depend(suggester: &Suggester, file: &File, home: &File) -> bool {
     if table.declares_modules {
         return !is_imported(home, file);
     }
-    if home.exposure.entry.is_some() || home.may_be_script() || sparing::runs_statements(home) {
+    if home.exposure.entry.is_some() || home.may_be_script() || purposes::runs_statements(home) {
         return false;
     }
     let Some(needed) = loaded(view, home, LOADED_MODULES) else { return false };

@@ -11,7 +11,7 @@
 use super::{Rewrite, Source, is_off_limits};
 use crate::graph::index::Item;
 use crate::propose::suggest::callers::{self, Trees};
-use crate::propose::suggest::sparing::{self, Spared};
+use crate::propose::suggest::spared::{self, Spared};
 use crate::propose::suggest::{Cut, Reason, Suggester};
 use crate::syntax::rewrite::assumption::{Assumption, substitutions};
 use crate::syntax::rewrite::blocks;
@@ -86,7 +86,7 @@ fn fixed<'a>(source: Source<'_, 'a>, item: Item<'a>, value: Node, trees: &mut Tr
         cuts.push(Cut::Rewrite(file, read.span(), value.text().to_owned()));
     }
     if is_switch || source.language.semantics().checker_flags.contains(&item.name) {
-        source.suggester.spare(Spared::new(item, sparing::Reason::Marked));
+        source.suggester.spare(Spared::new(item, spared::Reason::Marked));
         return None;
     }
     let what = format!("`{}` is always {}", item.qualified(), value.text());

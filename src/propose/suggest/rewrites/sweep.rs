@@ -1,10 +1,10 @@
 //! Removes the imports, variables and private definitions whose last use a rewrite has taken. Some compilers refuse them.
 
 use crate::graph::index::{File, Item};
-use crate::propose::suggest::{Cut, Suggester, render, sparing, unused};
+use crate::propose::suggest::{Cut, Suggester, purposes, render, unused};
 use crate::syntax::source::Detail;
 use crate::syntax::stores::{Value, store_at};
-use crate::syntax::survey::{How, Kind, Level, Survey};
+use crate::syntax::survey::{How, Kind, Level, Survey, Visibility};
 use crate::syntax::{analysis, rewrite};
 
 /// How long a chain of definitions that only use each other is followed. The next round of dead code takes the rest.
@@ -60,11 +60,11 @@ fn is_stranded(suggester: &Suggester, old: Item) -> bool {
     let view = &suggester.view;
     !is_unnamed(old)
         && unused::is_private(suggester, old)
-        && !sparing::may_override(old)
+        && (old.level != Level::Member || old.visibility == Visibility::File || !old.file.table().has_inheritance)
         && view.is_inert(old)
         && !suggester.is_kept(old)
         && view.users(old).all(|user| user.file.path == old.file.path)
-        && !sparing::imports_for_effect(suggester, old)
+        && !purposes::imports_for_effect(suggester, old)
 }
 
 /// The statement that declares a local variable which was read before, if it does nothing else.

@@ -1,10 +1,12 @@
 //! Walks a JavaScript or TypeScript file for its survey: scopes and sites here, and the rest in the modules below.
 
 mod definitions;
+mod flows;
 mod uses;
+pub mod vue;
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use oxc_ast::AstKind;
 use oxc_ast::ast::*;
@@ -15,6 +17,7 @@ use super::chains::Link;
 use super::{access, commonjs, exports, purity, span};
 use crate::syntax::survey::{Access, Cause, Definition, How, Kind, Level, Part, Span, Visibility};
 use crate::syntax::surveyor::{Lookup, Surveyor};
+use crate::syntax::values::Holder;
 
 struct Walker<'a, 's> {
     surveyor: &'s mut Surveyor<'a>,
@@ -32,6 +35,10 @@ struct Walker<'a, 's> {
     uses_commonjs: bool,
     /// By local name, what is imported: `react:memo`, or `react:` for the whole module.
     imports: HashMap<String, String>,
+    /// The functions at the top whose calls only make a value.
+    pure_functions: HashSet<String>,
+    /// The definition that names the function which comes next, as a method or a variable does.
+    function: Option<usize>,
 }
 
 pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
@@ -48,6 +55,8 @@ pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
         is_module,
         uses_commonjs: false,
         imports: HashMap::new(),
+        pure_functions: program.body.iter().filter_map(pure_function).collect(),
+        function: None,
     };
     walker.surveyor.context.frozen = program.source_type.is_typescript_definition();
     walker.visit_statements(&program.body);
@@ -74,6 +83,17 @@ pub fn walk<'a>(program: &'a Program<'a>, surveyor: &mut Surveyor) {
         } else if !is_module {
             (definition.visibility, definition.ambient) = (definition.visibility.max(Visibility::Project), true);
         }
+    }
+}
+
+fn pure_function(statement: &Statement) -> Option<String> {
+    let declaration = match statement {
+        Statement::ExportDeclaration(export) => &export.declaration,
+        _ => statement.as_declaration()?,
+    };
+    match declaration {
+        Declaration::FunctionDeclaration(it) if purity::is_pure_function(it) => Some(it.id.as_ref()?.name.to_string()),
+        _ => None,
     }
 }
 
@@ -140,6 +160,12 @@ impl<'t> Walker<'t, '_> {
 
     /// `form` is how a probe can go before it.
     fn statement<'a>(&mut self, it: &Statement<'a>, form: &'static str) {
+        let outer = (self.surveyor.context.sink, self.surveyor.context.source);
+        self.surveyor.flow_to(match it {
+            Statement::ReturnStatement(_) => self.surveyor.context.returns,
+            Statement::ExportDefaultDeclaration(_) | Statement::TSExportAssignment(_) => Some(Holder::Exports),
+            _ => None,
+        });
         let declaration = match it {
             Statement::ExportDeclaration(export) => Some(&export.declaration),
             _ => it.as_declaration(),
@@ -158,6 +184,14 @@ impl<'t> Walker<'t, '_> {
             }
             _ => self.site(span(it), Part::Statement, Some((span(it), form)), |this| walk::walk_statement(this, it)),
         }
+        (self.surveyor.context.sink, self.surveyor.context.source) = outer;
+    }
+
+    /// What an anonymous function returns goes where the function itself does.
+    fn enter_function(&mut self) {
+        let named = self.function.map(|index| Holder::Definition(index as u32));
+        self.surveyor.context.returns = named.or(self.surveyor.context.sink);
+        self.surveyor.flow_to(self.surveyor.context.returns);
     }
 }
 
@@ -252,13 +286,85 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
 
     fn visit_assignment_expression(&mut self, it: &AssignmentExpression<'a>) {
         access::note_write(it, self.surveyor);
-        self.visit_assignment_target(&it.left);
-        if it.operator.is_logical() { self.arm(&it.right) } else { self.visit_expression(&it.right) }
+        let sink = self.assigned_to(it);
+        self.flowing_to(Some(sink), |this| {
+            if it.operator.is_logical() { this.arm(&it.right) } else { this.visit_expression(&it.right) }
+        });
+    }
+
+    fn visit_for_of_statement(&mut self, it: &ForOfStatement<'a>) {
+        self.enter_scope(ScopeFlags::empty(), &it.scope_id);
+        let junction = Some(self.surveyor.junction());
+        self.fed_by(junction, |this| this.visit_for_statement_left(&it.left));
+        self.flowing_to(junction, |this| this.visit_expression(&it.right));
+        self.visit_statement(&it.body);
+        self.leave_scope();
+    }
+
+    fn visit_yield_expression(&mut self, it: &YieldExpression<'a>) {
+        self.flowing_to(self.surveyor.context.returns, |this| walk::walk_yield_expression(this, it));
+    }
+
+    fn visit_binary_expression(&mut self, it: &BinaryExpression<'a>) {
+        self.flowing_to(None, |this| walk::walk_binary_expression(this, it));
+    }
+
+    fn visit_static_member_expression(&mut self, it: &StaticMemberExpression<'a>) {
+        self.note_uses(AstKind::StaticMemberExpression(self.alloc(it)));
+        self.receiver(&it.object, &it.property);
+    }
+
+    fn visit_private_field_expression(&mut self, it: &PrivateFieldExpression<'a>) {
+        self.note_uses(AstKind::PrivateFieldExpression(self.alloc(it)));
+        self.receiver(&it.object, &it.field);
+    }
+
+    fn visit_call_expression(&mut self, it: &CallExpression<'a>) {
+        self.note_uses(AstKind::CallExpression(self.alloc(it)));
+        if let Some(types) = &it.type_arguments {
+            self.visit_ts_type_parameter_instantiation(types);
+        }
+        self.call(&it.callee, &it.arguments);
+    }
+
+    fn visit_new_expression(&mut self, it: &NewExpression<'a>) {
+        if let Some(types) = &it.type_arguments {
+            self.visit_ts_type_parameter_instantiation(types);
+        }
+        self.call(&it.callee, &it.arguments);
+    }
+
+    fn visit_jsx_opening_element(&mut self, it: &JSXOpeningElement<'a>) {
+        self.flowing_to(None, |this| this.tag(it));
+    }
+
+    /// `keyof typeof Colour` names all members of an enum, as its value does.
+    fn visit_ts_type_query(&mut self, it: &TSTypeQuery<'a>) {
+        walk::walk_ts_type_query(self, it);
+        self.surveyor.note(span(&it.expr_name).start, Access::Read);
+    }
+
+    fn visit_ts_enum_body(&mut self, it: &TSEnumBody<'a>) {
+        self.nested(|this| {
+            this.enum_members(it);
+            walk::walk_ts_enum_body(this, it);
+        });
+    }
+
+    fn visit_formal_parameters(&mut self, it: &FormalParameters<'a>) {
+        let (function, caller) = (self.function.take(), self.surveyor.context.sink);
+        let source = |position| function.map(|index| Holder::Parameter(index as u32, position)).or(caller);
+        for (position, parameter) in it.items.iter().enumerate() {
+            self.fed_by(source(u8::try_from(position).ok()), |this| this.visit_formal_parameter(parameter));
+        }
+        if let Some(rest) = &it.rest {
+            self.fed_by(source(None), |this| this.visit_formal_parameter_rest(rest));
+        }
     }
 
     fn visit_assignment_pattern(&mut self, it: &AssignmentPattern<'a>) {
         self.visit_binding_pattern(&it.left);
-        self.arm(&it.right);
+        self.flowing_to(self.surveyor.context.source, |this| this.arm(&it.right));
     }
 
     /// An entry of `{ a, b }` can go by itself, unless a `...rest` would gain it.
@@ -282,7 +388,10 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
     fn visit_decorator(&mut self, it: &Decorator<'a>) {
         self.nested(|this| {
             this.surveyor.context.strings_are_code = true;
+            this.surveyor.flow_to(None);
+            let function = this.function.take();
             this.visit_expression(&it.expression);
+            this.function = function;
         });
     }
 
@@ -292,6 +401,7 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
         if let Some(annotation) = it.type_annotation.as_ref().filter(|_| it.pattern.is_binding_identifier()) {
             self.surveyor.declare_type(self.source(&annotation.type_annotation));
         }
+        self.surveyor.flow_to(self.surveyor.context.source);
         if let Some(annotation) = &it.type_annotation {
             self.visit_ts_type_annotation(annotation);
         }
@@ -305,7 +415,18 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
             if let Some(id) = it.id.as_ref().filter(|_| !it.is_expression()) {
                 let definition = Definition { kind: Kind::Function, effect: it.declare, ..Definition::default() };
                 this.surveyor.context.owner = Some(this.declare(id, span(it), definition));
+                this.function = this.surveyor.context.owner;
             }
+            let named = this.function.map(|index| &mut this.surveyor.definitions[index]);
+            let is_method = named.as_ref().is_some_and(|it| it.level == Level::Member);
+            if let Some((function, annotation)) =
+                named.filter(|it| it.kind == Kind::Function).zip(it.return_type.as_ref())
+            {
+                let spelled = &this.surveyor.text[span(&annotation.type_annotation)];
+                function.declared_type = this.surveyor.table.type_name(spelled).map(str::to_owned);
+            }
+            this.surveyor.context.has_this = is_method;
+            this.enter_function();
             (this.export, this.in_try) = (None, false);
             if it.body.is_some() {
                 this.surveyor.open_site(span(it), Part::Declaration, None);
@@ -315,7 +436,10 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
     }
 
     fn visit_arrow_function_expression(&mut self, it: &ArrowFunctionExpression<'a>) {
-        self.site(span(it), Part::Expression, None, |this| walk::walk_arrow_function_expression(this, it));
+        self.site(span(it), Part::Expression, None, |this| {
+            this.enter_function();
+            walk::walk_arrow_function_expression(this, it);
+        });
     }
 
     fn visit_arrow_function_body(&mut self, it: &ArrowFunctionBody<'a>) {
@@ -331,18 +455,22 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
             let implemented = it.implements.iter().map(|interface| this.source(&interface.expression));
             let bases = extended.chain(implemented).map(str::to_owned).collect();
             let effect = it.declare || !purity::is_pure_class(it);
-            let definition = Definition { kind: Kind::Type, bases, effect, ..this.marks(&it.decorators) };
+            let is_loose = !it.declare && purity::only_decorates(it);
+            let definition = Definition { kind: Kind::Type, bases, effect, is_loose, ..this.marks(&it.decorators) };
             match &it.id {
                 Some(id) if it.is_declaration() => {
                     this.surveyor.context.owner = Some(this.declare(id, span(it), definition))
                 }
                 _ => {
                     this.surveyor.open_scope(Level::Local);
+                    let (name, at) = ("class".to_owned(), span(it).start);
                     let anonymous =
-                        Definition { name: "class".to_owned(), extent: span(it), effect: true, ..definition };
+                        Definition { name, at, extent: span(it), effect: true, is_loose: false, ..definition };
                     this.surveyor.context.owner = Some(this.surveyor.define(anonymous));
+                    this.surveyor.this();
                 }
             }
+            this.surveyor.flow_to(None);
             this.export = None;
             walk::walk_class(this, it);
         });
@@ -353,6 +481,7 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
         self.surveyor.open_scope(Level::Member);
         for element in &it.body {
             self.nested(|this| {
+                this.surveyor.context.has_this = true;
                 this.class_member(element);
                 this.surveyor.context.scope = outer;
                 match element {
@@ -367,6 +496,7 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                     _ => {}
                 }
                 walk::walk_class_element(this, element);
+                this.function = None;
             });
         }
         self.surveyor.context.scope = outer;
@@ -393,7 +523,7 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
                 }
                 Declaration::TSEnumDeclaration(enumeration) => {
                     let is_pure = enumeration.body.members.iter().flat_map(|it| &it.initializer).all(purity::is_pure);
-                    Some(this.declare(&enumeration.id, span(it), typed(!is_pure)))
+                    Some(this.declare(&enumeration.id, span(it), Definition { is_enum: true, ..typed(!is_pure) }))
                 }
                 Declaration::TSNamespaceDeclaration(namespace) => {
                     Some(this.declare(&namespace.id, span(it), typed(true)))
@@ -462,7 +592,9 @@ impl<'a> Visit<'a> for Walker<'_, '_> {
             }
             ModuleDeclaration::ExportAllDeclaration(export) => {
                 self.surveyor.mention(&export.source.value, span(it).start, How::Module);
-                self.surveyor.mention("*", span(it).start, How::Import(export.source.value.as_str().into()));
+                if export.exported.is_none() {
+                    self.surveyor.mention("*", span(it).start, How::Import(export.source.value.as_str().into()));
+                }
             }
             ModuleDeclaration::ExportNamedDeclaration(export) => {
                 for entry in &export.specifiers {

@@ -6,46 +6,46 @@ use oxc_ast::ast::*;
 use super::Walker;
 use crate::syntax::javascript::metrics::key_name;
 use crate::syntax::javascript::{access, span};
-use crate::syntax::survey::{How, Kind, Level, Span};
+use crate::syntax::survey::{Access, How, Kind, Level, Span};
 use crate::syntax::surveyor::{Lookup, Surveyor};
 
 impl Walker<'_, '_> {
     pub(super) fn note_uses(&mut self, kind: AstKind) {
         let at = span(&kind).start;
         access::note(kind, self.surveyor);
-        let mut member = |name: &str, at: u32, object: Option<Span>| {
-            self.surveyor.member(name, at as usize, &self.surveyor.text[object.unwrap_or_default()], false);
-        };
         match kind {
             AstKind::StaticMemberExpression(it) => {
-                member(&it.property.name, it.property.span.start, Some(span(&it.object)));
+                self.member(&it.property.name, span(&it.property).start, &it.object);
                 self.uses_commonjs |= it.object.is_specific_id("exports") || it.object.is_specific_id("module");
             }
             AstKind::PrivateFieldExpression(it) => {
-                member(&format!("#{}", it.field.name), it.field.span.start, Some(span(&it.object)))
+                self.member(self.source(&it.field), span(&it.field).start, &it.object)
             }
-            AstKind::PrivateInExpression(it) => member(&format!("#{}", it.left.name), it.span.start, None),
-            AstKind::JSXMemberExpression(it) => {
-                member(&it.property.name, it.property.span.start, Some(span(&it.object)))
+            AstKind::PrivateInExpression(it) => {
+                self.surveyor.member(self.source(&it.left), at, "", false);
             }
-            AstKind::TSQualifiedName(it) => member(&it.right.name, it.right.span.start, Some(span(&it.left))),
-            AstKind::BindingProperty(it) => {
-                if let Some(name) = key_name(&it.key) {
-                    member(&name, it.span.start, None);
+            AstKind::JSXMemberExpression(it) => self.qualified(span(&it.object), span(&it.property)),
+            AstKind::TSQualifiedName(it) => self.qualified(span(&it.left), span(&it.right)),
+            AstKind::BindingProperty(BindingProperty { key, .. })
+            | AstKind::AssignmentTargetPropertyProperty(AssignmentTargetPropertyProperty { name: key, .. })
+            // A type demands these of any class that is to fit it.
+            | AstKind::TSMethodSignature(TSMethodSignature { key, .. })
+            | AstKind::TSPropertySignature(TSPropertySignature { key, .. }) => {
+                if let Some(name) = key_name(key) {
+                    self.surveyor.mention(&name, at, How::Member { of: "".into(), path: false });
                 }
             }
-            AstKind::AssignmentTargetPropertyIdentifier(it) => member(&it.binding.name, it.span.start, None),
-            AstKind::AssignmentTargetPropertyProperty(it) => {
-                if let Some(name) = key_name(&it.name) {
-                    member(&name, it.span.start, None);
-                }
+            AstKind::AssignmentTargetPropertyIdentifier(it) => {
+                self.surveyor.member(&it.binding.name, at, "", false);
             }
             AstKind::ComputedMemberExpression(it)
                 if matches!(it.object.get_inner_expression(), Expression::ThisExpression(_))
                     && !it.expression.is_literal() =>
             {
-                self.surveyor.mention("", at, How::Prefix(Level::Member));
+                let receiver = self.value(it.object.get_inner_expression());
+                self.surveyor.mention("", at, How::Prefix(Level::Member)).receiver = receiver;
             }
+            AstKind::ThisExpression(_) => self.surveyor.this(),
             AstKind::IdentifierReference(it) => self.surveyor.name(&it.name, at, Lookup::Value),
             AstKind::BindingIdentifier(it) if at != self.declared => {
                 self.surveyor.bind(&it.name, at, 0, Kind::Parameter)
@@ -55,21 +55,18 @@ impl Walker<'_, '_> {
             }
             AstKind::TemplateElement(it) => self.surveyor.string(span(it), !it.tail),
             AstKind::JSXElement(_) | AstKind::JSXFragment(_) => self.has_jsx = true,
-            AstKind::TSImportType(it) => self.surveyor.mention(&it.source.value, at, How::Module),
-            AstKind::TSExternalModuleReference(it) => self.surveyor.mention(&it.expression.value, at, How::Module),
+            AstKind::TSImportType(it) => self.load(&it.source.value, at),
+            AstKind::TSExternalModuleReference(it) => self.load(&it.expression.value, at),
             AstKind::ImportExpression(ImportExpression { source: Expression::StringLiteral(module), .. }) => {
-                self.surveyor.mention(&module.value, at, How::Module);
+                self.load(&module.value, at)
             }
-            AstKind::ImportExpression(_) => self.surveyor.mention("import", at, How::Macro),
+            AstKind::ImportExpression(_) => {
+                self.surveyor.mention("import", at, How::Macro);
+            }
             AstKind::CallExpression(it) => match &it.arguments[..] {
                 [Argument::StringLiteral(module)] if it.callee.is_specific_id("require") => {
                     self.uses_commonjs = true;
                     self.surveyor.mention(&module.value, at, How::Module);
-                }
-                _ if let Expression::ComputedMemberExpression(callee) = it.callee.get_inner_expression()
-                    && !callee.expression.is_literal() =>
-                {
-                    self.surveyor.mention("[]", at, How::Macro);
                 }
                 _ if it.callee.is_specific_id("eval") => {
                     self.surveyor.mention("", at, How::Prefix(Level::Module));
@@ -80,6 +77,24 @@ impl Walker<'_, '_> {
             _ => {}
         }
     }
+
+    fn member(&mut self, name: &str, at: usize, object: &Expression) {
+        let receiver = self.value(object);
+        self.surveyor.member(name, at, self.source(object), false).receiver = receiver;
+    }
+
+    /// `of.name`, where `of` is a dotted name.
+    fn qualified(&mut self, of: Span, name: Span) {
+        let text = self.surveyor.text;
+        let last = text[of.clone()].rsplit('.').next().unwrap_or_default();
+        let receiver = self.surveyor.read(last, of.end - last.len());
+        self.surveyor.member(&text[name.clone()], name.start, &text[of], false).receiver = receiver;
+    }
+
+    /// The code gets the module as a whole.
+    fn load(&mut self, module: &str, at: usize) {
+        self.surveyor.mention(module, at, How::Module).access = Access::Load;
+    }
 }
 
 /// JSDoc's `{Type}` and `{@link name}`, and a `@jsx` pragma.
@@ -87,6 +102,18 @@ pub(super) fn types_in_comment(comment: Span, surveyor: &mut Surveyor) {
     let text = &surveyor.text[comment.clone()];
     if text.contains("@jsx") {
         return surveyor.code(comment);
+    }
+    // The type checker loads what `/// <reference path="./a.ts" />` and `{import("./a.js").Row}` name.
+    for opening in ["<reference path=", "import(", "@import "] {
+        for (at, _) in text.match_indices(opening) {
+            if let Some(module) = text[at..].split(['"', '\'']).nth(1)
+                && (text.starts_with("/**") || text.starts_with("/// <"))
+            {
+                let is_bare = opening.starts_with('<') && !module.starts_with('.');
+                let module = if is_bare { format!("./{module}") } else { module.to_owned() };
+                surveyor.mention(&module, comment.start + at, How::Module).access = Access::Load;
+            }
+        }
     }
     if text.starts_with("/**") {
         let (mut depth, mut start) = (0usize, 0);

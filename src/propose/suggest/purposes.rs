@@ -1,112 +1,22 @@
-//! Why code that nothing uses is still not proposed.
+//! What a definition may be there for although nothing reaches it: above all an import, which also loads a module or a trait.
 
 use std::sync::PoisonError;
 
-use serde::Serialize;
-
-use super::{Finding, Suggester};
+use super::Suggester;
+use super::spared::Reason;
+use super::unused::Going;
 use crate::base::paths::file_name;
-use crate::graph::index::{Dead, File, Item, View, folder, module_name};
+use crate::graph::index::{File, Item, User, View, folder, module_name};
+use crate::project::packaging::Audience;
 use crate::syntax::survey::{Access, How, Imported, Kind, Level, Part, Site, Visibility, covers};
 use crate::syntax::tables::references::UnusedImport;
 
 /// How far imports are followed to see whether a module does work.
 const IMPORT_HOPS: usize = 3;
 
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reason {
-    /// By a comment, an attribute or the settings.
-    Marked,
-    /// The file is pasted into another, as by `include!`.
-    IncludedFile,
-    /// The method may be what makes its type fit an interface or an abstract class.
-    MayImplement,
-    /// A trait is imported for its methods.
-    MayBeTrait,
-    /// The compiler allows no unused import, so the package has another name than its path suggests.
-    PackageName,
-    /// Importing the module does more than define names.
-    ImportHasEffect,
-    /// Below running code, an import is usually there for when it happens.
-    LateImport,
-    /// Other files or a framework may take the name from here.
-    MayBeReexported,
-    /// The compiler's settings name it, as for a JSX factory.
-    NamedInSettings,
-    /// Its declaration runs code, or decides a layout.
-    HasEffect,
-    /// A framework, a base class, reflection or a tool may use it.
-    UsedImplicitly,
-    /// A glob or a computed name may load the file.
-    LoadedByPattern,
-    /// The file looks like a program that is run by hand.
-    MayBeScript,
-    /// So much of its package looks dead that an entry point must be missing.
-    NoEntryPoint,
-    /// It alone reads a private field that other code writes, and the compiler allows no unread one.
-    LastReader,
-    /// A test that uses it is also about other code.
-    SharedTest,
-    /// The lock file cannot be updated.
-    LockFile,
-    /// A gate refuses the removal.
-    Refused,
-    /// The user has said no.
-    Declined,
-}
-
-#[derive(Serialize)]
-pub struct Spared {
-    pub path: String,
-    pub line: u32,
-    pub name: String,
-    pub reason: Reason,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-}
-
-impl Spared {
-    pub(super) fn new(item: Item, reason: Reason) -> Spared {
-        Spared { path: item.file.path.clone(), line: item.line(), name: item.qualified(), reason, detail: None }
-    }
-
-    pub(super) fn file(file: &File, reason: Reason, detail: Option<String>) -> Spared {
-        Spared { path: file.path.clone(), line: 1, name: file_name(&file.path).to_owned(), reason, detail }
-    }
-
-    pub(super) fn finding(finding: &Finding, reason: Reason, detail: Option<String>) -> Spared {
-        let (path, line) = finding.start();
-        Spared { path: path.to_owned(), line, name: finding.what().to_owned(), reason, detail }
-    }
-}
-
-/// Notes a definition that nothing names, and that its effect or an unseen user keeps from being dead.
-pub fn note_if_held(suggester: &Suggester, item: Item) {
-    let view = &suggester.view;
-    // Fields, overrides and `main` do not look dead to anybody.
-    let is_expected = match item.level {
-        Level::Member => item.effect || item.called_by.is_some(),
-        Level::Local => item.effect && item.kind == Kind::Variable,
-        Level::Module => item.called_by.is_some() && (item.marks.is_empty() || item.name == "main"),
-    };
-    let is_named = matches!(item.kind, Kind::Function | Kind::Type | Kind::Variable) && item.binding == item.index;
-    if is_expected || !is_named || item.is_default_export || item.at == 0 || view.has_too_many_namesakes(item) {
-        return;
-    }
-    if view.users(item).any(|it| it.file.path != item.file.path || !item.extent.contains(&it.mention.at)) {
-        return;
-    }
-    if let Some(cause) = view.implicit_use(item) {
-        suggester.spare(Spared { detail: Some(cause), ..Spared::new(item, Reason::UsedImplicitly) });
-    } else if view.has_effect(item) {
-        suggester.spare(Spared::new(item, Reason::HasEffect));
-    }
-}
-
-/// `all` is what is about to go together with `dead`.
-pub fn reason(suggester: &Suggester, dead: &Dead, all: &[Dead]) -> Option<Reason> {
-    let (item, table) = (dead.item, dead.item.file.table());
+/// Why it has to stay. `all` is what is about to go together with it.
+pub fn of(suggester: &Suggester, item: Item, all: &Going) -> Option<Reason> {
+    let table = item.file.table();
     if suggester.is_kept(item) {
         return Some(Reason::Marked);
     }
@@ -117,33 +27,27 @@ pub fn reason(suggester: &Suggester, dead: &Dead, all: &[Dead]) -> Option<Reason
         if item.kind == Kind::Export {
             return strands_its_value(suggester, item, all).then_some(Reason::HasEffect);
         }
-        if strands_a_field(&suggester.view, item, all) {
-            return Some(Reason::LastReader);
-        }
-        return may_implement(&suggester.view, item, all).then_some(Reason::MayImplement);
+        return strands_a_field(&suggester.view, item, all).then_some(Reason::LastReader);
     };
+    let was_never_used = suggester.view.users(item).next().is_none();
     match table.unused_import {
         UnusedImport::Nothing => None,
-        UnusedImport::IsRefused => dead.used_by.is_empty().then_some(Reason::PackageName),
-        UnusedImport::MayBeTrait if dead.used_by.is_empty() && may_be_for_macro(&suggester.view, item, import) => {
+        UnusedImport::IsRefused => was_never_used.then_some(Reason::PackageName),
+        UnusedImport::MayBeTrait if was_never_used && may_be_for_macro(&suggester.view, item, import) => {
             Some(Reason::UsedImplicitly)
         }
         UnusedImport::MayBeTrait => may_be_trait(&suggester.view, item, import).then_some(Reason::MayBeTrait),
-        UnusedImport::Runs => other_purpose(suggester, dead, import, all),
+        UnusedImport::Runs => other_purpose(suggester, item, import, was_never_used, all),
     }
 }
 
-fn is_among(all: &[Dead], item: &Item) -> bool {
-    all.binary_search_by(|it| (&it.item.file.path, it.item.index).cmp(&(&item.file.path, item.index))).is_ok()
-}
-
 /// Whether an entry of `export { a }` is the last use of a definition that cannot go. A compiler may refuse that.
-fn strands_its_value(suggester: &Suggester, export: Item, all: &[Dead]) -> bool {
+fn strands_its_value(suggester: &Suggester, export: Item, all: &Going) -> bool {
     let file = export.file;
     let is_exported = |it: &Item| file.uses_of(&it.name).iter().any(|it| export.extent.contains(&it.at));
     let locals =
         file.items().filter(|it| it.level == Level::Module && it.kind != Kind::Export && it.kind != Kind::Extension);
-    locals.filter(is_exported).filter(|it| it.visibility == Visibility::File && !is_among(all, it)).any(|local| {
+    locals.filter(is_exported).filter(|it| it.visibility == Visibility::File && !all.has(*it)).any(|local| {
         suggester
             .view
             .users(local)
@@ -151,15 +55,15 @@ fn strands_its_value(suggester: &Suggester, export: Item, all: &[Dead]) -> bool 
     })
 }
 
-fn strands_a_field(view: &View, method: Item, all: &[Dead]) -> bool {
+fn strands_a_field(view: &View, method: Item, all: &Going) -> bool {
     let file = method.file;
     if method.level != Level::Member || !file.imports().refuses_unread_names(view.project, &file.path) {
         return false;
     }
-    let goes = |within: Option<usize>| file.items().any(|it| is_among(all, &it) && lies_in(file, within, it.index));
+    let goes = |within: Option<usize>| file.items().any(|it| all.has(it) && lies_in(file, within, it.index));
     let is_private_field =
         |it: &Item| it.owner == method.owner && it.kind == Kind::Variable && it.visibility <= Visibility::Package;
-    file.items().filter(is_private_field).filter(|field| !is_among(all, field)).any(|field| {
+    file.items().filter(is_private_field).filter(|field| !all.has(*field)).any(|field| {
         let reads: Vec<_> = file.uses_of(&field.name).iter().filter(|it| it.access != Access::Write).collect();
         reads.iter().any(|it| method.extent.contains(&it.at)) && reads.iter().all(|it| goes(it.within))
     })
@@ -168,22 +72,6 @@ fn strands_a_field(view: &View, method: Item, all: &[Dead]) -> bool {
 /// Whether the definition `inner` is `outer`, or one within it.
 fn lies_in(file: &File, inner: Option<usize>, outer: usize) -> bool {
     std::iter::successors(inner, |&index| file.survey.definitions[index].owner).any(|index| index == outer)
-}
-
-/// Whether it may be what makes its type fit another, with nothing to show it.
-pub fn may_override(item: Item) -> bool {
-    let table = item.file.table();
-    let is_dispatched = item.kind == Kind::Function || !table.has_static_types;
-    item.level == Level::Member && item.visibility > Visibility::File && table.has_inheritance && is_dispatched
-}
-
-fn may_implement(view: &View, item: Item, all: &[Dead]) -> bool {
-    let is_namesake = |it: &Item| {
-        let is_elsewhere = it.file.path != item.file.path || it.owner != item.owner;
-        let goes_too = view.settings.whole_program && is_among(all, it);
-        it.level == Level::Member && is_elsewhere && !goes_too && it.file.family() == item.file.family()
-    };
-    may_override(item) && view.definitions(&item.name).iter().any(is_namesake)
 }
 
 fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
@@ -198,7 +86,7 @@ fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
     let is_own = |import: &Imported| {
         let root = import.module.split(':').next().unwrap_or_default();
         let is_module = view.definitions_in(item.file, root).iter().any(|it| it.kind == Kind::Module);
-        matches!(root, "crate" | "super" | "self") || is_module || view.project.cargo().names.contains(root)
+        matches!(root, "crate" | "super" | "self") || is_module || view.project.cargo().libraries.contains_key(root)
     };
     if !is_own(import) {
         return !name.contains('_') && !item.file.table().plain_types.iter().any(|known| known == name);
@@ -210,10 +98,15 @@ fn may_be_trait(view: &View, item: Item, import: &Imported) -> bool {
 }
 
 /// What an import may be there for, besides the name that it binds.
-fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[Dead]) -> Option<Reason> {
-    let (item, table) = (dead.item, dead.item.file.table());
+fn other_purpose(
+    suggester: &Suggester,
+    item: Item,
+    import: &Imported,
+    was_never_used: bool,
+    all: &Going,
+) -> Option<Reason> {
+    let table = item.file.table();
     // An import that dead code used had its purpose in that.
-    let was_never_used = dead.used_by.is_empty();
     if was_never_used && table.imports_are_dotted && item.level == Level::Module && follows_running_code(item) {
         return Some(Reason::LateImport);
     }
@@ -232,7 +125,7 @@ fn other_purpose(suggester: &Suggester, dead: &Dead, import: &Imported, all: &[D
     }
     let loads_it_too =
         |it: &Item| it.level == item.level && it.import.as_ref().is_some_and(|it| it.module == import.module);
-    let stays_loaded = item.file.items().filter(loads_it_too).any(|other| !is_among(all, &other));
+    let stays_loaded = item.file.items().filter(loads_it_too).any(|other| !all.has(other));
     // An import whose name served dead code was not there for its effect, unless that is all that the module is for.
     let is_for_name = (!was_never_used || item.kind == Kind::Export) && item.file.exposure.is_removable();
     if is_for_name {
@@ -296,8 +189,10 @@ fn may_be_for_framework(item: Item, import: &Imported) -> bool {
     let (file, root) = (item.file, import.module.split('.').next().unwrap_or_default());
     let is_built_in = file.reflection().built_in_modules.iter().any(|it| it == root);
     let is_for_importers = file_name(&file.path).starts_with("__") || file.path.ends_with(".pyi");
-    let is_loaded =
-        file.exposure.entry.is_some() || file.language.is_some_and(|it| it.is_conventional_path(&file.path));
+    let is_loaded = match file.exposure.audience {
+        Audience::Nobody if !is_for_importers => file.exposure.offers(&item.name),
+        _ => file.exposure.entry.is_some() || file.language.is_some_and(|it| it.is_conventional_path(&file.path)),
+    };
     file.table().imports_are_handed_on && is_loaded && (is_for_importers || !is_built_in)
 }
 
@@ -347,7 +242,15 @@ fn imported<'a>(suggester: &Suggester<'a>, item: Item, only_inner: bool) -> impl
             .filter(|it| it.at == item.at && it.how == How::Module && it.name != import.module);
         modules.extend(inner.map(|it| it.name.to_string()));
     }
-    modules.iter().flat_map(|module| suggester.view.imported_by(item.file, module)).collect::<Vec<_>>().into_iter()
+    let mut files: Vec<_> = modules.iter().flat_map(|module| suggester.view.imported_by(item.file, module)).collect();
+    // A package that stays loaded may load its module itself.
+    if let Some(import) = item.import.as_ref().filter(|_| only_inner) {
+        let packages = suggester.view.imported_by(item.file, &import.module);
+        let is_from_package =
+            |user: &User| user.mention.within.is_none() && packages.iter().any(|it| it.path == user.file.path);
+        files.retain(|file| !suggester.view.importers(file).iter().any(is_from_package));
+    }
+    files.into_iter()
 }
 
 /// Whether importing `file` does more than define names.
@@ -378,7 +281,12 @@ fn find_work(suggester: &Suggester, file: &File, hops: usize) -> bool {
     let top = || file.items().filter(|it| it.level == Level::Module && it.owner.is_none());
     let has_effect = |it: Item| {
         let is_run = !survey.idle_statements.iter().any(|idle| idle.contains(&it.at));
-        !matches!(it.kind, Kind::Import | Kind::Export) && it.effect && !it.is_default_export && is_run
+        let may_register =
+            file.table().lists_subclasses && !it.bases.iter().all(|base| file.table().is_inert_base(base));
+        !matches!(it.kind, Kind::Import | Kind::Export)
+            && (it.effect || may_register)
+            && !it.is_default_export
+            && is_run
     };
     !survey.parsed
         || runs_statements(file)

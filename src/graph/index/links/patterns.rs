@@ -1,9 +1,11 @@
 //! Code that loads files by a pattern, or by a name that it computes. All that it could load stays.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
-use super::{File, Item, User, View};
+use super::{Cause, Guess, Hold};
 use crate::base::paths::{self, folder};
+use crate::graph::index::{File, Item, View};
 use crate::project::imports::Resolution;
 use crate::syntax::survey::{Access, How, Level, Use};
 use crate::syntax::tables::frameworks::fits_any;
@@ -18,14 +20,49 @@ const ALTERNATIVES: usize = 256;
 const NEAR_LINES: u32 = 5;
 
 /// One file that loads others.
-pub(super) struct Loader {
+struct Loader {
     /// Its number in the view.
     file: usize,
-    at: usize,
+    /// The offsets of its calls, or of its globs.
+    places: Vec<usize>,
     /// What it may load, as paths in which `*` stands for any text.
     patterns: Vec<String>,
-    /// It computes a name, so its strings only hint at what it loads.
-    is_computed: bool,
+    /// If it computes a name, its strings only hint at what it loads, and this is a guess.
+    hold: Arc<Hold>,
+}
+
+pub struct Loaders(Vec<Loader>);
+
+impl Loaders {
+    pub fn of(view: &View) -> Loaders {
+        let numbers =
+            if view.settings.has_internal_code() { Vec::from_iter(0..view.ordered.len()) } else { Vec::new() };
+        Loaders(view.workers.map(&numbers, |number| view.loader(*number)).into_iter().flatten().collect())
+    }
+
+    fn places<'a>(
+        &self,
+        view: &View<'a>,
+        is_meant: impl Fn(&File, &Loader) -> bool,
+    ) -> Vec<(&'a File, usize, &Arc<Hold>)> {
+        let mut places = Vec::new();
+        for loader in self.0.iter().filter(|it| is_meant(view.ordered[it.file], it)) {
+            places.extend(loader.places.iter().map(|at| (view.ordered[loader.file], *at, &loader.hold)));
+        }
+        places
+    }
+
+    /// The places that may load `target` by a pattern.
+    pub fn of_file<'a>(&self, view: &View<'a>, target: &File) -> Vec<(&'a File, usize, &Arc<Hold>)> {
+        self.places(view, |file, loader| {
+            file.family() == target.family() && file.path != target.path && fits_any(&loader.patterns, &target.path)
+        })
+    }
+
+    /// The places that load code by a name that they compute.
+    pub fn computing<'a>(&self, view: &View<'a>) -> Vec<(&'a File, usize, &Arc<Hold>)> {
+        self.places(view, |_, loader| loader.hold.guess.is_some())
+    }
 }
 
 /// Whether the text before the end of `mention` spells `function`, as in `Class.forName`.
@@ -40,16 +77,21 @@ fn spells(file: &File, mention: &Use, function: &str) -> bool {
     }
 }
 
-pub(super) fn mentions<'f>(file: &'f File, functions: &'f [String]) -> impl Iterator<Item = &'f Use> {
+/// The calls of any of `functions` whose first argument is no plain string.
+pub fn computed_calls<'f>(file: &'f File, functions: &'f [String]) -> impl Iterator<Item = &'f Use> {
+    mentions(file, functions).filter(|it| is_called_with_computed_name(file, it))
+}
+
+fn mentions<'f>(file: &'f File, functions: &'f [String]) -> impl Iterator<Item = &'f Use> {
     functions.iter().flat_map(move |function| {
         file.uses_of(paths::last_segment(function)).iter().filter(move |it| spells(file, it, function))
     })
 }
 
-/// Whether `mention` is called, and with no plain string among its first `count` arguments.
-pub(super) fn is_called_with_computed_name(file: &File, mention: &Use, count: usize) -> bool {
+/// Whether `mention` is called, and with no plain string for its first argument.
+fn is_called_with_computed_name(file: &File, mention: &Use) -> bool {
     let rest = file.survey.text.get(mention.at + mention.name.len()..).unwrap_or_default();
-    let Some(arguments) = rest.strip_prefix('(') else { return mention.name == "[]" };
+    let Some(arguments) = rest.strip_prefix('(') else { return false };
     let is_plain = |argument: &str| {
         let argument = argument.trim();
         // The string of a constant is a use where it stands.
@@ -62,7 +104,7 @@ pub(super) fn is_called_with_computed_name(file: &File, mention: &Use, count: us
             && ['"', '\''].iter().any(|&quote| argument.starts_with(quote) && argument.ends_with(quote))
             && !argument.contains(['+', '%'])
     };
-    !arguments.split(')').next().unwrap_or_default().split(',').take(count).any(is_plain)
+    !arguments.split(')').next().unwrap_or_default().split(',').take(1).any(is_plain)
 }
 
 /// `a.js` and `a.ts` for `a.{js,ts}`.
@@ -122,7 +164,7 @@ impl<'a> View<'a> {
 
     /// The folders and starts of paths that the strings of `file` may name.
     fn hints(&self, file: &File, is_near: impl Fn(usize) -> bool) -> Vec<String> {
-        let mut patterns = Vec::new();
+        let (mut patterns, is_scanning) = (Vec::new(), mentions(file, &file.reflection().scanners).next().is_some());
         for mention in file.survey.uses.iter().filter(|it| is_near(it.at)) {
             let text = match &mention.how {
                 How::Path if file.uses_of(&mention.name).iter().all(|it| it.how != How::Module) => {
@@ -134,8 +176,8 @@ impl<'a> View<'a> {
             };
             let text = text.split(['{', '%', '*']).next().unwrap_or_default();
             let path = if file.table().imports_are_paths { text.to_owned() } else { text.replace('.', "/") };
-            if path.starts_with("./") || path.starts_with("../") {
-                let end = if path.ends_with('/') { "/*" } else { "*" };
+            if path.starts_with("./") || path.starts_with("../") || (path == "." && is_scanning) {
+                let end = if path.ends_with(['/', '.']) { "/*" } else { "*" };
                 patterns.push(
                     format!("{}{end}", paths::join(folder(&file.path), &path)).trim_start_matches('/').to_owned(),
                 );
@@ -150,11 +192,26 @@ impl<'a> View<'a> {
         patterns
     }
 
+    /// What a call can load whose argument starts with a folder, as `import_module(f"shop.plugins.{name}")` does.
+    fn fixed_start(&self, file: &File, call: usize) -> Option<Vec<String>> {
+        let (_, argument) = file.survey.text[call..].split_once('(')?;
+        let mut argument = argument.trim_start();
+        while let Some((_, rest)) = argument.strip_prefix("/*").and_then(|it| it.split_once("*/")) {
+            argument = rest.trim_start();
+        }
+        let text = argument.strip_prefix('f').unwrap_or(argument).strip_prefix(['"', '\'', '`'])?;
+        let start = text.split(['{', '$', '%', '"', '\'', '`']).next()?;
+        let at = start.as_ptr() as usize - file.survey.text.as_ptr() as usize;
+        let patterns = self.hints(file, |other| other == at);
+        (start.trim_start_matches('.').contains(['.', '/']) && !patterns.is_empty()).then_some(patterns)
+    }
+
     /// The callers of a function that loads code may tell it where to look.
     fn hints_of_callers(&self, function: Item) -> Vec<String> {
         let (mut patterns, mut seen) = (Vec::new(), HashSet::new());
-        for User { file, mention, .. } in self.users(function) {
-            if file.language.is_none() || !seen.insert((&file.path, &mention.name)) {
+        let own = function.file.uses_of(&function.name).iter().map(|it| (function.file, it));
+        for (file, mention) in own.chain(self.mentions(&function.name).iter().copied()) {
+            if file.family() != function.file.family() || !seen.insert((&file.path, &mention.name)) {
                 continue;
             }
             let calls: BTreeSet<_> = file.uses_of(&mention.name).iter().map(|call| file.line(call.at)).collect();
@@ -185,18 +242,26 @@ impl<'a> View<'a> {
         {
             return None;
         }
-        let is_computed = |it: &&Use| is_called_with_computed_name(file, it, 1) && !self.loads_from_library(file, it);
-        let computed = mentions(file, &table.loaders).find(is_computed);
-        let scanner = mentions(file, &table.scanners).find(|it| it.access != Access::Read);
-        let call = computed.or(scanner);
-        let globs = if file.table().imports_are_paths { self.globs(file, call.is_some()) } else { Vec::new() };
-        let at = call.map(|it| it.at).or(globs.first().map(|(at, _)| *at))?;
-        let is_computed = computed.is_some() || (scanner.is_some() && globs.is_empty());
+        let is_own = |it: &&Use| !self.loads_from_library(file, it);
+        let mut places: Vec<_> = computed_calls(file, &table.loaders).filter(is_own).map(|it| it.at).collect();
+        let computes = !places.is_empty();
+        places.extend(mentions(file, &table.scanners).filter(|it| it.access != Access::Read).map(|it| it.at));
+        let globs = if file.table().imports_are_paths { self.globs(file, !places.is_empty()) } else { Vec::new() };
+        let is_computed = computes || (!places.is_empty() && globs.is_empty());
+        if places.is_empty() {
+            places.extend(globs.iter().map(|(at, _)| *at));
+            places.dedup();
+        }
+        let at = *places.first()?;
         let mut patterns: Vec<_> = globs.into_iter().map(|(_, pattern)| pattern).collect();
-        if is_computed {
+        let fixed: Option<Vec<_>> = places.iter().map(|at| self.fixed_start(file, *at)).collect();
+        if let Some(fixed) = fixed.filter(|_| is_computed) {
+            patterns.extend(fixed.concat());
+        } else if is_computed {
             patterns.extend(self.hints(file, |_| true));
-            if let Some(function) = file.items().filter(|it| it.level != Level::Local && it.extent.contains(&at)).last()
-            {
+            let function =
+                |at: &usize| file.items().filter(|it| it.level != Level::Local && it.extent.contains(at)).last();
+            for function in places.iter().take(8).filter_map(function) {
                 patterns.extend(self.hints_of_callers(function));
             }
             if mentions(file, &table.own_folder).next().is_some() {
@@ -205,34 +270,13 @@ impl<'a> View<'a> {
         }
         patterns.sort_unstable();
         patterns.dedup();
-        Some(Loader { file: number, at, patterns, is_computed })
-    }
-
-    /// Those that can load `target`, each with its file.
-    fn loaders(&self, target: &File) -> impl Iterator<Item = (&'a File, &Loader)> {
-        let all =
-            self.loaders.get_or_init(|| (0..self.ordered.len()).filter_map(|number| self.loader(number)).collect());
-        let family = target.family();
-        all.iter().map(|loader| (self.ordered[loader.file], loader)).filter(move |(file, _)| file.family() == family)
-    }
-
-    /// The place that may load `target` by a pattern, and its offset.
-    pub fn pattern_loader(&self, target: &File) -> Option<(&'a File, usize)> {
-        let mut others = self.loaders(target).filter(|(file, _)| file.path != target.path);
-        let (file, loader) = others.find(|(_, loader)| fits_any(&loader.patterns, &target.path))?;
-        Some((file, loader.at))
-    }
-
-    /// A place that loads code of the language of `target` by a name that it computes.
-    pub fn computing_loader(&self, target: &File) -> Option<String> {
-        self.loaders(target).find(|(_, loader)| loader.is_computed).map(|(file, loader)| file.place(loader.at))
-    }
-
-    /// A class that is loaded by its name can be used only through a base, or by reflection.
-    pub fn may_be_scanned(&self, class: Item) -> Option<String> {
-        let has_base = class.bases.iter().any(|base| !class.file.table().is_inert_base(base));
-        let place = self.computing_loader(class.file).filter(|_| has_base && class.file.table().reflective)?;
-        Some(format!("{place} loads classes by a computed name"))
+        let reason = format!("{} may load it by a pattern", file.place(at));
+        let hold = if is_computed {
+            Hold::guessed(Cause::Pattern, Guess::new(&["loader", &file.path], &file.path, Some(file.line(at)), reason))
+        } else {
+            Hold::sure(Cause::Pattern, reason)
+        };
+        Some(Loader { file: number, places, patterns, hold: hold.into() })
     }
 }
 
