@@ -6,7 +6,6 @@ use crate::graph::index::own_tests::is_test_code;
 use crate::graph::index::stores::{self, Reliance};
 use crate::graph::index::{Item, Symbol, View, module_name};
 use crate::syntax::analysis;
-use crate::syntax::frames::Block;
 use crate::syntax::survey::{Kind, Level, Span, Visibility};
 
 /// For one revision.
@@ -39,8 +38,7 @@ pub fn of(revisions: &[Revision], before: &View) -> Vec<Leftovers> {
             };
         }
         let own_tests = if before.settings.remove_own_tests { own_tests(old, revisions, before) } else { Vec::new() };
-        let mut dead =
-            [own_tests.clone(), unread_stores(old, before), surplus_keywords(revision, before), frames(old)].concat();
+        let mut dead = [own_tests.clone(), unread_stores(old, before), surplus_keywords(revision, before)].concat();
         dead.extend(
             old.lone_items().filter(|it| goes_with_file(*it, revision, revisions, before)).map(|it| it.group.clone()),
         );
@@ -103,24 +101,6 @@ pub fn spares_other_tests(Revision { old, new }: &Revision, own_tests: &[Span]) 
         && comments
             .filter(|it| it.contains("```") || it.contains(">>>"))
             .all(|doctest| new.survey().text.contains(doctest))
-}
-
-/// The heads and the closing braces of branches that go as a whole. What is in them is judged by itself.
-fn frames(old: &Side) -> Vec<Span> {
-    let (survey, mut frames) = (old.survey(), Vec::new());
-    for opening in old.runs().into_iter().flatten().filter(|&token| matches!(survey.token(token), "{" | ":")) {
-        // The cheap test comes first, and needs only the opening.
-        let head = Block { opening, inside: opening..opening, end: survey.tokens.len() };
-        if survey.frame_start(&head).is_some()
-            && let Some(block) = survey.block_at(opening)
-            && let Some(start) = survey.frame_start(&block)
-            && (start..block.end).all(|token| old.partners[token].is_none())
-        {
-            frames.push(survey.tokens[start].start..survey.tokens[opening].end);
-            frames.extend((block.inside.end..block.end).map(|token| survey.tokens[token].clone()));
-        }
-    }
-    frames
 }
 
 fn unread_stores(old: &Side, before: &View) -> Vec<Span> {

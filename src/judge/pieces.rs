@@ -190,7 +190,24 @@ impl<'a> Judge<'a> {
                 None => fates[token],
             };
         }
+        self.kill_frames(&mut fates);
         fates
+    }
+
+    /// An `if` or an `else` that goes with all its code is dead if that code is. The inner ones come first.
+    fn kill_frames(&self, fates: &mut [Fate]) {
+        let old = self.old.survey();
+        for opening in (0..fates.len().saturating_sub(1)).rev() {
+            if (fates[opening], fates[opening + 1]) == (Fate::Live, Fate::Dead)
+                && matches!(old.token(opening), "{" | ":")
+                && let Some(block) = old.block_at(opening)
+                && let Some(start) = old.frame_start(&block)
+                && fates[block.inside].iter().all(|it| *it == Fate::Dead)
+                && self.old.partners[start..block.end].iter().all(Option::is_none)
+            {
+                fates[start..block.end].fill(Fate::Dead);
+            }
+        }
     }
 
     fn removals(&self) -> Vec<Piece> {

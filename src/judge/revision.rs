@@ -63,10 +63,11 @@ impl Side {
         let score = |run: &Range<usize>| {
             u8::from(starts.contains(&survey.tokens[run.start].start))
                 + u8::from(ends.contains(&survey.tokens[run.end - 1].end))
+                + u8::from(survey.token(run.start) != "}")
         };
         for run in self.runs() {
             let partners = &self.partners;
-            if score(&run) == 2 || partners[run.clone()].iter().any(Option::is_some) {
+            if score(&run) == 3 || partners[run.clone()].iter().any(Option::is_some) {
                 continue;
             }
             let same =

@@ -48,7 +48,10 @@ pub fn skim(path: &str, text: &str, is_source: bool, detail: Detail) -> Survey {
     let is_data = !is_source && is_data(path, text);
     for (at, word) in words(text) {
         let of = qualifier(&text[..at]);
-        if (is_data && of.is_empty()) || (holds_prose && is_prose(text, at, word)) {
+        // As the flag in `find . -delete`.
+        let is_flag =
+            !is_source && text[..at].strip_suffix('-').is_some_and(|it| it.trim_end_matches('-').ends_with(' '));
+        if is_flag || (is_data && of.is_empty()) || (holds_prose && is_prose(text, at, word)) {
             continue;
         }
         if seen.insert((word, of)) {

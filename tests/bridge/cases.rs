@@ -202,6 +202,11 @@ fn whole_program() {
 }
 
 #[test]
+fn graph() {
+    check_all("graph.txt", check_simplify);
+}
+
+#[test]
 fn metrics() {
     check_all("metrics.txt", check_measure);
 }

@@ -12,6 +12,7 @@ mod children;
 mod clean;
 mod dead_code;
 mod distill;
+mod doubts;
 mod duplicates;
 mod edits;
 mod equivalence;

@@ -16,6 +16,7 @@ fn init_writes_settings_that_work_and_overwrites_nothing() {
     );
     assert_eq!(project.run(&["init"]).json["leftAlone"], json!(["bridge.toml"]));
     // Every key that it shows in a comment is a real one.
+    project.write("prod.lcov", "SF:shop.js\nDA:1,1\nend_of_record\n");
     project.shell(r"sed -i -E 's/^# (\w+ = )/\1/' bridge.toml; $BRIDGE suggest");
     project.write("bridge.toml", "alowed_paths = []\n");
     project.run(&["suggest"]).refuses("Did you mean `allowed_paths`?");

@@ -45,7 +45,9 @@ impl Sight<'_> {
             }
             How::Text(_) if item.visibility >= Visibility::Internal || item.kind == Kind::Import => Some(Doubt::Text),
             // As `-delete` in a Makefile.
-            How::Text(of) if of.is_empty() && file.language.is_none() && is_plain_word(&item.name) => Some(Doubt::Text),
+            How::Text(of) if of.is_empty() && file.language.is_none() && is_plain_word(&item.name) && !item.ambient => {
+                Some(Doubt::Text)
+            }
             How::Text(of) if !of.is_empty() && item.level == Level::Module => Some(Doubt::Text),
             How::Text(_) => {
                 Doubt::Namesake.unless(self.is_unique() || (self.is_at_home() && item.level == Level::Module))
@@ -61,6 +63,19 @@ impl Sight<'_> {
             How::Member { .. } if item.file.table().is_private_name(&item.name) => Doubt::Receiver.unless(
                 item.kind != Kind::Import && self.view.definitions(&item.name).iter().all(|it| self.is_it(*it)),
             ),
+            // Where the files of the modules above it are not loaded, the end of a path has to do.
+            How::Member { of, path: true } | How::Import(of)
+                if item.file.table().declares_modules && item.level == Level::Module =>
+            {
+                let is_in_crate =
+                    item.file.imports().sees_internal(self.view.project, item.file.as_module(), file.as_module());
+                Doubt::Indirect.unless(
+                    is_in_crate
+                        && item.owner.is_none()
+                        && self.view.names_module(file, of, item.file)
+                        && self.is_only_one_there(of),
+                )
+            }
             How::Name(_) if item.level == Level::Member => Some(Doubt::Namesake),
             _ => Some(Doubt::Indirect),
         }
@@ -77,6 +92,15 @@ impl Sight<'_> {
         others.all(|it| it.level != self.item.level)
     }
 
+    fn is_only_one_there(&self, module: &str) -> bool {
+        let mut others = self.view.definitions(&self.item.name).iter();
+        others.all(|it| {
+            it.level != Level::Module
+                || !self.view.names_module(self.file, module, it.file)
+                || std::ptr::eq(it.get(), self.item.get())
+        })
+    }
+
     /// Whether the file of the definition calls the macro that holds the use.
     fn is_expanded_at_home(&self) -> bool {
         let holder = self.file.survey.lineage(self.mention.within).next().filter(|_| !self.is_at_home());
@@ -87,7 +111,9 @@ impl Sight<'_> {
         let Sight { view, file, mention, item } = *self;
         let (table, How::Member { of, .. }) = (item.file.table(), &mention.how) else { return false };
         let receivers = Resolver::new(view, None).value(Spot::of_use(file, mention), mention.receiver);
-        if !self.is_unique() || receivers.iter().any(|it| matches!(it, Meaning::Foreign(_))) {
+        let has_own_name = item.name.starts_with(|first| table.private_starts.contains(first));
+        let is_foreign = receivers.iter().any(|it| matches!(it, Meaning::Foreign(_)));
+        if !self.is_unique() || (is_foreign && !(has_own_name && table.has_static_types)) {
             return false;
         }
         // In a file that never names our type, `x.is_empty()` is as likely a library's.
@@ -95,7 +121,7 @@ impl Sight<'_> {
         // So is `a.b.is_empty()`. Where types are checked, the compiler settles it.
         let is_variable = !of.is_empty() && !of.contains('.');
         let is_left_to_compiler = table.has_static_types && item.visibility == Visibility::Internal;
-        item.name.starts_with(|first| table.private_starts.contains(first))
+        has_own_name
             || (table.is_self(of) && table.has_inheritance)
             || (knows_our_type && !is_left_to_compiler && !of.is_empty() && (is_variable || !table.has_exact_types))
     }

@@ -9,7 +9,7 @@ use crate::base::paths;
 use crate::project::packages::locks;
 use crate::project::packages::manifest::{Dependency, Format};
 use crate::project::packages::node::split_specifier;
-use crate::syntax::survey::{Access, How, Kind};
+use crate::syntax::survey::{Access, How, Kind, Use};
 use crate::syntax::surveyor::is_word;
 use crate::syntax::tables::Language;
 use crate::syntax::tables::frameworks::{Framework, fits_any};
@@ -182,6 +182,19 @@ impl<'m, 'a> Manifest<'m, 'a> {
         match self.format {
             // A page may import it, or show how to. An anchor of the same name is neither.
             Format::Npm if file.path.ends_with(".md") => before.ends_with(['"', '\'']) && !before.ends_with("=\""),
+            // A test has many plain words in its strings.
+            Format::Npm
+                if file.has_test_path
+                    && file.survey.parsed
+                    && file.survey.text[start..end].chars().all(char::is_alphabetic) =>
+            {
+                let is_loaded =
+                    |it: &Use| it.how == How::Module && split_specifier(&it.name).0 == &file.survey.text[start..end];
+                file.survey.uses.iter().any(is_loaded)
+                    || ["mock(", "resolve(", "node_modules/"]
+                        .iter()
+                        .any(|it| before.trim_end_matches(['"', '\'']).ends_with(it))
+            }
             Format::Npm if file.language.is_some() => {
                 before.ends_with(['"', '\'', '!', '~', ':'])
                     || ["(`", "= `", "$`", "node_modules/", ".bin/", "npx ", "&& ", "@jsxImportSource "]

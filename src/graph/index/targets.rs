@@ -23,6 +23,7 @@ pub struct Targets<'a> {
 impl Namesakes {
     pub fn hold(self, item: Item) -> bool {
         item.kind != Kind::Extension
+            && item.name != "_"
             && match item.level {
                 Level::Member => self != Namesakes::TopLevel,
                 Level::Module => self != Namesakes::Members,
@@ -45,7 +46,9 @@ impl<'a> Targets<'a> {
 
     fn of_name(resolver: &Resolver<'a>, file: &'a File, mention: &'a Use) -> Targets<'a> {
         let mut targets = Targets::default();
-        for meaning in resolver.refuelled().lookup(file, mention) {
+        let meanings = resolver.refuelled().lookup(file, mention);
+        let is_foreign = matches!(meanings[..], [Meaning::Foreign(package), Meaning::AnyMember] if package.contains('/') && !package.contains('.'));
+        for meaning in meanings {
             match meaning {
                 Meaning::Definition(item) => targets.resolved.push(item),
                 Meaning::Module(module) => targets.modules.push(module),
@@ -55,6 +58,10 @@ impl<'a> Targets<'a> {
                 Meaning::AnyTopLevel => targets.widen(Namesakes::TopLevel),
                 _ => {}
             }
+        }
+        // A library's object has fields of its own. Only the call of a method may come back to one of ours.
+        if is_foreign && file.table().compares_structs && mention.access != Access::Call {
+            targets.namesakes = None;
         }
         // If none fits, it comes from a type that is not known to be there, as through `Deref`.
         let named = targets.resolved.len();
@@ -91,7 +98,10 @@ impl<'a> Targets<'a> {
 fn fits_call(file: &File, mention: &Use, item: Item) -> bool {
     let is_after_dot = matches!(mention.how, How::Member { path: false, .. });
     if file.table().has_macros && is_after_dot && item.level == Level::Member {
-        return (item.kind == Kind::Function) == (mention.access == Access::Call);
+        // By its text, which also holds in a macro's arguments and in a doctest.
+        let rest = file.survey.text.get(mention.at + mention.name.len()..).unwrap_or_default().trim_start();
+        return (item.kind == Kind::Function) == ["(", "::"].iter().any(|start| rest.starts_with(start))
+            || rest.starts_with('$');
     }
     mention.arity.zip(item.arity).is_none_or(|(given, taken)| given == taken)
 }
@@ -230,9 +240,15 @@ impl Sight<'_> {
         let is_exported = item.visibility >= Visibility::Internal;
         match item.level {
             // A module that is used as an object is an edge of its own.
-            Level::Module if is_exported => table.has_macros && self.is_in_attribute(),
+            Level::Module if is_exported => (table.has_macros && self.is_in_attribute()) || self.finds_exports(),
             _ => is_exported || self.is_at_home() || self.is_private_to_type_checker(),
         }
+    }
+
+    fn finds_exports(&self) -> bool {
+        let is_imported =
+            |module: &String| self.file.survey.uses.iter().any(|it| it.how == How::Module && it.name == *module);
+        self.file.table().export_finders.iter().any(is_imported)
     }
 
     /// As the name of a function in `#[serde(default = "port")]`.

@@ -109,7 +109,8 @@ fn presume(what: &str, item: Item, hold: &Hold) -> Objection {
     let refusal =
         Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {}", hold.reason), hint);
     let is_internal = item.file.exposure.audience != Audience::Everyone;
-    let is_guess = is_internal && (hold.guess.is_some() || (item.level == Level::Member && item.marks.is_empty()));
+    let is_guess = is_internal
+        && (hold.guess.is_some() || (item.level == Level::Member && item.marks.iter().all(|mark| mark == "@Override")));
     let ground = if is_guess { Ground::Possible } else { Ground::Presumed };
     Objection { path: item.file.path.clone(), line: item.line(), refusal, ground }
 }

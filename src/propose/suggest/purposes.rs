@@ -29,7 +29,8 @@ pub fn of(suggester: &Suggester, item: Item, all: &Going) -> Option<Reason> {
         }
         return strands_a_field(&suggester.view, item, all).then_some(Reason::LastReader);
     };
-    let was_never_used = suggester.view.users(item).next().is_none();
+    let was_never_used =
+        suggester.view.users(item).all(|it| it.file == item.file && item.extent.contains(&it.mention.at));
     match table.unused_import {
         UnusedImport::Nothing => None,
         UnusedImport::IsRefused => was_never_used.then_some(Reason::PackageName),

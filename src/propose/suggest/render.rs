@@ -114,6 +114,16 @@ impl<'a> Removal<'a> {
         }
     }
 
+    /// Takes the comma before the last entry of a literal on one line.
+    fn last_entry(&mut self, span: &Span) {
+        let comma = self.staying(self.survey.tokens_in(span).start, false).filter(|(_, text)| *text == ",");
+        if let Some((comma, _)) =
+            comma.filter(|_| self.survey.text[span.end..].trim_start_matches(' ').starts_with('}'))
+        {
+            self.take_token(comma);
+        }
+    }
+
     fn definitions(&mut self, items: &[Item]) {
         let (file, survey) = (self.file, self.survey);
         let goes = |other: &Item| items.iter().any(|it| it.index == other.index || covers(&it.extent, &other.extent));
@@ -129,6 +139,8 @@ impl<'a> Removal<'a> {
                 let next = survey.tokens_in(&item.group).end;
                 if survey.text[item.group.end..].starts_with([';', ',']) && next < survey.tokens.len() {
                     self.take_token(next);
+                } else if item.declared_type.is_some() && item.kind == Kind::Extension {
+                    self.last_entry(&item.extent);
                 }
             } else {
                 self.entry(item.extent.clone());
@@ -235,6 +247,7 @@ impl<'a> Removal<'a> {
             let has_docstring = survey.comments.binary_search_by_key(&span.start, |it| it.start).is_ok();
             !tokens.is_empty()
                 && !has_docstring
+                && !matches!(survey.token(tokens.start), "else" | "elif")
                 && tokens.clone().all(|it| self.gone.contains(&it))
                 && !self.gone.contains(&tokens.start.wrapping_sub(1))
         };

@@ -282,13 +282,16 @@ impl Walker<'_, '_> {
             }
         }
         let Some(index) = self.surveyor.context.owner.filter(|_| matches!(owner, STRUCT | ENUM)) else { return };
-        let definitions = &mut self.surveyor.definitions;
+        let (table, definitions) = (self.surveyor.table, &mut self.surveyor.definitions);
         let is_generic = self.surveyor.text[definitions[index].at..list.start()].contains('<');
         if definitions::has_loose_members(list, &definitions[index].marks, is_generic) {
             // Only an enum without fields can be cast to a number.
             definitions[index].is_enum =
                 owner == ENUM && list.children().all(|it| !it.has(RECORD_FIELD_LIST) && !it.has(TUPLE_FIELD_LIST));
-            for member in definitions[index..].iter_mut().filter(|it| it.owner == Some(index) && it.marks.is_empty()) {
+            for member in definitions[index..]
+                .iter_mut()
+                .filter(|it| it.owner == Some(index) && it.marks.iter().all(|mark| table.is_quiet(mark)))
+            {
                 member.is_loose = true;
             }
         }

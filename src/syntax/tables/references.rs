@@ -49,6 +49,8 @@ pub struct References {
     pub lists_subclasses: bool,
     /// A string in another file can reach a private name.
     pub reflective: bool,
+    /// Modules that look up another package's exports by name, as Go's `plugin` does.
+    pub export_finders: Vec<String>,
     /// A base class can call methods that are not marked as overriding.
     pub unmarked_overrides: bool,
     /// A block's last expression is its value, unless a `;` follows.

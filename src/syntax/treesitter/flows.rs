@@ -6,6 +6,15 @@ use super::select::{select, text_of};
 use crate::syntax::surveyor::Surveyor;
 use crate::syntax::values::{Holder, Value, Word};
 
+const CALLS: [&str; 6] = [
+    "call_expression",
+    "method_invocation",
+    "object_creation_expression",
+    "explicit_constructor_invocation",
+    "enum_constant",
+    "annotation",
+];
+
 /// What a node's parent has decided about the values in it.
 #[derive(Clone, Copy)]
 pub enum Direction {
@@ -49,7 +58,8 @@ pub fn enter<'t>(node: Node<'t>, surveyor: &mut Surveyor) -> Vec<(Node<'t>, Dire
     let field = |name: &str| node.child_by_field_name(name);
     let owner = surveyor.context.owner.map(|index| Holder::Definition(index as u32));
     let mut parts = Vec::new();
-    match node.kind() {
+    let kind = node.kind();
+    match kind {
         "block" | "constructor_body" | "class_body" | "binary_expression" => surveyor.flow_to(None),
         "return_statement" => surveyor.flow_to(surveyor.context.returns),
         "func_literal" | "lambda_expression" => surveyor.context.returns = surveyor.context.sink,
@@ -102,20 +112,28 @@ pub fn enter<'t>(node: Node<'t>, surveyor: &mut Surveyor) -> Vec<(Node<'t>, Dire
             {
                 surveyor.flow(junction, outer);
             }
+            // A struct of another package may be a library's, which then has the value.
+            if node.kind() == "keyed_element"
+                && let Some(owner) = literal_type(node)
+            {
+                let owner = owner.child_by_field_name("element").unwrap_or(owner);
+                let owner = if owner.kind() == "pointer_type" { owner.named_child(0).unwrap_or(owner) } else { owner };
+                if owner.kind() == "qualified_type" {
+                    let callee = value(owner, surveyor);
+                    let argument = surveyor.argument(callee, None, node.start_byte());
+                    surveyor.flow(junction, argument);
+                }
+            }
             surveyor.flow_to(Some(junction));
             let target = ["left", "name", "channel", "key"].into_iter().find_map(field);
             parts.extend(target.map(|it| (it, Direction::From(Some(junction)))));
         }
+        "selector_expression" | "field_access" | "method_invocation" => receiver_flows(node, surveyor, &mut parts),
         _ => {}
     }
-    if let Some((object, member)) = field("operand").or(field("object")).zip(field("field").or(field("name"))) {
-        let word = Word::new(text_of(member, surveyor.text), member.start_byte());
-        // `Cart.class` is the class.
-        if text_of(member, surveyor.text) != "class" {
-            parts.push((object, Direction::To(Some(Holder::Receiver(word)))));
-        }
-    }
-    if let Some(list) = field("arguments") {
+    if CALLS.contains(&kind)
+        && let Some(list) = field("arguments")
+    {
         let callee = ["function", "name", "type"].into_iter().find_map(field);
         let callee = callee.map_or(Value::Super, |it| value(it, surveyor));
         for (position, argument) in select(list, "*").into_iter().enumerate() {
@@ -124,6 +142,22 @@ pub fn enter<'t>(node: Node<'t>, surveyor: &mut Surveyor) -> Vec<(Node<'t>, Dire
         }
     }
     parts
+}
+
+fn receiver_flows<'t>(node: Node<'t>, surveyor: &Surveyor, parts: &mut Vec<(Node<'t>, Direction)>) {
+    let field = |names: [&str; 2]| names.into_iter().find_map(|name| node.child_by_field_name(name));
+    let Some((object, member)) = field(["operand", "object"]).zip(field(["field", "name"])) else { return };
+    let name = text_of(member, surveyor.text);
+    // `Cart.class` is the class.
+    if name != "class" {
+        parts.push((object, Direction::To(Some(Holder::Receiver(Word::new(name, member.start_byte()))))));
+    }
+}
+
+/// The type that is written before the braces around a keyed element.
+fn literal_type(element: Node) -> Option<Node> {
+    let mut around = std::iter::successors(element.parent(), Node::parent).take(6);
+    around.find(|it| it.kind() == "composite_literal")?.child_by_field_name("type")
 }
 
 fn parameters<'t>(list: Node<'t>, function: u32, parts: &mut Vec<(Node<'t>, Direction)>) {

@@ -553,6 +553,13 @@ impl<'a> Walker<'a, '_> {
                 } else {
                     kind == Kind::Variable && !self.has_effect(node)
                 };
+            // A Go interface with few methods may be there to tell types apart, and one with no name is asked for.
+            let is_free_demand = kind == Kind::Function
+                && defining.fixed
+                && is_exported
+                && node.parent().is_some_and(|body| {
+                    body.named_child_count() > 2 && body.parent().is_some_and(|it| it.kind() == "type_spec")
+                });
             let definition = Definition {
                 name: name.to_owned(),
                 at: name_node.start_byte(),
@@ -573,7 +580,8 @@ impl<'a> Walker<'a, '_> {
                     .and_then(flows::arity),
                 only_forwards: self.only_calls_super(node, name, &marks),
                 is_loose: (defining.loose && !is_exported && declared.len() == 1 && node.named_child_count() == 2)
-                    || is_free_member,
+                    || is_free_member
+                    || is_free_demand,
                 effect: effect || is_read || name == "_",
                 ..Definition::default()
             };

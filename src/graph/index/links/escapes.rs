@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::flows::{Exit, Flows, Place};
 use super::{Basis, Cause, Edge, Guess, Hold, Links, bases, patterns};
 use crate::graph::index::{File, Item, SymbolId, View};
-use crate::syntax::survey::{Access, Kind};
+use crate::syntax::survey::{Access, Kind, Visibility};
 use crate::syntax::tables::frameworks::{Framework, fits_any};
 
 /// All the places that objects of the project's types can go to. The types come first.
@@ -136,7 +136,8 @@ impl<'a> Layer<'_, 'a> {
             .flat_map(|it| view.hierarchy().members(view, it))
             .filter(|it| view.is_open_to_outside(*it));
         for member in open_members(view, class).into_iter().chain(own) {
-            let is_called = calls.iter().any(|it| fits_any(it, &member.name))
+            let is_called = member.visibility == Visibility::Internal
+                && calls.iter().any(|it| fits_any(it, &member.name))
                 && (taker.is_some() || !self.has_own_signature(member));
             if member.kind != Kind::Function || is_called {
                 self.edges.extend(view.id(member).map(|to| Edge::held(node, to, hold.clone()).weak()));

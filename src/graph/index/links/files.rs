@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::patterns::Loaders;
 use super::uses::handed_on;
 use super::{Basis, Cause, Edge, Guess, Hold, Linker};
-use crate::base::paths::folder;
+use crate::base::paths::{file_name, folder};
 use crate::graph::index::resolve::Meaning;
 use crate::graph::index::{Item, SymbolId, User};
 use crate::project::imports::Resolution;
-use crate::project::packaging::Audience;
-use crate::syntax::survey::{Access, Definition, How, Kind, Level, Visibility};
+use crate::project::packaging::{self, Audience};
+use crate::syntax::survey::{Access, Definition, How, Imported, Kind, Level, Visibility};
+use crate::syntax::surveyor::is_word;
 
 impl<'a> Linker<'a> {
     pub(super) fn loading(&mut self, loaders: &Loaders) {
@@ -22,9 +23,12 @@ impl<'a> Linker<'a> {
         }
         self.edges.push(Edge::new(exports, self.id, Basis::Resolved));
         let is_offered = |it: &Item| {
-            let is_handed_on = it.kind == Kind::Import
-                && file.table().imports_are_handed_on
-                && !file.table().is_private_name(&it.name);
+            // Nobody looks in a module for what it has from a library.
+            let is_own =
+                |import: &Imported| import.name.is_some() && !view.imported_by(file, &import.module).is_empty();
+            let is_handed_on = file.table().imports_are_handed_on
+                && !file.table().is_private_name(&it.name)
+                && it.import.as_deref().is_some_and(is_own);
             it.level == Level::Module
                 && it.kind != Kind::Extension
                 && (it.visibility == Visibility::Internal || is_handed_on)
@@ -123,7 +127,17 @@ impl<'a> Linker<'a> {
             && !text.contains('/')
             && !text.ends_with(".py")
             && !self.view.leads_to(user.file, text, module);
-        module.table().modules_are_values && !names_member && !self.view.settings.is_test(&user.file.path)
+        // What a manifest takes of a private package's main file is part of the file's exposure.
+        let is_own_manifest = || {
+            let packaging = module.language.map(packaging::of);
+            file_name(&user.file.path) == "package.json"
+                && module.exposure.entry.is_some()
+                && packaging.is_some_and(|it| it.is_only_imported_here(self.view.project, &module.path))
+        };
+        module.table().modules_are_values
+            && !names_member
+            && !is_own_manifest()
+            && !self.view.settings.is_test(&user.file.path)
     }
 
     /// The uses that only have the file's name: tags, macros, words, and imports that lead to no file.
@@ -145,8 +159,12 @@ impl<'a> Linker<'a> {
         let is_imported =
             importers.iter().any(|it| it.mention.how == How::Module && !view.settings.is_test(&it.file.path));
         if !is_imported {
-            let to = if file.is_script() { self.id } else { exports };
             for user in view.namers(file) {
+                // As `shop.web:main`, which says what it takes.
+                let rest = &user.file.survey.text[user.mention.at + user.mention.name.len()..];
+                let names_member =
+                    rest.strip_prefix([':', '.']).is_some_and(|it| it.starts_with(is_word) && !it.starts_with("py"));
+                let to = if file.is_script() || names_member { self.id } else { exports };
                 let hold =
                     Hold::guessed(Cause::Outside, Guess { line: Some(user.line()), ..Guess::of_text(user.file) });
                 self.edges

@@ -164,6 +164,25 @@ impl<'a> Flows<'a> {
         }
     }
 
+    /// In Go and TypeScript, what is declared to be of a library's type needs the methods of that type, and does not say so.
+    fn fitted_outside(&self, item: Item<'a>, next: &mut Next<'a>) {
+        let table = item.file.table();
+        let Some(declared) =
+            item.get().declared_type.as_deref().filter(|_| table.compares_structs || table.is_privacy_in_types)
+        else {
+            return;
+        };
+        let head = declared.split('.').next().unwrap_or_default();
+        if declared.contains('.') || self.view.definitions_in(item.file, head).iter().any(|it| it.kind == Kind::Import)
+        {
+            for meaning in self.resolver.refuelled().declared(item.file, item.get()).unwrap_or_default() {
+                if let Meaning::Foreign(package) = meaning {
+                    self.exit(item.file, item.at, Some(package), next);
+                }
+            }
+        }
+    }
+
     fn of_definition(&self, id: SymbolId, item: Item<'a>, next: &mut Next<'a>) {
         let view = self.view;
         // In `db, err := open()`, only the first is the object.
@@ -171,6 +190,7 @@ impl<'a> Flows<'a> {
             return;
         }
         self.steps(item.file, Holder::Definition(item.index as u32), next);
+        self.fitted_outside(item, next);
         if item.level == Level::Local && matches!(item.kind, Kind::Variable | Kind::Parameter) {
             return;
         }
@@ -353,6 +373,10 @@ impl<'a> Flows<'a> {
     }
 
     fn constructed(&self, file: &'a File, at: usize, class: Item<'a>, position: Option<u8>, next: &mut Next<'a>) {
+        // Go has no constructors: a key names its field, and a conversion makes an object of the type itself.
+        if class.file.table().compares_structs {
+            return;
+        }
         let (view, hierarchy) = (self.view, self.view.hierarchy());
         for ancestor in hierarchy.ancestors(view, class) {
             let names = class.file.table().constructors.iter().chain([&ancestor.get().name]);

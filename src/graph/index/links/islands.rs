@@ -63,10 +63,15 @@ pub fn edges(view: &View, links: &Links, loaders: &Loaders) -> Vec<Edge> {
         islands.add(file, is_unreached(file));
     }
     for &file in view.ordered.iter().filter(|it| is_unreached(it)) {
-        let Some((hold, id)) = islands.guess(file).zip(view.file_id(file)) else { continue };
-        // A scan takes what is decorated, and a host any name that it likes.
-        let to = if hold.cause == Cause::Caller { Some(id) } else { view.exports_node(file) };
-        edges.extend(to.map(|to| Edge::held(links.root(), to, hold)));
+        // A host takes any name that it likes. A script uses its own, and a scan what is decorated.
+        let (by_host, by_itself) = (islands.by_host(file), islands.by_itself(file));
+        let to = if by_host.is_some() { view.exports_node(file) } else { view.file_id(file) };
+        let hold = if by_itself.as_ref().is_some_and(|it| it.cause == Cause::Script) {
+            by_itself
+        } else {
+            by_host.or(by_itself)
+        };
+        edges.extend(to.zip(hold).map(|(to, hold)| Edge::held(links.root(), to, hold)));
     }
     edges
 }
@@ -106,17 +111,15 @@ impl<'a> Islands<'_, 'a> {
         file.family().and_then(|it| self.counts.get(&(it.name(), folder))).copied().unwrap_or_default()
     }
 
-    fn guess(&self, file: &File) -> Option<Arc<Hold>> {
-        let guessed = |cause, key: &str, path: &str, reason| {
-            Some(Hold::guessed(cause, Guess::new(&[key, path], path, Some(1), reason)).into())
-        };
+    fn by_host(&self, file: &File) -> Option<Arc<Hold>> {
         let package =
             folders_around(&file.path).find(|folder| self.view.project.has_manifest(folder)).unwrap_or_default();
         if let Some(hold) = folders_around(&file.path).find_map(|folder| self.named.get(folder)) {
             return Some(hold.clone());
         }
         let Count { files, unreached } = self.count(file, package);
-        if 2 * unreached > files && unreached > 2 && file.exposure.audience != Audience::Listed {
+        if 2 * unreached > files && (unreached > 2 || unreached == files) && file.exposure.audience != Audience::Listed
+        {
             let reason = format!("no entry point leads to {unreached} of its package's {files} files");
             return guessed(Cause::NoEntryPoint, "entry", if package.is_empty() { "." } else { package }, reason);
         }
@@ -128,6 +131,10 @@ impl<'a> Islands<'_, 'a> {
                 format!("nothing imports from {folder}, so a framework or a host may load it"),
             );
         }
+        None
+    }
+
+    fn by_itself(&self, file: &File) -> Option<Arc<Hold>> {
         if file.may_be_script() {
             return guessed(Cause::Script, "script", &file.path, format!("{} may be run as a script", file.path));
         }
@@ -176,6 +183,10 @@ impl<'a> Islands<'_, 'a> {
         }
         edges
     }
+}
+
+fn guessed(cause: Cause, key: &str, path: &str, reason: String) -> Option<Arc<Hold>> {
+    Some(Hold::guessed(cause, Guess::new(&[key, path], path, Some(1), reason)).into())
 }
 
 /// Whether a folder that it names may be one that a tool loads code from.

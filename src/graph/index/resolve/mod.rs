@@ -194,7 +194,11 @@ impl<'a> Resolver<'a> {
                 found
             }
             How::Name(None) if let Some(ghost) = self.ghost.filter(|it| was_in_scope(*it, spot)) => {
-                vec![Meaning::Definition(ghost)]
+                // A glob may supply the name once its own import has gone.
+                let mut found = scopes.free_name(self, spot, name);
+                found.retain(|it| matches!(it, Meaning::Definition(_)));
+                found.push(Meaning::Definition(ghost));
+                found
             }
             How::Name(None) => scopes.free_name(self, spot, name),
             How::Import(module) => scopes.imported(self, spot, module, name),
