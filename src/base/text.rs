@@ -121,6 +121,9 @@ impl Encoding {
     pub fn encode(self, text: &str) -> Result<Vec<u8>, char> {
         let text = if self.bom { Cow::from(format!("\u{FEFF}{text}")) } else { Cow::from(text) };
         let charset = self.charset.decoder();
+        if charset == UTF_8 {
+            return Ok(text.into_owned().into_bytes());
+        }
         // The library reads UTF-16, and does not write it.
         if charset == UTF_16LE || charset == UTF_16BE {
             let order = if charset == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };

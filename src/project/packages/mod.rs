@@ -38,7 +38,7 @@ pub struct Project {
     frameworks: OnceLock<Vec<frameworks::Active>>,
     broken_manifests: OnceLock<Vec<String>>,
     missing_submodules: OnceLock<Vec<submodules::Missing>>,
-    answers: Mutex<HashMap<String, Option<bool>>>,
+    answers: Mutex<HashMap<String, Arc<OnceLock<Option<bool>>>>>,
     /// By the folder of an installed package.
     installed: Mutex<HashMap<PathBuf, Option<Arc<installed::Words>>>>,
 }
@@ -102,8 +102,9 @@ impl Project {
 
     /// The answer to a question about the manifests that is asked for many files.
     pub fn remember(&self, question: &str, answer: impl FnOnce() -> Option<bool>) -> Option<bool> {
-        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        *answers.entry(question.to_owned()).or_insert_with(answer)
+        let answers = || self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let cell = answers().entry(question.to_owned()).or_default().clone();
+        *cell.get_or_init(answer)
     }
 
     pub fn get(&self, path: &str) -> Option<&Listed> {

@@ -114,8 +114,11 @@ fn other_purpose(
     if was_never_used && (is_front_of_private_module(item, import) || may_be_for_framework(item, import)) {
         return Some(Reason::MayBeReexported);
     }
-    let names_it = |file: &&File| is_compiler_config(&file.path) && !file.uses_of(&item.name).is_empty();
-    if !item.file.uses_of("Fragment").is_empty() && suggester.view.files.values().any(names_it) {
+    let names_it = |file: &&File| !file.uses_of(&item.name).is_empty() && is_compiler_config(&file.path);
+    let is_named = || Some(suggester.view.files.values().any(names_it));
+    if !item.file.uses_of("Fragment").is_empty()
+        && suggester.view.project.remember(&format!("factory {}", item.name), is_named) == Some(true)
+    {
         return Some(Reason::NamedInSettings);
     }
     if table.effect_modules.iter().any(|known| import.module.split('.').next() == Some(known)) {
@@ -220,7 +223,9 @@ fn is_front_of_private_module(item: Item, import: &Imported) -> bool {
 
 /// Whether its path is spelled out, as by `include!`, so that it may be part of any module.
 fn is_included(suggester: &Suggester, file: &File) -> bool {
-    suggester.view.importers(file).iter().any(|it| it.mention.how == How::Path && it.file.language.is_some())
+    let view = &suggester.view;
+    let is_spelled = || view.importers(file).iter().any(|it| it.mention.how == How::Path && it.file.language.is_some());
+    view.project.remember(&format!("included {}", file.path), || Some(is_spelled())) == Some(true)
 }
 
 /// Where a JSX factory may be named.

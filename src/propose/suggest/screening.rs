@@ -60,14 +60,16 @@ impl<'a> Suggester<'a> {
 
     /// The findings that the gates accept each by itself.
     ///
-    /// Each trial parses whole files, so those that surely gain are tried in a few groups for each file. Neighbours
-    /// go to different groups, so that one cannot mend what the other breaks.
+    /// Each trial parses whole files, so those that surely gain are tried in a few groups, by the largest file that
+    /// they touch. Neighbours go to different groups, so that one cannot mend what the other breaks.
     pub fn screened(&self, command: Option<&str>) -> Vec<Finding<'a>> {
         let findings = self.findings();
         let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
         for (number, finding) in findings.iter().enumerate() {
             let group = if finding.surely_gains() { number % GROUPS } else { GROUPS + number };
-            groups.entry((finding.start().0, group)).or_default().push(number);
+            let files = finding.cuts.iter().map(|cut| cut.place().0);
+            let largest = files.max_by_key(|file| file.survey.text.len()).map(|file| file.path.as_str());
+            groups.entry((largest, group)).or_default().push(number);
         }
         let groups: Vec<_> = groups.into_values().collect();
         let refused = self.workers.each(&groups, |group, _| Some(self.refused(command, &findings, group)));
