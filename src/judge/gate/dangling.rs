@@ -109,8 +109,10 @@ fn presume(what: &str, item: Item, hold: &Hold) -> Objection {
     let refusal =
         Refusal::new(Code::SimplifyDanglingReference, format!("{what} counts as used: {}", hold.reason), hint);
     let is_internal = item.file.exposure.audience != Audience::Everyone;
-    let is_guess = is_internal
-        && (hold.guess.is_some() || (item.level == Level::Member && item.marks.iter().all(|mark| mark == "@Override")));
+    // An annotation on a field says how it is stored or filled in, and not that anybody reads it.
+    let is_plain_member = item.level == Level::Member
+        && (item.kind == Kind::Variable || item.marks.iter().all(|mark| mark == "@Override"));
+    let is_guess = is_internal && (hold.guess.is_some() || is_plain_member);
     let ground = if is_guess { Ground::Possible } else { Ground::Presumed };
     Objection { path: item.file.path.clone(), line: item.line(), refusal, ground }
 }

@@ -125,6 +125,28 @@ impl Imports for JavaScript {
         paths::extension(path).contains("ts") && project.node().configs_around(path).any(|it| it.has_no_unused_locals)
     }
 
+    fn drops_unused_imports(&self, project: &Project, path: &str) -> bool {
+        const KEEPING: [&str; 5] = [
+            "verbatimModuleSyntax",
+            "preserveValueImports",
+            "importsNotUsedAsValues",
+            "onlyRemoveTypeImports",
+            "strip-types",
+        ];
+        let has_keeping_option = || {
+            let is_settings = |path: &&str| {
+                ["tsconfig", "babel", "package.json"].iter().any(|it| paths::file_name(path).contains(it))
+            };
+            let settings = project.listed.iter().map(|file| file.path.as_str()).filter(is_settings);
+            // What a package's settings say, such as those of `@tsconfig/node22`, is not known.
+            let keeps = |text: String| KEEPING.iter().any(|it| text.contains(it)) || text.contains("\"extends\": \"@");
+            Some(settings.filter_map(|path| project.read(path)).any(keeps))
+        };
+        matches!(paths::extension(path), "ts" | "tsx")
+            && project.node().configs_around(path).next().is_some()
+            && project.remember("imports are kept", has_keeping_option) == Some(false)
+    }
+
     fn refuses_unused_factory(&self, project: &Project, path: &str) -> bool {
         let modes: Vec<_> =
             project.node().configs_around(path).filter_map(|it| it.resolved.compiler_options.jsx.as_deref()).collect();

@@ -82,6 +82,11 @@ pub trait Imports: Sync {
         false
     }
 
+    /// Whether the compiler leaves out an import whose names are not used, so that it loads nothing.
+    fn drops_unused_imports(&self, _project: &Project, _path: &str) -> bool {
+        false
+    }
+
     /// Whether it also fails on an import that is only there for the file's tags.
     fn refuses_unused_factory(&self, _project: &Project, _path: &str) -> bool {
         false

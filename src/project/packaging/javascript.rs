@@ -64,7 +64,11 @@ impl Packaging for JavaScript {
 
     fn entry_point(&self, project: &Project, path: &str) -> Option<String> {
         let package = package_of(project, path)?;
-        let is_named = entry_points(project, package).contains(path);
+        // `"./*": "./src/*"` opens a folder to the workspace, and needs none of its files.
+        let is_spelled =
+            |target: &String| !target.contains('*') && matching(project, package, target).iter().any(|it| it == path);
+        let is_named = entry_points(project, package).contains(path)
+            && (!self.is_only_imported_here(project, path) || targets(package).any(is_spelled));
         is_named.then(|| format!("{} names it", paths::join(&package.folder, "package.json")))
     }
 }

@@ -25,7 +25,7 @@ mod unused;
 mod wrappers;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use crate::base::error::{Refusal, Result};
 use crate::base::root::Root;
@@ -67,6 +67,8 @@ pub struct Suggester<'a> {
     rewrites: Rewrites,
     /// By path and depth, whether importing a module does more than define names.
     working_modules: Mutex<HashMap<(String, usize), bool>>,
+    /// The files in which a JSX factory may be named.
+    compiler_configs: OnceLock<Vec<&'a File>>,
     /// Whether the next two are filled in while the findings are made.
     explains: bool,
     spared: Mutex<Vec<Spared>>,
@@ -183,6 +185,7 @@ impl<'a> Suggester<'a> {
             formatting: None,
             rewrites: Rewrites::None,
             working_modules: Mutex::default(),
+            compiler_configs: OnceLock::new(),
             explains: false,
             spared: Mutex::default(),
             doubts: Mutex::default(),

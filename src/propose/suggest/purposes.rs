@@ -114,17 +114,22 @@ fn other_purpose(
     if was_never_used && (is_front_of_private_module(item, import) || may_be_for_framework(item, import)) {
         return Some(Reason::MayBeReexported);
     }
-    let names_it = |file: &&File| !file.uses_of(&item.name).is_empty() && is_compiler_config(&file.path);
-    let is_named = || Some(suggester.view.files.values().any(names_it));
+    let find_configs = || suggester.view.files.values().copied().filter(|it| is_compiler_config(&it.path)).collect();
+    let names_it = |file: &&File| !file.uses_of(&item.name).is_empty();
     if !item.file.uses_of("Fragment").is_empty()
-        && suggester.view.project.remember(&format!("factory {}", item.name), is_named) == Some(true)
+        && suggester.compiler_configs.get_or_init(find_configs).iter().any(names_it)
     {
         return Some(Reason::NamedInSettings);
     }
     if table.effect_modules.iter().any(|known| import.module.split('.').next() == Some(known)) {
         return Some(Reason::ImportHasEffect);
     }
-    if import.is_type_only {
+    let is_dropped = || {
+        item.kind == Kind::Import && item.file.imports().drops_unused_imports(suggester.view.project, &item.file.path)
+    };
+    if import.is_type_only
+        || (was_never_used && !item.file.survey.text[item.group.clone()].contains("require") && is_dropped())
+    {
         return None;
     }
     let loads_it_too =

@@ -4,6 +4,8 @@ use oxc_ast::AstKind;
 use oxc_ast::ast::*;
 use oxc_ast_visit::Visit;
 
+const CONVERSIONS: [&str; 5] = ["Number", "String", "Boolean", "parseInt", "parseFloat"];
+
 pub fn is_pure(expr: &Expression) -> bool {
     use Expression::*;
     match expr.get_inner_expression() {
@@ -21,6 +23,9 @@ pub fn is_pure(expr: &Expression) -> bool {
                     .iter()
                     .all(|it| it.as_expression().is_some_and(|it| is_pure(it) && !it.is_identifier_reference()))
         }
+        CallExpression(it) if CONVERSIONS.iter().any(|name| it.callee.is_specific_id(name)) => {
+            it.arguments.iter().all(|it| it.as_expression().is_some_and(is_primitive))
+        }
         CallExpression(it) => {
             (it.pure || it.callee.is_specific_id("Symbol") || it.callee.is_specific_member_access("Object", "create"))
                 && it.arguments.iter().all(|it| it.as_expression().is_some_and(is_pure))
@@ -32,6 +37,15 @@ pub fn is_pure(expr: &Expression) -> bool {
         BinaryExpression(it) if matches!(it.operator.as_str(), "===" | "!==") => {
             is_pure(&it.left) && is_pure(&it.right)
         }
+        other => is_constant(other),
+    }
+}
+
+/// Converting it runs nobody's code.
+fn is_primitive(expr: &Expression) -> bool {
+    match expr.get_inner_expression() {
+        Expression::StaticMemberExpression(it) => is_environment(&it.object),
+        Expression::LogicalExpression(it) => is_primitive(&it.left) && is_primitive(&it.right),
         other => is_constant(other),
     }
 }

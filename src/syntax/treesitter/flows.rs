@@ -15,6 +15,10 @@ const CALLS: [&str; 6] = [
     "annotation",
 ];
 
+/// The methods of `Cart.class` that lead to no member of `Cart`.
+const ABOUT_A_CLASS: [&str; 6] =
+    ["getResource", "getName", "getSimpleName", "getClassLoader", "getPackage", "getProtection"];
+
 /// What a node's parent has decided about the values in it.
 #[derive(Clone, Copy)]
 pub enum Direction {
@@ -148,8 +152,9 @@ fn receiver_flows<'t>(node: Node<'t>, surveyor: &Surveyor, parts: &mut Vec<(Node
     let field = |names: [&str; 2]| names.into_iter().find_map(|name| node.child_by_field_name(name));
     let Some((object, member)) = field(["operand", "object"]).zip(field(["field", "name"])) else { return };
     let name = text_of(member, surveyor.text);
-    // `Cart.class` is the class.
-    if name != "class" {
+    if object.kind() == "class_literal" && ABOUT_A_CLASS.iter().any(|start| name.starts_with(start)) {
+        parts.push((object, Direction::To(None)));
+    } else if name != "class" {
         parts.push((object, Direction::To(Some(Holder::Receiver(Word::new(name, member.start_byte()))))));
     }
 }

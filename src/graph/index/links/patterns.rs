@@ -79,7 +79,12 @@ fn spells(file: &File, mention: &Use, function: &str) -> bool {
 
 /// The calls of any of `functions` whose first argument is no plain string.
 pub fn computed_calls<'f>(file: &'f File, functions: &'f [String]) -> impl Iterator<Item = &'f Use> {
-    mentions(file, functions).filter(|it| is_called_with_computed_name(file, it))
+    mentions(file, functions).filter(|it| is_called_with_computed_name(file, it) && !lacks_its_name(file, it))
+}
+
+/// `request.getMethod()` looks nothing up. Only a function that lists or counts, as `getMethods()`, needs no name.
+fn lacks_its_name(file: &File, mention: &Use) -> bool {
+    mention.arity == Some(0) && !mention.name.ends_with('s') && file.table().members_in_scope
 }
 
 fn mentions<'f>(file: &'f File, functions: &'f [String]) -> impl Iterator<Item = &'f Use> {
