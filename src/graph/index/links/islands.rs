@@ -160,13 +160,28 @@ impl<'a> Islands<'_, 'a> {
         let folders: Vec<_> = folders_around(&file.path).take_while(is_unreached).collect();
         let outermost = *folders.last()?;
         let above = paths::below(paths::folder(outermost), package).unwrap_or_default();
-        let is_at_top = (above.is_empty() || above == "src") && file.exposure.audience != Audience::Listed;
+        let is_at_top = (above.is_empty() || above == "src")
+            && file.exposure.audience != Audience::Listed
+            && self.may_have_unknown_host(file, package);
         let is_known = |folder: &&str| {
             let name = file_name(folder);
             file.reflection().loaded_folders.iter().any(|it| it == name) || self.path_ends.contains(name)
         };
         let is_computed = file.family().is_some_and(|it| self.computing.contains_key(it.name()));
         (is_at_top || is_computed || folders.iter().any(is_known)).then_some(outermost)
+    }
+
+    /// False for a Node package whose dependencies are all frameworks that bridge knows, or types.
+    fn may_have_unknown_host(&self, file: &File, package: &str) -> bool {
+        let is_node = file.table().imports_are_paths;
+        let Some(package) = self.view.project.node().at(package).filter(|it| is_node && !it.dependencies.is_empty())
+        else {
+            return true;
+        };
+        let is_known = |name: &String| {
+            name.starts_with("@types/") || self.view.frameworks(file).any(|it| fits_any(&it.dependencies, name))
+        };
+        !package.dependencies.iter().all(is_known)
     }
 
     /// A class that is loaded by its name can be used only through a base.
