@@ -31,6 +31,7 @@ struct Islands<'v, 'a> {
     named: HashMap<String, Arc<Hold>>,
     /// The last parts of all paths in strings.
     path_ends: HashSet<&'a str>,
+    tool_settings: Vec<&'a File>,
 }
 
 pub fn edges(view: &View, links: &Links, loaders: &Loaders) -> Vec<Edge> {
@@ -47,6 +48,7 @@ pub fn edges(view: &View, links: &Links, loaders: &Loaders) -> Vec<Edge> {
         computing: BTreeMap::new(),
         named: HashMap::new(),
         path_ends: HashSet::new(),
+        tool_settings: view.ordered.iter().copied().filter(|it| is_tool_settings(it)).collect(),
     };
     for (file, at, hold) in loaders.computing(view) {
         if let Some((family, id)) = file.family().zip(view.scope_id(file, file.holder(at)))
@@ -165,7 +167,9 @@ impl<'a> Islands<'_, 'a> {
             && self.may_have_unknown_host(file, package);
         let is_known = |folder: &&str| {
             let name = file_name(folder);
-            file.reflection().loaded_folders.iter().any(|it| it == name) || self.path_ends.contains(name)
+            // A bundler's settings may join a path from pieces.
+            let spells_it = |settings: &&File| ["\"", "'"].iter().any(|quote| settings.survey.text.contains(&format!("{quote}{name}{quote}")));
+            file.reflection().loaded_folders.iter().any(|it| it == name) || self.path_ends.contains(name) || self.tool_settings.iter().any(spells_it)
         };
         let is_computed = file.family().is_some_and(|it| self.computing.contains_key(it.name()));
         (is_at_top || is_computed || folders.iter().any(is_known)).then_some(outermost)
