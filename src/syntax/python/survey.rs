@@ -511,6 +511,7 @@ impl<'a> Walker<'a, '_> {
         let callee = flows::value(&it.func, self.surveyor);
         for (position, argument) in it.arguments.args.iter().enumerate() {
             let position = if argument.is_starred_expr() { None } else { Some(position) };
+            self.in_type &= last != "cast" || position == Some(0);
             let is_looked_into = is_lookup && position == Some(0);
             let is_handed = !argument.is_literal_expr() && !is_looked_into;
             let sink = is_handed.then(|| self.surveyor.argument(callee, position, span(argument).start));

@@ -48,7 +48,7 @@ pub fn edges(view: &View, links: &Links, loaders: &Loaders) -> Vec<Edge> {
         computing: BTreeMap::new(),
         named: HashMap::new(),
         path_ends: HashSet::new(),
-        tool_settings: view.ordered.iter().copied().filter(|it| is_tool_settings(it)).collect(),
+        tool_settings: view.ordered.iter().copied().filter(|it| file_name(&it.path).contains(".config.")).collect(),
     };
     for (file, at, hold) in loaders.computing(view) {
         if let Some((family, id)) = file.family().zip(view.scope_id(file, file.holder(at)))
@@ -168,8 +168,12 @@ impl<'a> Islands<'_, 'a> {
         let is_known = |folder: &&str| {
             let name = file_name(folder);
             // A bundler's settings may join a path from pieces.
-            let spells_it = |settings: &&File| ["\"", "'"].iter().any(|quote| settings.survey.text.contains(&format!("{quote}{name}{quote}")));
-            file.reflection().loaded_folders.iter().any(|it| it == name) || self.path_ends.contains(name) || self.tool_settings.iter().any(spells_it)
+            let spells_it = |settings: &&File| {
+                ["\"", "'"].iter().any(|quote| settings.survey.text.contains(&format!("{quote}{name}{quote}")))
+            };
+            file.reflection().loaded_folders.iter().any(|it| it == name)
+                || self.path_ends.contains(name)
+                || self.tool_settings.iter().any(spells_it)
         };
         let is_computed = file.family().is_some_and(|it| self.computing.contains_key(it.name()));
         (is_at_top || is_computed || folders.iter().any(is_known)).then_some(outermost)
