@@ -72,4 +72,4 @@ function install({ folder, imports }) {
 /** A piece of a test without its types. @param {string} source */
 const strip = (source) => compile(source, "piece.ts") ?? source;
 
-module.exports = { install, strip };
+module.exports = { compile, install, strip };

@@ -3,7 +3,7 @@
 use super::references::References;
 use crate::base::error::Result;
 use crate::base::root::Root;
-use crate::judge::behaviour::{self, Compared, Comparison, Request, targets};
+use crate::judge::behaviour::{self, Compared, Comparison, Level, Request, targets};
 use crate::judge::gate::evidence::{self, Evidence, Ran};
 use crate::judge::pieces::{self, Piece};
 use crate::judge::proof::{self, Changed};
@@ -59,19 +59,33 @@ impl Proven {
         let mut targets = targets::find(revisions, &self.pieces, &self.changed);
         targets.retain(|target| !crate::syntax::tables::is_test_path(&revisions[target.revision].old.file.path));
         let targets = &targets;
-        let request =
-            Request { root, settings, workers, project, plan, revisions, targets, cases, command, limit, notify };
+        let request = Request {
+            root,
+            settings,
+            workers,
+            project,
+            plan,
+            revisions,
+            targets,
+            cases,
+            command,
+            limit,
+            search_time: settings.search_time,
+            notify,
+        };
         let mut comparison = behaviour::compare(&request, lab)?;
         let evidence = self.evidence(references, &comparison);
-        for function in comparison.functions.iter_mut().filter(|it| it.inputs > 0) {
+        for function in comparison.functions.iter_mut().filter(|it| it.level > Level::Unobserved) {
             match crate::judge::gate::behaviour::first_unrun_line(function, &evidence) {
                 Some(line) => {
-                    function.add_note(&format!("no input was found that runs line {line} of the old version"))
+                    function.level = Level::Unobserved;
+                    function.add_note(&format!("no input was found that runs line {line} of the old version"));
                 }
                 None => function.is_observed = true,
             }
         }
         let proven = |it: &Changed| Compared {
+            level: Level::Proven,
             is_proven: true,
             is_observed: true,
             ..Compared::new(&it.name, &revisions[it.revision], [it.old.as_ref(), it.new.as_ref()])

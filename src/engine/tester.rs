@@ -209,7 +209,9 @@ impl<'a> Tester<'a> {
         let limit = (self.duration.unwrap_or_default() / 10).max(HEAD_START).min(self.limit);
         move |dir, task| {
             for check in task.checks.iter().filter(|_| !task.first.is_empty()) {
-                let Some(script) = runners::only(&dir.translate(&check.command), &task.first, &dir.folder) else {
+                let Some(script) =
+                    runners::only(&dir.translate(&check.command), &task.first, &dir.folder, Extent::UntilFailure)
+                else {
                     continue;
                 };
                 let outcome = dir.run_script(&script, limit, &[])?;

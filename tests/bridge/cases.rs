@@ -220,4 +220,4 @@ macro_rules! apply_cases {
     )*};
 }
 
-apply_cases!(test_code syntax api_python api_ecmascript api_compiled verdicts internal references evidence_python evidence_ecmascript evidence_compiled);
+apply_cases!(test_code syntax api_python api_ecmascript api_compiled verdicts internal references evidence_python evidence_ecmascript evidence_compiled trace);

@@ -44,6 +44,10 @@ pub fn markdown(checked: &Checked) -> String {
     let functions =
         checked.functions.iter().map(|it| [&[escaped(&it.name), place(&it.path, it.line)][..], &steps(it)].concat());
     text += &table(&["level", "where", "finding"], &findings.collect::<Vec<_>>());
+    let levels = checked.behaviour.iter().flatten().filter(|_| checked.counterexample.is_none());
+    let levels = levels
+        .map(|it| vec![escaped(&it.function), place(&it.path, it.line), json_name(&it.level), it.inputs.to_string()]);
+    text += &table(&["function", "where", "evidence", "inputs"], &levels.collect::<Vec<_>>());
     text + &table(&["function", "where", "sloc", "cyclomatic", "nesting"], &functions.collect::<Vec<_>>())
 }
 

@@ -159,29 +159,42 @@ impl Executor {
                     .and_then(|mut file| file.write_all(text.as_bytes()));
             }
         });
+        self.send_line(wire)
+    }
+
+    pub fn send_line(&mut self, line: &str) -> io::Result<()> {
+        if self.process.is_none() {
+            self.process = Some(self.start()?);
+        }
         // If it has died, that shows when its reply is due.
-        let _ = self.process.as_mut().map(|process| process.requests.write_all(format!("{wire}\n").as_bytes()));
+        let _ = self.process.as_mut().map(|process| process.requests.write_all(format!("{line}\n").as_bytes()));
         Ok(())
     }
 
-    pub fn receive(&mut self, deadline: Instant) -> Observed {
-        let mut observed = loop {
-            let Some(process) = &self.process else { break Observed::default() };
+    /// The reply to the last line, or how the process has ended instead.
+    pub fn receive_line<T: serde::de::DeserializeOwned>(&mut self, deadline: Instant) -> Result<T, Ending> {
+        loop {
+            let Some(process) = &self.process else { return Err(Ending::Replied) };
             let reply = process.replies.recv_timeout(deadline.saturating_duration_since(Instant::now()).min(POLL));
             match reply.map(|line| serde_json::from_slice(&line)) {
-                Ok(Ok(observed)) => break observed,
+                Ok(Ok(reply)) => return Ok(reply),
                 Err(RecvTimeoutError::Timeout) if Instant::now() < deadline && !interrupt::requested() => {}
                 Err(RecvTimeoutError::Timeout) => {
                     self.stop();
-                    break Observed { ending: Ending::TimedOut, ..Observed::default() };
+                    return Err(Ending::TimedOut);
                 }
                 Ok(Err(_)) | Err(RecvTimeoutError::Disconnected) => {
                     // Its pipes close just before its status is known.
                     std::thread::sleep(Duration::from_millis(2));
-                    break Observed { ending: Ending::Exited(self.stop()), ..Observed::default() };
+                    return Err(Ending::Exited(self.stop()));
                 }
             }
-        };
+        }
+    }
+
+    pub fn receive(&mut self, deadline: Instant) -> Observed {
+        let mut observed =
+            self.receive_line(deadline).unwrap_or_else(|ending| Observed { ending, ..Observed::default() });
         observed.output = self.take_output();
         observed.files = self.take_files();
         observed

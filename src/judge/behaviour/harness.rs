@@ -78,6 +78,7 @@ pub struct Bench<'a> {
 }
 
 /// What is done to a file in both versions. `{tools}` in a text is the version's own folder.
+#[derive(Clone)]
 pub enum FileEdit {
     Append(String),
     Replace(String),

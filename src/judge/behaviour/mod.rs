@@ -19,14 +19,18 @@ mod search;
 mod session;
 mod sources;
 pub mod targets;
+mod trace;
 pub mod types;
 mod values;
+mod versions;
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use serde::Serialize;
 
+use super::reach;
 use super::revision::{Revision, Side};
 use crate::base::error::{Code, Refusal, Result, excerpt};
 use crate::base::root::Root;
@@ -38,6 +42,9 @@ use crate::store::scratch::Lab;
 use crate::syntax::survey::Span;
 use session::Session;
 use targets::Target;
+
+/// How many times shorter a search is that only follows up on a trace.
+const SECOND_OPINION: u32 = 20;
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -54,7 +61,22 @@ pub struct Request<'a> {
     pub command: &'a str,
     /// The time limit for it, and for a build.
     pub limit: Duration,
+    pub search_time: Duration,
     pub notify: &'a dyn Fn(&str),
+}
+
+/// How much is known of a changed function.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Nothing is known.
+    Unobserved,
+    /// It is the same in all that it did while the tests ran.
+    Traced,
+    /// It is the same on the tests' inputs and on varied ones.
+    Replayed,
+    /// It is the same by a rule.
+    Proven,
 }
 
 /// What has been compared of one changed function.
@@ -64,6 +86,7 @@ pub struct Compared {
     pub path: String,
     /// In the new version, if that has it.
     pub line: u32,
+    pub level: Level,
     /// A proof has made inputs needless.
     #[serde(rename = "proven")]
     pub is_proven: bool,
@@ -91,8 +114,15 @@ pub struct Counterexample {
     pub input: String,
     pub old: String,
     pub new: String,
-    /// The same calls as a test that expects what the old code did.
+    /// The same calls as a test that expects what the old code did, where they can be written out. If they come from one of
+    /// the project's tests, a comment names that.
     pub test: String,
+    /// The name of that test.
+    #[serde(rename = "fromTest", skip_serializing_if = "Option::is_none")]
+    pub from_test: Option<String>,
+    /// It shows only if an outgoing call fails, or answers otherwise than it did in that test.
+    #[serde(rename = "madeUpAnswer", skip_serializing_if = "std::ops::Not::not")]
+    pub needs_made_up_answer: bool,
 }
 
 pub struct Comparison {
@@ -124,6 +154,7 @@ impl Compared {
             function: function.to_owned(),
             path: revision.old.file.path.clone(),
             line: line(&revision.new, spans[1]).or(line(&revision.old, spans[0])).unwrap_or(1),
+            level: Level::Unobserved,
             is_proven: false,
             inputs: 0,
             varied: 0,
@@ -139,6 +170,28 @@ impl Compared {
         if tally.is_unsteady {
             self.add_note("some of what it does differs from run to run, and was left out");
         }
+    }
+
+    /// Adds what the tests have shown to what the search has. `is_searched` says that this ran all that has changed.
+    fn add_trace(&mut self, known: trace::Known, is_searched: bool, hits: &mut [Vec<usize>; 2]) {
+        let is_vouched_for = known.level > Level::Unobserved;
+        if is_vouched_for && !is_searched {
+            (self.level, self.note, self.is_cut_short) = (known.level, String::new(), false);
+        } else if known.is_suspect {
+            self.level = Level::Unobserved;
+        }
+        if is_vouched_for {
+            hits.iter_mut().zip(known.sites).for_each(|(all, own)| all.extend(own));
+        }
+        if let Some(note) = known.note.filter(|_| known.is_suspect || !is_searched) {
+            let searched = std::mem::replace(&mut self.note, note);
+            if !searched.is_empty() && !known.is_suspect {
+                self.add_note(&searched);
+            }
+        }
+        self.inputs += known.inputs;
+        self.varied += known.varied;
+        self.is_cut_short |= known.is_cut_short;
     }
 
     pub fn add_note(&mut self, note: &str) {
@@ -158,6 +211,44 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
             "Name a source file that is there before the change, from the root.",
         ));
     }
+    let mut traced = BTreeMap::new();
+    let mut comparison = untried(request);
+    let mut languages: Vec<_> =
+        request.targets.iter().filter_map(|it| request.revisions[it.revision].old.file.family()).collect();
+    languages.sort_by_key(|it| it.name());
+    languages.dedup();
+    for language in languages {
+        let found = trace::trace(request, language, lab)?;
+        traced.extend(found.functions);
+        comparison.test_runs += found.test_runs;
+        comparison.counterexample = found.counterexample;
+        if comparison.counterexample.is_some() {
+            break;
+        }
+    }
+    let is_open =
+        |number: &usize| !request.cases.is_empty() || traced.get(number).is_none_or(|it| it.level < Level::Replayed);
+    let open: Vec<_> = (0..request.targets.len()).filter(is_open).collect();
+    if comparison.counterexample.is_none() {
+        // Where the tests have settled it, the search is only a second opinion.
+        let is_settled =
+            |number| traced.get(number).is_some_and(|it: &trace::Known| it.level > Level::Unobserved || it.is_suspect);
+        let time = request.search_time / if open.iter().all(is_settled) { SECOND_OPINION } else { 1 };
+        search(&Request { search_time: time, ..*request }, &open, lab, &mut comparison)?;
+    }
+    for (number, target) in request.targets.iter().enumerate() {
+        let (function, hits) = (&mut comparison.functions[number], &mut comparison.hits[target.revision]);
+        let ran = reach::spread(request.revisions[target.revision].old.survey(), &hits[0]);
+        let is_searched = function.inputs > 0 && target.sites.iter().all(|site| ran[*site]);
+        function.level = if function.inputs > 0 { Level::Replayed } else { Level::Unobserved };
+        if let Some(known) = traced.remove(&number) {
+            function.add_trace(known, is_searched, hits);
+        }
+    }
+    Ok(comparison)
+}
+
+fn untried(request: &Request) -> Comparison {
     let untried = |target: &Target| {
         Compared::new(
             &target.name,
@@ -166,14 +257,18 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         )
     };
     let functions = request.targets.iter().map(untried).collect();
-    let mut comparison = Comparison { functions, ..Comparison::none(request.revisions.len()) };
+    Comparison { functions, ..Comparison::none(request.revisions.len()) }
+}
+
+/// Calls the public interface with inputs of its own, for the targets of these numbers.
+fn search(request: &Request, numbers: &[usize], lab: &mut Lab, comparison: &mut Comparison) -> Result<()> {
     let without_cases = Request { cases: &[], ..*request };
-    for session in sessions(request) {
+    for session in sessions(request, numbers) {
         let mut notes = Vec::new();
-        let mut outcome = session.compare(lab, &mut comparison)?;
+        let mut outcome = session.compare(lab, comparison)?;
         let has_run =
             |comparison: &Comparison| session.targets.iter().any(|(index, _)| comparison.functions[*index].inputs > 0);
-        if let Some(cause) = outcome.as_ref().err().filter(|_| !request.cases.is_empty() && !has_run(&comparison)) {
+        if let Some(cause) = outcome.as_ref().err().filter(|_| !request.cases.is_empty() && !has_run(comparison)) {
             notes.push(format!("the cases were left out, as with them {cause}"));
             let plain = Session {
                 request: &without_cases,
@@ -181,7 +276,7 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
                 targets: session.targets.clone(),
                 ..session
             };
-            outcome = plain.compare(lab, &mut comparison)?;
+            outcome = plain.compare(lab, comparison)?;
         }
         if comparison.counterexample.is_some() {
             break;
@@ -197,13 +292,13 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
             }
         }
     }
-    Ok(comparison)
+    Ok(())
 }
 
 /// One for each unit that holds a target.
-fn sessions<'a>(request: &'a Request<'a>) -> Vec<Session<'a>> {
+fn sessions<'a>(request: &'a Request<'a>, numbers: &[usize]) -> Vec<Session<'a>> {
     let mut sessions: Vec<Session> = Vec::new();
-    for (index, target) in request.targets.iter().enumerate() {
+    for (index, target) in numbers.iter().map(|it| (*it, &request.targets[*it])) {
         let file = &request.revisions[target.revision].old.file;
         let Some((language, harness)) = file.family().and_then(|it| Some((it, harnesses::of(it)?))) else {
             continue;

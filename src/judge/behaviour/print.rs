@@ -33,6 +33,23 @@ pub struct Style {
     shows_literals: bool,
 }
 
+impl Style {
+    pub fn remark(&self, text: &str) -> String {
+        fill(&self.remark, &[("text", &text.replace('\n', " "))])
+    }
+
+    /// A test that expects `call` to give `old`.
+    pub fn pin(&self, call: &str, old: &str) -> String {
+        let expectation = fill(&self.expect, &[("value", call), ("old", old), ("quoted", &format!("{old:?}"))]);
+        fill(&self.test, &[("body", &format!("    {}", expectation.replace('\n', "\n    ")))])
+    }
+
+    /// How the language spells `null` or `true`.
+    pub fn word<'a>(&'a self, word: &'a str) -> &'a str {
+        self.words.get(word).map_or(word, String::as_str)
+    }
+}
+
 struct Printer<'a> {
     style: &'a Style,
     program: &'a Program,

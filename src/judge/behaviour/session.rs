@@ -1,7 +1,6 @@
 //! Compares the two versions of code that is built together: gathers it, builds both, and searches.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::collections::HashMap;
 use std::time::Instant;
 
 use super::catalogue::Catalogue;
@@ -13,14 +12,15 @@ use super::scalars::Literals;
 use super::search::{Interruption, Search, Zone};
 use super::sources::{self, Sources};
 use super::targets::{self, Target};
-use super::{Comparison, Counterexample, Request, print};
+use super::trace::Version;
+use super::{Comparison, Counterexample, Request, print, versions};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::base::exec::{self, Env, interrupt};
 use crate::base::platform;
 use crate::judge::reach;
 use crate::judge::revision::{Revision, Side};
 use crate::project::commands::{self, Extent};
-use crate::store::change::{FileChange, Plan};
+use crate::store::change::Plan;
 use crate::store::scratch::{Lab, WorkDir};
 use crate::syntax::survey::covers;
 use crate::syntax::tables::Language;
@@ -61,41 +61,16 @@ impl<'a> Session<'a> {
         revisions
     }
 
-    /// The plan that turns the checkout into one version, with `edits`. `texts` replace those of its files.
-    fn plan(&self, version: usize, texts: Vec<(&str, String)>, edits: &FileEdits, tools: &Path) -> Result<Plan> {
-        let mut files = BTreeMap::new();
-        for file in &self.request.plan.files {
-            let content = [&file.before, &file.after][version].clone();
-            files.insert(file.path.clone(), FileChange { before: content.clone(), after: content, ..file.clone() });
-        }
-        let replacements: Vec<_> =
-            texts.into_iter().map(|(path, text)| (path.to_owned(), FileEdit::Replace(text))).collect();
-        for (path, edit) in replacements.iter().chain(edits) {
-            if !files.contains_key(path) {
-                files.insert(path.clone(), Plan::untouched(self.request.root, path)?.files.remove(0));
-            }
-            let file = files.get_mut(path).expect("it was just inserted");
-            file.after = match edit {
-                FileEdit::Delete => None,
-                FileEdit::Replace(text) => Some(file.encoded_as_before(text)?),
-                FileEdit::Append(text) => {
-                    let text = text.replace("{tools}", &tools.to_string_lossy());
-                    Some(file.encoded_as_before(&(file.text_of(&file.after).unwrap_or_default() + &text))?)
-                }
-            };
-        }
-        Ok(Plan::of(files.into_values().collect()))
-    }
-
-    fn probed_plan(&self, version: usize, bench: &Bench, edits: &FileEdits) -> Result<Plan> {
-        let mut texts = Vec::new();
+    fn probed_plan(&self, version: Version, bench: &Bench, edits: &FileEdits) -> Result<Plan> {
+        let mut all = Vec::new();
         for (_, revision, first) in self.revisions() {
-            let side = sides(revision)[version];
+            let side = *version.of(&sides(revision));
             let call = |site: usize| Some(bench.table.probe.replace("{id}", &(first + site).to_string()));
             let probed = reach::with_probes(&side.file, &bench.table.header, call).filter(|_| side.exists);
-            texts.extend(probed.map(|text| (side.file.path.as_str(), text)));
+            all.extend(probed.map(|text| (side.file.path.clone(), FileEdit::Replace(text))));
         }
-        self.plan(version, texts, edits, &bench.tools.join(VERSIONS[version]))
+        all.extend(edits.iter().cloned());
+        versions::plan(self.request, version, &all, &bench.tools.join(version.name()))
     }
 
     fn zone(&self) -> Zone {
@@ -173,7 +148,7 @@ impl<'a> Session<'a> {
             limit,
         };
         let mut run_tests = |edits: FileEdits, env: Env| {
-            let plan = self.plan(0, Vec::new(), &edits, bench.tools)?;
+            let plan = versions::plan(self.request, Version::Old, &edits, bench.tools)?;
             let work = |_, site: &WorkDir| {
                 site.run_script(
                     &commands::script(&site.translate(command), &site.folder, Extent::TestsOnly),
@@ -236,7 +211,10 @@ impl<'a> Session<'a> {
         setup: &Setup,
         confinement: Confinement,
     ) -> Result<Result<Judge, String>> {
-        let plans = [self.probed_plan(0, bench, &setup.edits)?, self.probed_plan(1, bench, &setup.edits)?];
+        let plans = [
+            self.probed_plan(Version::Old, bench, &setup.edits)?,
+            self.probed_plan(Version::New, bench, &setup.edits)?,
+        ];
         let folder = |version: usize| bench.tools.join(VERSIONS[version]);
         let build = &setup.build;
         let Some(built) = lab.run(&[&plans[0], &plans[1]], &|version, dir| Ok(build(dir, &folder(version))))? else {
@@ -280,8 +258,7 @@ impl<'a> Session<'a> {
         if confinement == Confinement::None {
             return Ok(());
         }
-        let (inputs, deadline) =
-            (self.request.settings.search_inputs, Instant::now() + self.request.settings.search_time);
+        let (inputs, deadline) = (self.request.settings.search_inputs, Instant::now() + self.request.search_time);
         search.replay(program::split(&setup.steps), inputs, deadline)?;
         log::debug!("{} programs come from the tests", search.programs);
         search.explore(inputs / 3, deadline)?;
@@ -357,6 +334,8 @@ impl<'a> Session<'a> {
             old,
             new,
             test: exec::mask(&test),
+            needs_made_up_answer: false,
+            from_test: None,
         }
     }
 }

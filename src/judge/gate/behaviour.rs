@@ -14,11 +14,17 @@ pub fn cases_hint(path: &str) -> String {
 }
 
 pub fn check(counterexample: Option<&Counterexample>) -> Result<()> {
-    let Some(Counterexample { function, input, old, new, .. }) = counterexample else { return Ok(()) };
-    let [input, old, new] = [input, old, new].map(|text| excerpt(&text.replace('\n', " ⏎ "), 400));
-    let message = format!("`{function}` behaves differently. For `{input}`, before: {old}; after: {new}");
-    let hint = "Keep what the old code does for this input, and simplify the rest. `counterexample.test` pins it, should \
-                you want it among the tests.";
+    let Some(found) = counterexample else { return Ok(()) };
+    let [input, old, new] = [&found.input, &found.old, &found.new].map(|text| excerpt(&text.replace('\n', " ⏎ "), 400));
+    let mut message = format!("`{}` behaves differently. For `{input}`, before: {old}; after: {new}", found.function);
+    if let Some(test) = found.from_test.as_ref().filter(|it| !it.is_empty()) {
+        let made_up = if found.needs_made_up_answer { ", with a made-up answer" } else { "" };
+        message += &format!(" (from the test {}{made_up})", excerpt(test, 200));
+    }
+    let mut hint = "Keep what the old code does for this input, and simplify the rest.".to_owned();
+    if found.test.contains('\n') {
+        hint += " `counterexample.test` pins it, should you want it among the tests.";
+    }
     Err(Refusal::new(Code::SimplifyChangesBehaviour, message, hint))
 }
 

@@ -69,6 +69,12 @@ impl Delta {
         let Totals { sloc, exports, .. } = self.totals;
         let mut limited = match self.broad {
             None => self.totals.named().to_vec(),
+            // A line may be the price of a branch, and a branch that of two lines, where there is less to read in all.
+            Some(Broad { branches, tokens: ..0, cognitive })
+                if (0 < sloc && sloc <= -branches) || (0 < branches && 2 * branches <= -sloc && cognitive <= -sloc) =>
+            {
+                vec![("exports", exports)]
+            }
             // Code may become harder to read only as the price of a branch.
             Some(Broad { branches: 0, cognitive, .. }) => {
                 vec![("sloc", sloc), ("exports", exports), ("cognitive complexity", cognitive)]

@@ -2,13 +2,15 @@
 
 mod cache;
 mod inputs;
+mod insertions;
 mod lcov;
 mod probes;
 
 pub use cache::{Cache, Hits};
 pub use inputs::{fingerprint, hashes, inputs};
+pub use insertions::Insertions;
 pub use lcov::Lcov;
-pub use probes::{Probes, with_probes};
+pub use probes::{Probes, plain_folder, with_probes};
 
 use crate::syntax::survey::Survey;
 

@@ -1,11 +1,11 @@
 //! Plants probes in source text. A probe that runs leaves a file, so any runner and any process will do.
 //! Where it can, it notes in that file which test is running.
 
-use std::cmp::Reverse;
 use std::io;
 
 use tempfile::TempDir;
 
+use super::Insertions;
 use crate::graph::index::File;
 
 const NOTE_BYTES: u64 = 16 << 10;
@@ -16,16 +16,19 @@ pub struct Probes {
     planted: Vec<(usize, usize)>,
 }
 
+/// A temporary folder whose path can go into a string literal of any language.
+pub fn plain_folder(prefix: &str) -> io::Result<TempDir> {
+    let is_plain =
+        |path: &str| path.starts_with('/') && path.chars().all(|c| c.is_ascii_alphanumeric() || "/_-.".contains(c));
+    let parent = Some(std::env::temp_dir()).filter(|it| it.to_str().is_some_and(is_plain)).unwrap_or("/tmp".into());
+    // What is written there may hold secrets.
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(parent)
+}
+
 impl Probes {
     pub fn new() -> io::Result<Probes> {
-        // The path goes into string literals of every language.
-        let is_plain =
-            |path: &str| path.starts_with('/') && path.chars().all(|c| c.is_ascii_alphanumeric() || "/_-.".contains(c));
-        let parent = Some(std::env::temp_dir()).filter(|it| it.to_str().is_some_and(is_plain)).unwrap_or("/tmp".into());
-        Ok(Probes {
-            folder: tempfile::Builder::new().prefix("bridge-probes-").tempdir_in(parent)?,
-            planted: Vec::new(),
-        })
+        Ok(Probes { folder: plain_folder("bridge-probes-")?, planted: Vec::new() })
     }
 
     /// The text of `file` with a probe at each site that `wanted` accepts; `None` if there is no such site.
@@ -68,25 +71,16 @@ impl Probes {
 /// The text of `file` with `header`, and with the call that `call` gives for each site. `None` if it gives none.
 pub fn with_probes(file: &File, header: &str, mut call: impl FnMut(usize) -> Option<String>) -> Option<String> {
     let (survey, forms) = (&file.survey, &file.language?.family().table.probes.forms);
-    // At one offset, what closes comes first, from the inside out, and then what opens, from the outside in.
-    let mut insertions = Vec::new();
+    let mut insertions = Insertions::default();
     for (index, site) in survey.sites.iter().enumerate() {
         let Some(probe) = &site.probe else { continue };
         let Some((before, after)) = forms.get(&*probe.form) else { continue };
         let Some(call) = call(index) else { continue };
-        let (length, order) = (probe.around.len() as i64, index as i64);
-        insertions.push(((probe.around.start, 2, Reverse(length), order), before.replace("{call}", &call)));
-        insertions.push(((probe.around.end, 0, Reverse(-length), -order), after.replace("{call}", &call)));
+        insertions.wrap(probe.around.clone(), before.replace("{call}", &call), after.replace("{call}", &call));
     }
     if insertions.is_empty() {
         return None;
     }
-    insertions.push(((survey.header, 1, Reverse(0), 0), header.to_owned()));
-    insertions.sort();
-    let (mut text, mut done) = (String::new(), 0);
-    for ((at, ..), insertion) in &insertions {
-        text.extend([&survey.text[done..*at], insertion]);
-        done = *at;
-    }
-    Some(text + &survey.text[done..])
+    insertions.insert(survey.header, header);
+    Some(insertions.apply(&survey.text, 0..survey.text.len()))
 }

@@ -221,7 +221,7 @@ fn select(step: &Simple, tests: &BTreeSet<Test>, work_dir: &Path) -> Option<Stri
 }
 
 /// `command` for `tests` alone, in the folder `work_dir`. `None` if no runner in it can select them.
-pub fn only(command: &str, tests: &BTreeSet<Test>, work_dir: &Path) -> Option<String> {
+pub fn only(command: &str, tests: &BTreeSet<Test>, work_dir: &Path, extent: Extent) -> Option<String> {
     let mut is_narrowed = false;
     let script = steps::rewrite(command, work_dir, &mut |step| {
         if kind::only_reads_code(step.text) {
@@ -231,7 +231,7 @@ pub fn only(command: &str, tests: &BTreeSet<Test>, work_dir: &Path) -> Option<St
         is_narrowed |= selected.is_some();
         selected
     });
-    if is_narrowed { Some(exports(command, work_dir, Extent::UntilFailure) + &script) } else { None }
+    if is_narrowed { Some(exports(command, work_dir, extent) + &script) } else { None }
 }
 
 /// A command that runs some of the tests, made so that a coverage floor cannot fail it.

@@ -1,0 +1,3 @@
+module bridgetrace
+
+go 1.18

@@ -1,0 +1,214 @@
+//! Watches the changed functions inside the project's own tests, where their state is built already.
+//!
+//! The `Region` gets probes, and the tests run on each version. An `Episode` is one call of a changed function: its inputs, its
+//! outgoing calls with their answers, its writes and its outcome. Episodes are paired and compared, without what differs
+//! between two runs of the same code. In Python and JavaScript the `Replayer` then runs them again with varied values.
+
+mod comparison;
+mod dialects;
+mod episode;
+mod findings;
+mod likeness;
+mod marks;
+mod noise;
+mod pairing;
+mod probing;
+mod recorder;
+mod region;
+mod replay;
+mod replaying;
+mod report;
+mod variations;
+mod wording;
+
+use std::collections::{BTreeMap, HashSet};
+
+pub use region::Version;
+pub use report::{Known, Traced};
+
+use super::Request;
+use crate::base::error::{Refusal, Result};
+use crate::graph::index::Item;
+use crate::judge::pieces;
+use crate::project::commands;
+use crate::store::scratch::Lab;
+use crate::syntax::survey::{Kind, Level, Visibility};
+use crate::syntax::tables::Language;
+use comparison::{Audience, Verdict, is_blind};
+use episode::{Episode, Recording};
+use findings::{Findings, Witness};
+use likeness::{Context, Likeness, words};
+use recorder::Recorder;
+use region::{Region, Subject, Unit};
+use variations::Trust;
+
+const OUR_FAULT: &str = "the tests fail only with bridge's probes in the code, which is a fault of bridge";
+
+/// What the tests have shown.
+#[derive(Default)]
+struct Watched {
+    old: Recording,
+    new: Recording,
+    difference: Option<Witness>,
+    /// Why they could show nothing.
+    trouble: Option<&'static str>,
+}
+
+/// Compares the targets of one language.
+pub fn trace(request: &Request, language: &'static Language, lab: &mut Lab) -> Result<Traced> {
+    let Some(dialect) = dialects::of(language).filter(|_| lab.is_open()) else { return Ok(Traced::default()) };
+    let is_own = |target: &&super::Target| request.revisions[target.revision].old.file.family() == Some(language);
+    let targets: Vec<_> = request.targets.iter().enumerate().filter(|(_, it)| is_own(it)).collect();
+    let units = region::units(request, language);
+    let region = Region::new(&units, &targets, dialect.replays());
+    if !region.subjects(Version::Old).iter().any(|it| it.is_compared && dialect.can_probe(it)) {
+        return Ok(Traced::default());
+    }
+    let marks = Version::BOTH.map(|version| marks::of(&region, version));
+    let tools = crate::judge::reach::plain_folder("bridge-trace-")
+        .map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
+    let context = context(request, &units, &region);
+    let (spared, tests, folder) = Default::default();
+    let mut recorder = Recorder {
+        request,
+        dialect,
+        region: &region,
+        marks: &marks,
+        context: &context,
+        tools: tools.path(),
+        spared,
+        tests,
+        folder,
+        runs: 0,
+    };
+    // An install from a workspace would change the environment that the checkout uses.
+    let can_run = !request.command.is_empty() && !commands::installs_project(request.command, &request.root.path);
+    let mut watched = if can_run { watch(&mut recorder, language, lab)? } else { Watched::default() };
+    let context = with_unseen_calls(&recorder);
+    let needs: BTreeMap<_, _> =
+        targets.iter().map(|(number, _)| (*number, marks::needs(request, &region, &marks, *number))).collect();
+    let mut findings = Findings::new(&region, &marks, needs);
+    let (mut difference, mut alike) = (watched.difference.take(), Vec::new());
+    for pair in context.pair(&watched.old.episodes, &watched.new.episodes) {
+        match context.judge(pair.old, pair.new, audience(&region, pair.old.function)) {
+            Verdict::Same if !is_blind(pair.old) => {
+                findings.add_traced(&pair);
+                alike.push(pair);
+            }
+            Verdict::Apart(gap) if !context.saw_other_fields(&pair, &gap) => {
+                findings.add_doubt(Witness::traced(*gap, &pair), Trust::Wild)
+            }
+            _ => {}
+        }
+    }
+    if difference.is_none() && dialect.replays() && crate::base::platform::has_sandbox() {
+        difference = replaying::replay(&recorder, &context, [&watched.old, &watched.new], alike, &mut findings)?;
+    }
+    Ok(report::report(&recorder, language, &units, &findings, difference, watched.trouble))
+}
+
+/// Runs the tests as often as it takes to tell a difference from noise: once on each version if they agree.
+fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<Watched> {
+    let our_fault = || Ok(Watched { trouble: Some(OUR_FAULT), ..Watched::default() });
+    let mut old = recorder.record(lab, Version::Old)?;
+    if !old.has_passed && recorder.is_at_fault(lab, Version::Old)? {
+        return our_fault();
+    }
+    if old.recording.episodes.is_empty() && old.recording.modules.is_empty() {
+        return Ok(Watched::default());
+    }
+    if recorder.narrow(&old, language.name()) {
+        old = recorder.record(lab, Version::Old)?;
+    }
+    let new = recorder.record(lab, Version::New)?;
+    let has_passed = new.has_passed;
+    let (mut old, mut new, context, region) =
+        (old.recording, new.recording, with_unseen_calls(recorder), recorder.region);
+    let agree = |old: &[Episode], new: &[Episode]| {
+        let pairs = context.pair(old, new);
+        let is_same = |it: &pairing::Pair| {
+            it.old.is_cut || matches!(context.judge(it.old, it.new, audience(region, it.old.function)), Verdict::Same)
+        };
+        pairs.len() == old.len().min(new.len()) && pairs.iter().all(is_same)
+    };
+    if !agree(&old.episodes, &new.episodes) {
+        // After the new version, so that a clock which shows the same in both old runs did in between too.
+        old.episodes = pairing::steady(&old.episodes, &recorder.record(lab, Version::Old)?.recording.episodes);
+    }
+    let mut difference = first_difference(&context, region, &old.episodes, &new.episodes);
+    if difference.is_some() {
+        new.episodes = pairing::steady(&new.episodes, &recorder.record(lab, Version::New)?.recording.episodes);
+        difference = first_difference(&context, region, &old.episodes, &new.episodes);
+    }
+    if !has_passed && recorder.is_at_fault(lab, Version::New)? {
+        return our_fault();
+    }
+    Ok(Watched { old, new, difference, trouble: None })
+}
+
+/// Of those that are sure, the one in the shortest episode.
+fn first_difference(context: &Context, region: &Region, old: &[Episode], new: &[Episode]) -> Option<Witness> {
+    let mut pairs = context.pair(old, new);
+    pairs.sort_by_key(|it| it.old.calls.len());
+    pairs.iter().find_map(|pair| match context.judge(pair.old, pair.new, audience(region, pair.old.function)) {
+        Verdict::Apart(gap) if gap.likeness == Likeness::Different && !context.saw_other_fields(pair, &gap) => {
+            Some(Witness::traced(*gap, pair))
+        }
+        _ => None,
+    })
+}
+
+fn audience(region: &Region, function: usize) -> Audience {
+    let is_exported = |subject: &Subject| {
+        let is_it = |item: &Item| item.name == subject.name && item.extent.contains(&subject.body.span().start);
+        let mut around = subject
+            .source
+            .file
+            .items()
+            .filter(is_it)
+            .flat_map(|it| std::iter::successors(Some(it), |it| it.owner()))
+            .peekable();
+        around.peek().is_some() && around.all(|it| it.visibility >= Visibility::Internal || it.kind == Kind::Extension)
+    };
+    match region.subject(Version::Old, function) {
+        Some(subject) if subject.outer.is_none() && !subject.name.starts_with('_') && is_exported(subject) => {
+            Audience::Anyone
+        }
+        _ => Audience::Project,
+    }
+}
+
+fn context(request: &Request, units: &[Unit], region: &Region) -> Context {
+    let revisions: Vec<_> = units.iter().filter_map(Unit::revision).map(|it| &request.revisions[it]).collect();
+    let [old, new] = Version::BOTH.map(|version| {
+        let sources = units.iter().filter(|it| it.revision().is_some()).filter_map(|it| it.source(version));
+        sources.flat_map(|it| it.tree.root().words()).flat_map(words).collect::<HashSet<_>>()
+    });
+    let lone = || revisions.iter().flat_map(|it| it.old.lone_items().chain(it.new.lone_items()));
+    let is_variable = |it: &Item| it.level == Level::Module && matches!(it.kind, Kind::Variable | Kind::Import);
+    let touched = revisions.iter().flat_map(|it| pieces::touched(it)).filter(|it| it.kind == Kind::Variable);
+    // An import that comes or goes means what it always did, unless another of its name goes or comes.
+    let is_replaced = |item: &Item| item.kind == Kind::Variable || lone().filter(|it| it.name == item.name).count() > 1;
+    Context {
+        lone_words: old.symmetric_difference(&new).map(|it| (*it).to_owned()).collect(),
+        reshaped: region
+            .reshaped
+            .iter()
+            .cloned()
+            .chain(lone().filter(|it| it.kind == Kind::Type).map(|it| it.name.clone()))
+            .collect(),
+        unseen: HashSet::new(),
+        changed_variables: touched
+            .chain(lone().filter(is_replaced))
+            .filter(is_variable)
+            .map(|it| it.name.clone())
+            .collect(),
+    }
+}
+
+/// Which calls have no probe is known only once the compiler has had its say.
+fn with_unseen_calls(recorder: &Recorder) -> Context {
+    let unseen =
+        Version::BOTH.into_iter().flat_map(|version| recorder.unseen(version)).map(|(_, _, name)| name).collect();
+    Context { unseen, ..recorder.context.clone() }
+}

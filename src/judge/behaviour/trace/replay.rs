@@ -1,0 +1,214 @@
+//! Runs both versions of a function again in the sandbox, on recorded worlds and on variations of them.
+
+use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value as Json, json};
+
+use super::comparison::{Gap, Verdict, is_blind};
+use super::episode::{Episode, Outcome, Place};
+use super::findings::{Findings, Witness};
+use super::likeness::{Context, Likeness, words};
+use super::pairing::Pair;
+use super::variations::{Trust, Variations, is_failure};
+use crate::base::exec::interrupt;
+use crate::judge::behaviour::executor::Executor;
+
+/// For one run, and for the first, which may load a compiler.
+const RUNNING: Duration = Duration::from_secs(2);
+const LOADING: Duration = Duration::from_secs(30);
+/// The most places that one variation changes.
+const DEPTH: usize = 5;
+
+/// The world that a replay starts from.
+pub struct Seed<'e> {
+    pub function: usize,
+    /// `None` for a function that no test has run.
+    pub recorded: Option<Pair<'e>>,
+    worlds: [Json; 2],
+}
+
+/// Adds to `world` what only `other` says.
+fn merge(world: &mut Json, other: &Json) {
+    for (name, object) in other.as_object().into_iter().flatten() {
+        let Some(own) = world.get_mut(name) else {
+            world[name] = object.clone();
+            continue;
+        };
+        let is_container = own.get("kind").is_some() && own.get("name").is_none();
+        for (key, value) in object["fields"].as_object().into_iter().flatten().filter(|_| !is_container) {
+            if own["fields"].get(key).is_none() {
+                own["fields"][key] = value.clone();
+            }
+        }
+    }
+}
+
+impl<'e> Seed<'e> {
+    /// Both versions get the old recording, so that no noise comes between them, and then what only the new one has read.
+    /// Only the variables that the change defines anew are each version's own.
+    pub fn new(function: usize, recorded: Option<Pair<'e>>, modules: [&[Json]; 2], context: &Context) -> Seed<'e> {
+        let own = recorded.as_ref().map_or([json!({}), json!({})], |it| [it.old.world(), it.new.world()]);
+        let is_changed = |name: &str| words(name).next().is_some_and(|it| context.changed_variables.contains(it));
+        let worlds = [0, 1].map(|side| {
+            let mut world = json!({});
+            let parts = [0, 1].map(|from| (from, &own[from])).into_iter();
+            for (from, part) in parts.chain(modules[side].iter().map(|it| (side, it))) {
+                let mut part = part.as_object().cloned().unwrap_or_default();
+                part.retain(|name, _| from == side || name.starts_with('$') || !is_changed(name));
+                for (_, scope) in part.iter_mut().filter(|(name, _)| from != side && name.starts_with("$scope")) {
+                    if let Some(variables) = scope["fields"].as_object_mut() {
+                        variables.retain(|name, _| !is_changed(name));
+                    }
+                }
+                merge(&mut world, &part.into());
+            }
+            world
+        });
+        Seed { function, recorded, worlds }
+    }
+}
+
+struct Trial {
+    changes: Vec<Place>,
+    trust: Trust,
+    /// The paths that the two versions took without the last change.
+    earlier_marks: Option<std::rc::Rc<[BTreeSet<usize>; 2]>>,
+}
+
+pub struct Replayer<'a> {
+    /// Old and new.
+    pub executors: [Executor; 2],
+    pub context: &'a Context,
+    pub deadline: Instant,
+}
+
+impl Replayer<'_> {
+    /// `None` if either run is inconclusive.
+    fn run(&mut self, seed: &Seed, changes: &[Place], is_first: bool) -> Option<[Episode; 2]> {
+        let is_starting = is_first || !self.executors.iter().all(Executor::is_running);
+        for (executor, world) in self.executors.iter_mut().zip(&seed.worlds) {
+            let seed = is_starting.then(|| json!({"function": seed.function, "world": world}));
+            executor.send_line(&json!({"seed": seed, "changes": changes}).to_string()).ok()?;
+        }
+        let deadline = Instant::now() + if is_starting { LOADING } else { RUNNING };
+        let [old, new] =
+            self.executors.each_mut().map(|it| it.receive_line::<Option<Episode>>(deadline).ok().flatten());
+        Some([old?, new?])
+    }
+
+    /// Lets `variations` see the values of a seed.
+    pub fn study(&mut self, seed: &Seed, variations: &mut Variations) {
+        for episode in self.run(seed, &[], true).iter().flatten() {
+            variations.note(episode);
+        }
+    }
+
+    /// Tries one change at a time, and builds on those that take a new path. Returns a difference that is sure.
+    pub fn explore(
+        &mut self,
+        seed: &Seed,
+        variations: &Variations,
+        budget: usize,
+        findings: &mut Findings,
+    ) -> Option<Witness> {
+        let mut queue = VecDeque::from([Trial { changes: Vec::new(), trust: Trust::Sure, earlier_marks: None }]);
+        let (mut paths, mut confirmed, mut runs) = (HashSet::new(), HashSet::new(), 0);
+        let mut is_faithful = false;
+        while let Some(trial) = queue.pop_front() {
+            if runs >= budget || interrupt::requested() {
+                break;
+            }
+            if Instant::now() > self.deadline {
+                findings.cut_short(seed.function);
+                break;
+            }
+            runs += 1;
+            let Some([old, new]) = self.run(seed, &trial.changes, runs == 1) else { continue };
+            let verdict = self.context.judge(&old, &new, variations.audience);
+            if let (1, Some(recorded)) = (runs, &seed.recorded) {
+                // Where the tests have shown no difference, one here comes from what the recording lacks.
+                if !matches!(verdict, Verdict::Same) {
+                    log::debug!("{} is not the same in a replay:\n{old:?}\n{new:?}", recorded.old.test);
+                    return None;
+                }
+                is_faithful = old.marks == recorded.old.marks && new.marks == recorded.new.marks;
+                if !is_faithful {
+                    log::debug!(
+                        "{} takes another path in a replay, to {:?}, guessing {:?}",
+                        recorded.old.test,
+                        old.outcome,
+                        old.guesses
+                    );
+                }
+                confirmed.extend(old.guesses.keys().chain(new.guesses.keys()).cloned());
+            }
+            let marks = [old.marks.clone(), new.marks.clone()];
+            let mut is_new_ground = false;
+            match verdict {
+                _ if matches!(old.outcome, Outcome::Crashes(_)) => {}
+                Verdict::Incomparable => {}
+                Verdict::Same if is_blind(&old) => {}
+                Verdict::Same => is_new_ground = findings.add_replayed([&old, &new]),
+                // A value of another type counts only where the code tells it apart.
+                Verdict::Apart(_) if trial.trust == Trust::Wild && trial.earlier_marks.as_deref() == Some(&marks) => {}
+                Verdict::Apart(gap) if gap.likeness == Likeness::Unclear && trial.changes.iter().any(is_failure) => {}
+                Verdict::Apart(gap) => {
+                    let is_guessed = !is_faithful || rests_on_a_guess(&gap, [&old, &new], &confirmed);
+                    let trust = if is_guessed || gap.likeness == Likeness::Unclear { Trust::Wild } else { trial.trust };
+                    let witness = Witness::replayed(*gap, [&old, &new], seed.recorded.as_ref(), trial.changes.clone());
+                    if trust == Trust::Sure {
+                        return Some(witness);
+                    }
+                    findings.add_doubt(witness, trust);
+                }
+            }
+            let has_failed = trial.changes.iter().filter(|it| is_failure(it)).count() > 1;
+            if paths.insert((marks.clone(), old.places.len())) && trial.changes.len() < DEPTH && !has_failed {
+                let followers = followers(&trial, [&old, &new], seed, variations, marks);
+                // What lies behind a branch that nothing has taken before is tried at once, as far as it is near the change.
+                let near = if is_new_ground || runs == 1 { followers.iter().take_while(|it| it.1).count() } else { 0 };
+                let mut followers = followers.into_iter().map(|it| it.0);
+                let first: Vec<_> = followers.by_ref().take(near.min(budget / 4)).collect();
+                first.into_iter().rev().for_each(|it| queue.push_front(it));
+                queue.extend(followers.take(budget));
+            }
+        }
+        None
+    }
+}
+
+fn rests_on_a_guess(gap: &Gap, episodes: [&Episode; 2], confirmed: &HashSet<String>) -> bool {
+    let is_open = |name: &String| !confirmed.contains(name);
+    episodes
+        .iter()
+        .zip(gap.after_calls)
+        .any(|(episode, calls)| episode.guesses.iter().any(|(name, at)| *at <= calls && is_open(name)))
+}
+
+/// The trials that make one more change, each with whether that is near the changed code. Those that are come first, and
+/// each place gets its first value before any gets its second.
+fn followers(
+    trial: &Trial,
+    [old, new]: [&Episode; 2],
+    seed: &Seed,
+    variations: &Variations,
+    marks: [BTreeSet<usize>; 2],
+) -> Vec<(Trial, bool)> {
+    let mut taken: HashSet<_> = trial.changes.iter().map(|it| (&it.object, &it.key)).collect();
+    let (earlier_marks, mut all) = (Some(std::rc::Rc::new(marks)), Vec::new());
+    for (episode, world) in [old, new].into_iter().zip(&seed.worlds) {
+        for place in episode.places.iter().filter(|it| taken.insert((&it.object, &it.key))) {
+            for (rank, (value, trust)) in variations.of(place, episode, world).into_iter().enumerate() {
+                let changes = trial.changes.iter().cloned().chain([Place { value, ..place.clone() }]).collect();
+                all.push((
+                    !variations.is_near(place),
+                    rank,
+                    Trial { changes, trust: trust.min(trial.trust), earlier_marks: earlier_marks.clone() },
+                ));
+            }
+        }
+    }
+    all.sort_by_key(|(is_far, rank, _)| (*is_far, *rank));
+    all.into_iter().map(|(is_far, _, trial)| (trial, !is_far)).collect()
+}

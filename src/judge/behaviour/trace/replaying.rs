@@ -1,0 +1,144 @@
+//! Chooses what to replay: a few unlike episodes of each changed function, and made-up ones where the tests leave gaps.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Instant;
+
+use super::episode::Recording;
+use super::findings::{Findings, Witness};
+use super::likeness::Context;
+use super::marks;
+use super::pairing::Pair;
+use super::recorder::Recorder;
+use super::region::{Subject, Version};
+use super::replay::{Replayer, Seed};
+use super::variations::Variations;
+use crate::base::error::Result;
+use crate::base::exec::interrupt;
+use crate::judge::behaviour::executor::{Confinement, Executor};
+use crate::judge::behaviour::literals;
+use crate::judge::behaviour::program::Value;
+use crate::syntax::tree::{Kind, Node, Role};
+
+/// How many episodes of one function are varied.
+const SEEDS: usize = 8;
+/// How often one function is replayed. Several share a few times that.
+const RUNS: usize = 1200;
+/// A longer literal is a message, and no part of an input.
+const TEXT_LENGTH: usize = 40;
+
+pub fn replay(
+    recorder: &Recorder,
+    context: &Context,
+    recordings: [&Recording; 2],
+    mut alike: Vec<Pair>,
+    findings: &mut Findings,
+) -> Result<Option<Witness>> {
+    let (request, region) = (recorder.request, recorder.region);
+    for version in Version::BOTH {
+        recorder.install(version)?;
+    }
+    let executors = Version::BOTH.map(|version| {
+        let tools = recorder.tools_of(version);
+        let command = recorder.dialect.replay_command(recordings[0].runtime.as_deref(), &tools);
+        Executor::new(command, Vec::new(), tools.join("run"), Confinement::Sandbox)
+    });
+    (request.notify)("replaying both versions with other values");
+    let mut replayer = Replayer { executors, context, deadline: Instant::now() + request.search_time };
+    let modules = recordings.map(|it| &it.modules[..]);
+    let (mut by_function, mut paths) = (BTreeMap::<usize, Vec<Seed>>::new(), HashSet::new());
+    alike.sort_by_cached_key(|it| (std::cmp::Reverse(findings.relevance(it)), it.old.calls.len()));
+    for pair in alike {
+        let seeds = by_function.entry(pair.old.function).or_default();
+        if seeds.len() < SEEDS && paths.insert((pair.old.function, &pair.old.marks)) {
+            seeds.push(Seed::new(pair.old.function, Some(pair), modules, context));
+        }
+    }
+    let compared: Vec<_> =
+        region.subjects(Version::Old).iter().filter(|it| it.is_compared && recorder.dialect.can_probe(it)).collect();
+    let budget = request.settings.search_inputs.min(RUNS) / compared.len().isqrt().max(1);
+    for subject in &compared {
+        let (seeds, mut variations) =
+            (by_function.remove(&subject.number).unwrap_or_default(), variations(recorder, subject));
+        for seed in &seeds {
+            replayer.study(seed, &mut variations);
+        }
+        for seed in &seeds {
+            if let Some(witness) = replayer.explore(seed, &variations, budget / seeds.len(), findings) {
+                return Ok(Some(witness));
+            }
+        }
+    }
+    for subject in compared {
+        let tallies = subject.targets.iter().filter_map(|it| findings.tallies.get(it));
+        if tallies.into_iter().any(|it| {
+            it.doubt.is_none() && (it.traced == 0 && it.replayed == 0 || it.first_unmet(&findings.compared).is_some())
+        }) {
+            replayer.explore(
+                &Seed::new(subject.number, None, modules, context),
+                &variations(recorder, subject),
+                budget,
+                findings,
+            );
+        }
+    }
+    interrupt::check()?;
+    Ok(None)
+}
+
+/// What an `except` clause names.
+fn caught_names(clause: Node) -> Vec<String> {
+    let Some(caught) = clause.children().next().filter(|it| it.role() != Role::Body) else { return Vec::new() };
+    let names = if caught.kind() == Kind::List { caught.children().collect() } else { vec![caught] };
+    names
+        .into_iter()
+        .filter(|it| matches!(it.kind(), Kind::Name | Kind::Member))
+        .map(|it| it.text().to_owned())
+        .collect()
+}
+
+fn variations<'a>(recorder: &Recorder<'a>, subject: &'a Subject<'a>) -> Variations<'a> {
+    let (request, region) = (recorder.request, recorder.region);
+    let has_undefined = subject.source.file.family().is_some_and(|it| it.name() == "javascript");
+    let (mut near_words, mut caught, mut literals) = (HashSet::new(), vec!["Exception".to_owned()], Vec::new());
+    for version in Version::BOTH {
+        for changed in region.changed(version) {
+            let Some(target) = changed
+                .targets
+                .iter()
+                .map(|it| &request.targets[*it])
+                .find(|it| request.revisions[it.revision].old.file.path == changed.source.file.path)
+            else {
+                continue;
+            };
+            let side = marks::side(request, target.revision, version);
+            let lines: HashSet<_> =
+                marks::changed_tokens(side, changed).map(|it| side.file.line(side.survey().tokens[it].start)).collect();
+            for token in side.survey().tokens_in(&changed.body.span()) {
+                let (word, is_near) =
+                    (side.survey().token(token), lines.contains(&side.file.line(side.survey().tokens[token].start)));
+                if is_near {
+                    near_words.extend(super::likeness::words(word));
+                }
+                literals.extend(literals::value_of(word).map(|value| (!is_near, value)));
+            }
+            if !has_undefined {
+                caught.extend(changed.body.descendants().filter(|it| it.kind() == Kind::Catch).flat_map(caught_names));
+            }
+        }
+    }
+    literals.sort_by_key(|(is_far, _)| *is_far);
+    let (mut numbers, mut texts) = (Vec::new(), Vec::new());
+    for (_, literal) in literals {
+        match literal {
+            Value::Int(number) if !numbers.contains(&(number as i64)) => numbers.push(number as i64),
+            Value::Text(text) if text.len() <= TEXT_LENGTH && !text.is_empty() && !texts.contains(&text) => {
+                texts.push(text)
+            }
+            _ => {}
+        }
+    }
+    caught.sort();
+    caught.dedup();
+    let audience = super::audience(region, subject.number);
+    Variations { subject, audience, has_undefined, numbers, texts, near_words, caught, seen: Default::default() }
+}
