@@ -236,7 +236,10 @@ impl Walker<'_, '_> {
         if macros::may_branch(tree, self.surveyor.text) {
             self.surveyor.open_site(tree.span(), Part::Block, None);
         }
-        let how = if parent == MACRO_CALL { How::Argument } else { How::Macro };
+        // What a procedural macro quotes is looked up where that macro is used.
+        let name = self.surveyor.text[..tree.start()].trim_end().trim_end_matches('!');
+        let is_quoted = ["quote", "quote_spanned"].iter().any(|it| name.ends_with(it));
+        let how = if parent == MACRO_CALL && !is_quoted { How::Argument } else { How::Macro };
         macros::token_tree(tree, &how, self.surveyor);
     }
 

@@ -8,6 +8,7 @@ mod files;
 mod flows;
 mod hold;
 mod islands;
+mod pasting;
 mod patterns;
 mod uses;
 
@@ -161,6 +162,7 @@ impl Links {
         if view.ordered.iter().any(|file| file.table().members_in_scope) {
             edges.retain(|edge| !is_needless(edge));
         }
+        edges.extend(pasting::edges(view));
         links.add(view, edges);
         if view.settings.has_internal_code() {
             let (edges, nodes) = escapes::edges(view, &links);

@@ -20,6 +20,13 @@ fn is_mounted(resolver: &Resolver, file: &File) -> bool {
     resolver.view.project.cargo().mounts.iter().any(|mount| mount.child == file.path)
 }
 
+/// Whether a macro outside any function is handed the name, and so may declare it.
+fn is_given_to_macro(file: &File, name: &str) -> bool {
+    let calls = &file.survey.macro_calls;
+    !calls.is_empty()
+        && file.uses_of(name).iter().any(|it| it.how == How::Argument && calls.iter().any(|call| call.contains(&it.at)))
+}
+
 fn starts_crate(resolver: &Resolver, file: &File) -> bool {
     file.imports().starts_build(resolver.view.project, file.as_module())
 }
@@ -146,9 +153,13 @@ impl Scopes for Rust {
             found.extend(resolver.top_level(file, name).map(Meaning::Definition));
             found.extend(resolver.through_globs(file, None, name, |_| true));
         }
+        // A macro may declare a module beside a function of the same name.
+        if found.is_empty() || files.iter().any(|file| is_given_to_macro(file, name)) {
+            found.extend(UNKNOWN);
+        }
         // An exported macro stands at the root of its crate.
         found.extend(macros(resolver, name));
-        if found.is_empty() { UNKNOWN.into() } else { found }
+        found
     }
 
     fn imported<'a>(&self, resolver: &Resolver<'a>, spot: Spot<'a>, module: &'a str, name: &'a str) -> Meanings<'a> {
@@ -178,7 +189,10 @@ impl Scopes for Rust {
     /// All of a path into another crate is that crate's.
     fn qualified<'a>(&self, resolver: &Resolver<'a>, spot: Spot<'a>, of: &'a str, _: &'a str) -> Option<Meanings<'a>> {
         let head = of.split_once("::").map_or(of, |(head, _)| head);
-        let is_bound = || spot.file.uses_of(head).iter().any(|it| matches!(it.how, How::Name(Some(_))));
+        let is_bound = || {
+            is_given_to_macro(spot.file, head)
+                || spot.file.uses_of(head).iter().any(|it| matches!(it.how, How::Name(Some(_))))
+        };
         named_crate(resolver, spot.file, head).filter(|found| matches!(found[..], [Meaning::Outside(_)]) && !is_bound())
     }
 
