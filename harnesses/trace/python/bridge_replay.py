@@ -322,13 +322,14 @@ class Replay(Episode):
     def answer(self, call: Json, function: Any, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         if call["callee"] == "gather":
             return gathered(arguments)
+        manager, _, method = call["callee"].rpartition(".")
         key = call["key"] = self.find_answer(call)
+        if method == "__enter__" and self.recorded("$answers", key) is MISSING:
+            # Most context managers give themselves.
+            return self.built[manager]
         spelled = self.recorded("$answers", key)
         if spelled is MISSING:
-            is_entry = call["callee"].endswith(".__enter__")
-            spelled = {"ref": call["callee"].rpartition(".")[0]} if is_entry else INVENTED
-            if call["use"] == DROPPED or (is_entry and spelled["ref"] not in self.world):
-                spelled = None if call["use"] == DROPPED else INVENTED
+            spelled = None if call["use"] == DROPPED else INVENTED
         self.places.setdefault(("$answers", key), spelled)
         if isinstance(spelled, dict) and "throws" in spelled:
             raise self.exception(spelled["throws"], key)

@@ -43,9 +43,6 @@ use crate::syntax::survey::Span;
 use session::Session;
 use targets::Target;
 
-/// How many times shorter a search is that only follows up on a trace.
-const SECOND_OPINION: u32 = 20;
-
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub root: &'a Root,
@@ -120,6 +117,9 @@ pub struct Counterexample {
     /// The name of that test.
     #[serde(rename = "fromTest", skip_serializing_if = "Option::is_none")]
     pub from_test: Option<String>,
+    /// The numbers of the targets that have run in it.
+    #[serde(skip)]
+    pub suspects: Vec<usize>,
     /// It shows only if an outgoing call fails, or answers otherwise than it did in that test.
     #[serde(rename = "madeUpAnswer", skip_serializing_if = "std::ops::Not::not")]
     pub needs_made_up_answer: bool,
@@ -230,10 +230,7 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         |number: &usize| !request.cases.is_empty() || traced.get(number).is_none_or(|it| it.level < Level::Replayed);
     let open: Vec<_> = (0..request.targets.len()).filter(is_open).collect();
     if comparison.counterexample.is_none() {
-        // Where the tests have settled it, the search is only a second opinion.
-        let is_settled =
-            |number| traced.get(number).is_some_and(|it: &trace::Known| it.level > Level::Unobserved || it.is_suspect);
-        let time = request.search_time / if open.iter().all(is_settled) { SECOND_OPINION } else { 1 };
+        let time = open.iter().map(|number| time_to_search(request, traced.get(number))).max().unwrap_or_default();
         search(&Request { search_time: time, ..*request }, &open, lab, &mut comparison)?;
     }
     for (number, target) in request.targets.iter().enumerate() {
@@ -246,6 +243,15 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         }
     }
     Ok(comparison)
+}
+
+/// The more the tests and the replay have shown of a function, the less is left for a search.
+fn time_to_search(request: &Request, known: Option<&trace::Known>) -> Duration {
+    match known {
+        Some(known) if known.level > Level::Unobserved || known.is_suspect => request.search_time / 20,
+        Some(known) if known.varied > 0 => request.search_time / 6,
+        _ => request.search_time,
+    }
 }
 
 fn untried(request: &Request) -> Comparison {

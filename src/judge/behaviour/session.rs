@@ -25,6 +25,8 @@ use crate::store::scratch::{Lab, WorkDir};
 use crate::syntax::survey::covers;
 use crate::syntax::tables::Language;
 
+/// A search for several functions gets more inputs, up to this many times as many.
+const MOST_SHARES: usize = 4;
 const SHOWN_LENGTH: usize = 1000;
 const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or replayed";
 const NO_WORKSPACE: &str = "it can be run only in a workspace, and trials run in the checkout";
@@ -258,7 +260,10 @@ impl<'a> Session<'a> {
         if confinement == Confinement::None {
             return Ok(());
         }
-        let (inputs, deadline) = (self.request.settings.search_inputs, Instant::now() + self.request.search_time);
+        let (inputs, deadline) = (
+            self.request.settings.search_inputs * self.targets.len().isqrt().min(MOST_SHARES),
+            Instant::now() + self.request.search_time,
+        );
         search.replay(program::split(&setup.steps), inputs, deadline)?;
         log::debug!("{} programs come from the tests", search.programs);
         search.explore(inputs / 3, deadline)?;
@@ -336,6 +341,7 @@ impl<'a> Session<'a> {
             test: exec::mask(&test),
             needs_made_up_answer: false,
             from_test: None,
+            suspects: counts.into_keys().collect(),
         }
     }
 }

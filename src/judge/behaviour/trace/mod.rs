@@ -80,6 +80,7 @@ pub fn trace(request: &Request, language: &'static Language, lab: &mut Lab) -> R
         tests,
         folder,
         runs: 0,
+        longest: None,
     };
     // An install from a workspace would change the environment that the checkout uses.
     let can_run = !request.command.is_empty() && !commands::installs_project(request.command, &request.root.path);

@@ -30,6 +30,8 @@ const BUILDS: usize = 4;
 /// If all tests take longer, only those that reach the change run again.
 const LONG_RUN: Duration = Duration::from_secs(8);
 
+const PATIENCE: Duration = Duration::from_secs(60);
+
 pub struct Run {
     pub recording: Recording,
     pub has_passed: bool,
@@ -49,6 +51,8 @@ pub struct Recorder<'a> {
     /// Where the tests have run.
     pub folder: PathBuf,
     pub runs: u32,
+    /// The time that the slowest passing run has taken.
+    pub longest: Option<Duration>,
 }
 
 impl Recorder<'_> {
@@ -120,6 +124,8 @@ impl Recorder<'_> {
     /// One after the other, and in the same workspace: tests may need a port or a database for themselves.
     fn run_tests(&mut self, lab: &mut Lab, version: Version, edits: &FileEdits, env: &Env) -> Result<Option<Outcome>> {
         let Request { command, limit, notify, .. } = *self.request;
+        // The change, or a probe in it, may make a test wait for ever.
+        let limit = self.longest.map_or(limit, |it| limit.min(10 * it + PATIENCE));
         let plan = versions::plan(self.request, version, edits, &self.tools_of(version))?;
         let tests = &self.tests;
         let work = |_, dir: &WorkDir| {
@@ -138,6 +144,9 @@ impl Recorder<'_> {
         self.runs += 1;
         Ok(tried.map(|tried| {
             self.folder = tried.dir.folder;
+            if tried.result.passed() {
+                self.longest = self.longest.max(Some(tried.result.elapsed));
+            }
             tried.result
         }))
     }

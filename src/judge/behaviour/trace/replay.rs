@@ -155,7 +155,14 @@ impl Replayer<'_> {
                 Verdict::Apart(gap) if gap.likeness == Likeness::Unclear && trial.changes.iter().any(is_failure) => {}
                 Verdict::Apart(gap) => {
                     let is_guessed = !is_faithful || rests_on_a_guess(&gap, [&old, &new], &confirmed);
-                    let trust = if is_guessed || gap.likeness == Likeness::Unclear { Trust::Wild } else { trial.trust };
+                    // A value that sends only one of the two another way tells them apart, whatever is guessed after that.
+                    let parts_them =
+                        trial.earlier_marks.as_ref().is_some_and(|it| (it[0] == marks[0]) != (it[1] == marks[1]));
+                    let trust = match is_guessed || gap.likeness == Likeness::Unclear {
+                        true if parts_them && is_faithful && trial.changes.len() == 1 => trial.trust.min(Trust::Likely),
+                        true => Trust::Wild,
+                        false => trial.trust,
+                    };
                     let witness = Witness::replayed(*gap, [&old, &new], seed.recorded.as_ref(), trial.changes.clone());
                     if trust == Trust::Sure {
                         return Some(witness);
@@ -166,10 +173,10 @@ impl Replayer<'_> {
             let has_failed = trial.changes.iter().filter(|it| is_failure(it)).count() > 1;
             if paths.insert((marks.clone(), old.places.len())) && trial.changes.len() < DEPTH && !has_failed {
                 let followers = followers(&trial, [&old, &new], seed, variations, marks);
-                // What lies behind a branch that nothing has taken before is tried at once, as far as it is near the change.
-                let near = if is_new_ground || runs == 1 { followers.iter().take_while(|it| it.1).count() } else { 0 };
-                let mut followers = followers.into_iter().map(|it| it.0);
-                let first: Vec<_> = followers.by_ref().take(near.min(budget / 4)).collect();
+                // What lies behind a branch that nothing has taken before is tried at once.
+                let urgent = if is_new_ground || runs == 1 { followers.len() } else { 0 };
+                let mut followers = followers.into_iter();
+                let first: Vec<_> = followers.by_ref().take(urgent.min(budget / 4)).collect();
                 first.into_iter().rev().for_each(|it| queue.push_front(it));
                 queue.extend(followers.take(budget));
             }
@@ -186,15 +193,14 @@ fn rests_on_a_guess(gap: &Gap, episodes: [&Episode; 2], confirmed: &HashSet<Stri
         .any(|(episode, calls)| episode.guesses.iter().any(|(name, at)| *at <= calls && is_open(name)))
 }
 
-/// The trials that make one more change, each with whether that is near the changed code. Those that are come first, and
-/// each place gets its first value before any gets its second.
+/// The trials that make one more change. The places near the changed code get their values sooner.
 fn followers(
     trial: &Trial,
     [old, new]: [&Episode; 2],
     seed: &Seed,
     variations: &Variations,
     marks: [BTreeSet<usize>; 2],
-) -> Vec<(Trial, bool)> {
+) -> Vec<Trial> {
     let mut taken: HashSet<_> = trial.changes.iter().map(|it| (&it.object, &it.key)).collect();
     let (earlier_marks, mut all) = (Some(std::rc::Rc::new(marks)), Vec::new());
     for (episode, world) in [old, new].into_iter().zip(&seed.worlds) {
@@ -209,6 +215,6 @@ fn followers(
             }
         }
     }
-    all.sort_by_key(|(is_far, rank, _)| (*is_far, *rank));
-    all.into_iter().map(|(is_far, _, trial)| (trial, !is_far)).collect()
+    all.sort_by_key(|(is_far, rank, _)| if *is_far { 4 * (rank + 1) } else { *rank });
+    all.into_iter().map(|(_, _, trial)| trial).collect()
 }

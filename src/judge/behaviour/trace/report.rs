@@ -50,7 +50,10 @@ pub fn report(
     trouble: Option<&str>,
 ) -> Traced {
     let mut traced = Traced { test_runs: recorder.runs, ..Traced::default() };
-    traced.counterexample = difference.map(|it| counterexample(recorder, language, &it));
+    traced.counterexample = difference.map(|witness| {
+        let suspects = findings.targets_in([&witness.old, &witness.new]).into_iter().collect();
+        Counterexample { suspects, ..counterexample(recorder, language, &witness) }
+    });
     let unseen = Version::BOTH.map(|version| recorder.unseen(version));
     for (&target, tally) in &findings.tallies {
         let (level, lack) = level(recorder, units, target, tally, findings, &unseen);
@@ -195,6 +198,7 @@ fn counterexample(
         test: format!("{}\n{pinned}", style.remark(&format!("From the test {from_test}"))).trim_end().to_owned(),
         needs_made_up_answer: changes.iter().any(is_answer),
         from_test: Some(from_test),
+        suspects: Vec::new(),
         function,
     }
 }

@@ -121,9 +121,12 @@ impl Variations<'_> {
         }
         let (trust, declared) = (self.trust(place, episode), self.declared_type(place));
         let allows = |names: &[&str]| {
-            declared
-                .as_ref()
-                .map(|it| words(it).any(|word| names.contains(&word) || matches!(word, "any" | "Any" | "unknown")))
+            declared.as_ref().map(|it| {
+                words(it).any(|word| {
+                    names.iter().any(|name| word.to_lowercase().starts_with(&name.to_lowercase()))
+                        || matches!(word, "any" | "Any" | "unknown")
+                })
+            })
         };
         let is_open = is_nothing(&place.value) || place.value.get("invented").is_some();
         let mut examples = vec![place.value.clone()];
@@ -139,7 +142,9 @@ impl Variations<'_> {
         for (example, names) in kinds {
             let shown = examples.iter().find(|it| std::mem::discriminant(*it) == std::mem::discriminant(&example));
             let own_trust = match (shown, allows(names)) {
-                (Some(_), Some(false)) => Trust::Wild,
+                // An alias may allow it, or a list of literals may not.
+                (Some(_), Some(false)) if declared.as_ref().is_some_and(|it| it.contains(['"', '\''])) => Trust::Wild,
+                (Some(_), Some(false)) => trust.min(Trust::Likely),
                 (Some(_), _) | (_, Some(true)) => trust,
                 (None, None) if is_open => Trust::Wild,
                 _ => continue,
@@ -172,8 +177,12 @@ impl Variations<'_> {
                 ));
             }
         }
-        let mut known = vec![place.value.clone()];
-        all.retain(|(value, _)| !known.contains(value) && (known.push(value.clone()), true).1);
+        let mut known = HashSet::from([place.value.to_string()]);
+        all.retain(|(value, _)| known.insert(value.to_string()));
+        // Those that most code tells apart come first.
+        all.sort_by_key(|(value, _)| {
+            !(value.is_object() || value.is_null() || value.is_boolean() || *value == 0 || *value == "")
+        });
         all
     }
 
