@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::global::{Global, command};
 use super::{output, trials};
-use crate::base::error::{Code, Refusal, Result};
+use crate::base::error::{Code, Refusal, Result, listing};
 use crate::engine::{self, Options, Report, Scrutiny, Validation};
 use crate::project::commands::Check;
 use crate::project::config::{Flags, PathSet, Simpler};
@@ -69,6 +69,9 @@ pub struct Args {
     /// Refuse a change that is not simpler without running the tests
     #[arg(long)]
     fail_fast: bool,
+    /// Cut the change into the smallest parts that stand alone, and keep those that pass. Implies --isolated
+    #[arg(long)]
+    split: bool,
     /// Run every check that needs no write, and show the diff
     #[arg(long)]
     dry_run: bool,
@@ -118,7 +121,8 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
             None if args.no_validate => Validation::Skipped,
             None => args.checks.unwrap_or_default(),
         },
-        isolated: args.isolated,
+        isolated: args.isolated || args.split,
+        split: args.split,
         lab: args.trials.options(),
         timeout_ms: args.validate_timeout_ms,
         benchmark: args.benchmark,
@@ -164,6 +168,10 @@ pub fn print(report: &Report) -> u8 {
     }
     if io::stderr().is_terminal() {
         let _ = output::diff(&mut io::stderr(), report.diff.as_deref().unwrap_or_default());
+        for part in report.parts.iter().flatten() {
+            let names = listing(&Vec::from_iter(if part.functions.is_empty() { &part.paths } else { &part.functions }));
+            output::notify(&format!("{names}: {}", part.failure.error.as_deref().unwrap_or("passes")));
+        }
         match (&report.failure.error, &report.failure.hint) {
             (Some(error), Some(hint)) => output::complain(
                 &format!(
@@ -172,6 +180,9 @@ pub fn print(report: &Report) -> u8 {
                 ),
                 hint,
             ),
+            _ if report.parts.is_some() && !report.applied && report.diff.is_none() => {
+                output::notify("your files are as they were")
+            }
             _ if report.applied => output::notify("kept; `bridge undo` takes it back"),
             _ => output::notify("the dry run passes"),
         }

@@ -11,7 +11,7 @@ Start with:
 pub const GROUPS: [(&str, &[&str]); 5] = [
     ("Look", &["rank", "measure", "suggest", "duplicates", "why", "refs", "reach"]),
     ("Shrink", &["simplify", "undo", "recover"]),
-    ("Gate a change", &["check", "apply", "verify", "session"]),
+    ("Gate a change", &["check", "sift", "apply", "verify", "session"]),
     ("Run unattended", &["run", "clean", "optimize", "distill"]),
     ("Set up", &["init", "mcp", "schema", "completions", "man"]),
 ];

@@ -23,6 +23,7 @@ mod rewriting;
 mod roles;
 mod session;
 mod settle;
+mod sift;
 mod simplify;
 mod suggest;
 mod trace;
@@ -74,6 +75,8 @@ enum Command {
     Apply(apply::Args),
     /// Review a git diff: lost API, dangling uses, new dead code, new copies
     Check(check::Args),
+    /// Split the work in the tree into parts, and commit those that are proven to a new branch
+    Sift(sift::Args),
     /// List what `simplify` would remove, as proposals. It changes nothing
     Suggest(suggest::Args),
     /// Find repeated functions and blocks, also with other names and literals
@@ -132,11 +135,12 @@ pub fn run(arguments: &[OsString]) -> u8 {
         output::be_brief(global.page.unwrap_or(1) as usize);
     }
     let Some(command) = command else { return welcome::run(&global, Cli::command()) };
-    let is_apply = matches!(command, Command::Apply(_));
+    let is_apply = matches!(command, Command::Apply(_) | Command::Sift(_));
     let work = std::panic::AssertUnwindSafe(|| match command {
         Command::Measure(args) => measure::run(args, &global),
         Command::Rank(args) => rank::run(args, &global),
         Command::Apply(args) => apply::run(args, &global),
+        Command::Sift(args) => sift::run(args, &global),
         Command::Suggest(args) => suggest::run(args, &global),
         Command::Simplify(args) => simplify::run(args, &global),
         Command::Run(args) => simplify::headless(args, &global),

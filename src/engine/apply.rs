@@ -2,9 +2,10 @@
 
 use super::job::{Job, Then};
 use super::options::{Options, Validation};
-use super::plan::Asked;
+use super::plan::{Asked, Planned};
 use super::report::{Report, Stages};
-use super::test::Place;
+use super::sifting::{self, Sifted};
+use super::test::{Place, Tested};
 use super::{judge, keep, plan, settle, test};
 use crate::base::error::Result;
 use crate::base::exec;
@@ -13,6 +14,7 @@ use crate::base::root::Root;
 use crate::judge::reach::Lcov;
 use crate::project::commands;
 use crate::project::config::Settings;
+use crate::project::packages::locks::is_lock;
 use crate::project::scan::Workers;
 use crate::store::change::{Proposal, Scope};
 use crate::store::repository::Checkout;
@@ -54,6 +56,10 @@ fn run(root: &Root, proposal: Result<Proposal>, options: &Options, notify: Notif
 
     let planned = plan::plan(job, &proposal, &scope)?;
 
+    if options.split {
+        return keep_parts(job, &planned, stages);
+    }
+
     let judged = judge::judge(job, planned);
     stages.judgement = judged.judgement;
     let change = judged.verdict?;
@@ -75,4 +81,25 @@ fn run(root: &Root, proposal: Result<Proposal>, options: &Options, notify: Notif
         kept.result?;
     }
     Ok(())
+}
+
+fn keep_parts(job: &mut Job, planned: &Planned, stages: &mut Stages) -> Result<()> {
+    let Sifted { parts, attempt, .. } = sifting::sift(job, planned)?;
+    (stages.judgement, stages.tested, stages.parts) = (attempt.judgement, attempt.tested, Some(parts));
+    let change = attempt.verdict?;
+    stages.asked.files_touched =
+        change.plan.files.iter().map(|file| file.path.clone()).filter(|it| !is_lock(it)).collect();
+    if job.is_dry_run() {
+        return Ok(());
+    }
+    // A trial in the root has been rolled back, and is not the transaction that keeps the change.
+    let kept = keep::keep(job, &change);
+    stages.kept.clone_from(&kept.transaction);
+    if let Some(Tested { place: Place::Root { transaction }, .. }) = &mut stages.tested {
+        *transaction = kept.transaction;
+    }
+    for part in stages.parts.iter_mut().flatten() {
+        part.kept &= kept.result.is_ok();
+    }
+    kept.result
 }

@@ -89,7 +89,7 @@ pub fn unreached_lines(job: &mut Job, path: &str) -> Result<Vec<[u32; 2]>> {
 /// The memory of what these checks reach. A script outside the tree is part of the command.
 fn open_cache(job: &Job) -> Cache {
     let command = job.tester.command().unwrap_or_default();
-    let mut source = command.clone();
+    let mut source = command.clone() + &job.tester.lab.underlay_hash();
     for script in exec::scripts_run_by(&command, &job.root.path) {
         if !script.starts_with(&job.root.top) {
             source += &format!("\0{:?}", script.metadata().map(|it| platform::stamp(&it)).ok());

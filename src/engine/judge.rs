@@ -37,6 +37,8 @@ pub struct Judgement {
     pub evidence_pending: bool,
     /// All the code that the behaviour gate or the evidence gate has refused.
     pub faults: Vec<Fault>,
+    /// All the changed functions that ran in the counterexample. Any of them may be its cause.
+    pub suspects: Vec<Fault>,
     pub probe_runs: u32,
     /// The lock files that were added to the plan.
     pub locks: Vec<String>,
@@ -193,6 +195,9 @@ impl<'a> Gates<'_, 'a> {
         self.judgement.behaviour = Some(comparison.functions.clone());
         self.judgement.counterexample.clone_from(&comparison.counterexample);
         if let Some(counterexample) = &comparison.counterexample {
+            let suspects = counterexample.suspects.iter().map(|it| &comparison.functions[*it]);
+            self.judgement.suspects =
+                suspects.filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))).collect();
             let differing = proven.changed.iter().filter(|it| it.name == counterexample.function && !it.is_equivalent);
             self.judgement.faults = differing.filter_map(|it| behaviour::lines_of(it, &references.revisions)).collect();
         }

@@ -44,6 +44,8 @@ pub struct Options {
     pub coverage: Option<PathBuf>,
     pub threads: Option<usize>,
     pub fail_fast: bool,
+    /// Keep the parts of the change that pass.
+    pub split: bool,
     /// Test in a workspace, and write the root only to keep the change.
     pub isolated: bool,
     pub lab: scratch::Options,

@@ -9,6 +9,7 @@ use super::failure::Failure;
 use super::judge::Judgement;
 use super::plan::Asked;
 use super::runs::{BenchmarkFields, FailedCheck, Runs, ValidationFields};
+use super::sifting::PartReport;
 use super::test::{Place, Tested};
 use crate::base::error::{Code, Refusal};
 use crate::judge::behaviour::{Compared, Counterexample};
@@ -28,6 +29,7 @@ pub struct Stages {
     pub tested: Option<Tested>,
     /// The transaction that wrote the change after its tests.
     pub kept: Option<String>,
+    pub parts: Option<Vec<PartReport>>,
 }
 
 #[derive(Debug, Serialize, schemars::JsonSchema)]
@@ -80,6 +82,12 @@ pub struct Report {
     pub asi: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// For a change that was split. All else in the report is about those that were kept, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Vec<PartReport>>,
+    /// Those that `sift` has made.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<String>,
 }
 
 #[derive(Debug, Serialize, schemars::JsonSchema)]
@@ -126,7 +134,7 @@ impl MetricFields {
 
 impl Report {
     pub fn new(stages: Stages, refusal: Option<Refusal>) -> Report {
-        let Stages { asked, command, recovered, judgement, tested, kept } = stages;
+        let Stages { asked, command, recovered, judgement, tested, kept, parts } = stages;
         let code = refusal.as_ref().map(|it| it.code);
         let (mut transaction, mut isolated, mut is_dropped) = (kept, false, false);
         let (mut runs, mut benchmark) = (Runs::default(), None);
@@ -166,6 +174,8 @@ impl Report {
             recovered,
             asi: None,
             diff: judgement.diff,
+            parts,
+            commits: Vec::new(),
         }
     }
 

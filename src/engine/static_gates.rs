@@ -31,6 +31,8 @@ pub fn check<'a>(
     let mut subjects: Vec<_> = plan
         .files
         .iter()
+        // A plan names a file that it leaves alone only if the checkout holds another version of that.
+        .filter(|file| file.before != file.after || std::fs::read(&file.real).ok() == file.before)
         .map(|file| subject(project, settings, file, &references.reexported(&before, &file.path)))
         .collect();
     if scrutiny != Scrutiny::None {

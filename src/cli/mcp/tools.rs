@@ -69,6 +69,18 @@ struct Apply {
     /// Run only the checks that need no write, and return the diff.
     #[serde(default)]
     dry_run: bool,
+    /// Cut the change into parts that stand alone, keep those that pass, and say why the others do not.
+    #[serde(default)]
+    split: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Sift {
+    /// The branch or commit that the work started from. Without it, the uncommitted change is sifted.
+    base: Option<String>,
+    /// A new branch for the parts that pass. Without it, nothing is written.
+    branch: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -200,6 +212,12 @@ fn all(is_brief: bool) -> Vec<Tool> {
             output_schema::<engine::Report>(),
             writes(true),
         ),
+        tool::<Sift>(
+            "sift",
+            "Edit freely, then call this once. It cuts the work in the tree into parts, and says which are simpler and do what the old code did. The files stay as they are.",
+            output_schema::<engine::Report>(),
+            writes(false),
+        ),
         tool::<Nothing>(
             "undo",
             "Takes back the last change that was kept.",
@@ -271,8 +289,24 @@ pub fn command(policy: &Policy, name: &str, input: JsonObject) -> Option<Result<
             let id = Vec::from_iter(it.id.map(|id| format!("--id={id}")));
             // To `apply`, coverage would stand for what the tests run.
             let program = policy.program.iter().filter(|flag| !flag.starts_with("--coverage=")).cloned().collect();
-            let flags = [id, policy.gates.clone(), policy.trials.clone(), program].concat();
+            let split = Vec::from_iter(it.split.then(|| "--split".to_owned()));
+            let flags = [id, split, policy.gates.clone(), policy.trials.clone(), program].concat();
             Ok(([words(&["apply", "--wait", mode, &validate]), flags].concat(), proposal))
+        }),
+        "sift" => read(input).and_then(|it: Sift| {
+            let limit = policy.trials.iter().filter(|flag| flag.starts_with("--validate-timeout-ms=")).cloned();
+            let named = [("base", it.base), ("branch", it.branch)]
+                .into_iter()
+                .filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
+            Ok((
+                in_program("sift")
+                    .into_iter()
+                    .chain(["--wait".to_owned(), policy.checks_flag()?])
+                    .chain(limit)
+                    .chain(named)
+                    .collect(),
+                String::new(),
+            ))
         }),
         "undo" => read(input).map(|Nothing {}| (words(&["undo", "--wait"]), String::new())),
         "ledger" => read(input).map(|Nothing {}| (words(&["session", "show"]), String::new())),

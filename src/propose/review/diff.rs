@@ -40,7 +40,7 @@ fn unknown(revision: &str) -> Refusal {
 }
 
 /// As a pull request is shown: without what the base has gained since, also by a merge that is under way.
-fn fork_point(git: &Git, revision: &str, tip: &str) -> Result<String> {
+pub fn fork_point(git: &Git, revision: &str, tip: &str) -> Result<String> {
     let mut call = git.call(&["merge-base", &commit(git, revision)?, tip]);
     if let Some(merged) = git.resolve("MERGE_HEAD").filter(|_| tip == "HEAD") {
         call = call.arg(merged);
@@ -141,6 +141,20 @@ impl<'a> Diff<'a> {
         files.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(Diff { base, root, plan: Plan::of(files), _scratch: scratch })
     }
+}
+
+/// From `base` to the work tree, with every file below the root that git does not ignore.
+pub fn all_files(git: &Git, root: &Root, base: &str) -> Result<Plan> {
+    let mut changes = Side::WorkTree.changes(git, base).map_err(unreadable)?;
+    let known: HashSet<_> = changes.iter().map(|change| change.path.clone()).collect();
+    changes.extend(git.untracked()?.into_iter().filter(|path| !known.contains(path)).map(Changed::untracked));
+    changes.retain(|change| {
+        root.top.join(&change.path).starts_with(&root.path) && !root.top.join(&change.path).is_symlink()
+    });
+    let mut files = read_sides(git, root, &Side::WorkTree, &changes)?;
+    files.retain(|file| file.before != file.after);
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    Ok(Plan::of(files))
 }
 
 fn read_sides(git: &Git, root: &Root, side: &Side, changes: &[Changed]) -> Result<Vec<FileChange>> {

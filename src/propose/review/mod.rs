@@ -4,10 +4,13 @@ mod comparing;
 mod copies;
 mod diff;
 mod merge;
+mod sifting;
 
 use std::collections::HashMap;
 
 use serde::Serialize;
+
+pub use sifting::sift;
 
 use super::suggest::{self, Suggester};
 use crate::base::error::{Result, json_name};

@@ -1,5 +1,6 @@
 //! The guard of the user's checkout: one lock for every writer, and the only code that moves the index, HEAD or a branch.
 
+pub mod branch;
 mod commit;
 mod history;
 mod lock;

@@ -11,6 +11,7 @@ use crate::base::error::{Code, Refusal, Result, listing};
 use crate::base::exec::interrupt;
 use crate::base::platform::Opens;
 use crate::base::root::Root;
+use crate::base::text;
 use crate::project::config::Settings;
 use crate::store::change::{FileChange, Plan};
 use crate::store::txn;
@@ -43,6 +44,8 @@ pub struct Lab<'a> {
     tree: Option<Tree>,
     /// The checkout's files that the commands have been seen not to use.
     cleared: HashSet<PathBuf>,
+    /// What every workspace holds in place of the checkout's files, unless a plan says otherwise.
+    underlay: Vec<FileChange>,
 }
 
 /// What came of some work on one plan.
@@ -73,11 +76,36 @@ impl<'a> Lab<'a> {
             workspaces: Vec::new(),
             tree: None,
             cleared: HashSet::new(),
+            underlay: Vec::new(),
         }
     }
 
     pub fn is_open(&self) -> bool {
         self.is_open
+    }
+
+    /// From now on, trials start from these versions of the checkout's files.
+    pub fn lay_under(&mut self, files: Vec<FileChange>) {
+        self.underlay = files;
+    }
+
+    pub fn has_underlay(&self) -> bool {
+        !self.underlay.is_empty()
+    }
+
+    /// Empty if there is none.
+    pub fn underlay_hash(&self) -> String {
+        self.underlay
+            .iter()
+            .map(|file| format!("\0{} {:?}", file.path, file.after.as_deref().map(text::sha256)))
+            .collect()
+    }
+
+    fn with_underlay(&self, plan: &Plan) -> Plan {
+        let others = self.underlay.iter().filter(|file| plan.files.iter().all(|it| it.path != file.path));
+        let mut files: Vec<_> = plan.files.iter().chain(others).cloned().collect();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Plan { files, witnesses: Vec::new(), inherited: plan.inherited.clone() }
     }
 
     /// From now on, no trial runs in a workspace.
@@ -116,7 +144,8 @@ impl<'a> Lab<'a> {
             self.workspaces.push((workspace, dir));
         }
         let tree = self.tree.as_ref().expect("it was just read");
-        for ((workspace, _), plan) in self.workspaces.iter_mut().zip(plans) {
+        let plans: Vec<_> = plans.iter().map(|plan| self.with_underlay(plan)).collect();
+        for ((workspace, _), plan) in self.workspaces.iter_mut().zip(&plans) {
             workspace.update(tree, plan)?;
         }
         Ok(())
@@ -179,7 +208,7 @@ impl<'a> Lab<'a> {
         let tree = self.tree.as_ref().expect("the workspaces were made from it");
         let mut tried = Vec::new();
         for (((workspace, dir), plan), (result, unread)) in self.workspaces.iter().zip(plans).zip(done) {
-            let rewritten = rewritten(self.root, &workspace.differences(tree), dir, plan);
+            let rewritten = rewritten(self.root, &workspace.differences(tree), dir, &self.with_underlay(plan));
             let read_the_change =
                 unread.is_empty() || unread.len() < plan.files.iter().filter(|it| it.after.is_some()).count();
             tried.push(Tried { result, dir: dir.clone(), rewritten, unread, read_the_change });

@@ -1,0 +1,235 @@
+//! Keeps those parts of a change that pass the gates. Many are judged at once, and only a failure is looked into.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::failure::Failure;
+use super::job::{Job, Then};
+use super::judge::{self, Gated, Judgement};
+use super::parts::{self, Part, Parts};
+use super::plan::Planned;
+use super::references::References;
+use super::static_gates;
+use super::test::{self, Tested};
+use crate::base::error::{Code, Refusal, Result, counted};
+use crate::base::exec::interrupt;
+use crate::base::text::sha256;
+use crate::judge::behaviour::Counterexample;
+use crate::judge::gate::behaviour::Fault;
+use crate::judge::gate::metric;
+use crate::store::change::Plan;
+
+/// What has become of one part.
+#[derive(Debug, Serialize, schemars::JsonSchema)]
+pub struct PartReport {
+    pub id: String,
+    pub paths: BTreeSet<String>,
+    /// Also the types and variables that it changes.
+    pub functions: BTreeSet<String>,
+    pub kept: bool,
+    #[serde(flatten)]
+    pub failure: Failure,
+    pub counterexample: Option<Counterexample>,
+    /// A unified diff of it alone, with the imports that it needs.
+    pub patch: String,
+}
+
+/// What the gates and the tests have said of some parts together.
+pub struct Attempt<'a> {
+    pub judgement: Judgement,
+    pub tested: Option<Tested>,
+    pub verdict: Result<Gated<'a>>,
+}
+
+pub struct Sifted<'a> {
+    pub parts: Vec<PartReport>,
+    /// For each part that is kept, the change up to and with it.
+    pub steps: Vec<Plan>,
+    /// Of all that is kept. If nothing is, of the first part that is refused.
+    pub attempt: Attempt<'a>,
+}
+
+struct Sieve<'s, 'a> {
+    job: &'s mut Job<'a>,
+    planned: &'s Planned<'s>,
+    parts: Parts<'s>,
+    /// By their numbers.
+    refused: BTreeMap<usize, (Refusal, Option<Counterexample>)>,
+    first_refusal: Option<Attempt<'a>>,
+}
+
+/// Whether it is about the change. Any other ends the work.
+fn is_verdict(code: Code) -> bool {
+    !code.is_fatal()
+        && !matches!(
+            code,
+            Code::Interrupted | Code::CheckoutChanged | Code::ManifestDrift | Code::WriteFailed | Code::NoWorkspace
+        )
+}
+
+pub fn sift<'a>(job: &mut Job<'a>, planned: &Planned) -> Result<Sifted<'a>> {
+    let mut sieve =
+        Sieve { job, planned, parts: Parts::of(&planned.plan), refused: BTreeMap::new(), first_refusal: None };
+    sieve.screen()?;
+    let attempt = sieve.narrow()?;
+    let Sieve { parts, mut refused, .. } = sieve;
+    let kept: Vec<_> = (0..parts.all.len()).filter(|it| !refused.contains_key(it)).map(|it| &parts.all[it]).collect();
+    let steps = (1..=kept.len()).map(|count| changed_files(parts.plan(kept[..count].iter().copied()))).collect();
+    let mut report = |(number, part): (usize, &Part)| {
+        let (patch, refusal) = (changed_files(parts.plan([part])).diff(), refused.remove(&number));
+        let (id, kept) = (sha256(patch.as_bytes())[..16].to_owned(), refusal.is_none());
+        let (refusal, counterexample) = refusal.unzip();
+        let (paths, functions, counterexample) = (parts.paths(part), parts.functions(part), counterexample.flatten());
+        PartReport { id, paths, functions, kept, failure: Failure::of(refusal), counterexample, patch }
+    };
+    Ok(Sifted { parts: parts.all.iter().enumerate().map(&mut report).collect(), steps, attempt })
+}
+
+fn changed_files(mut plan: Plan) -> Plan {
+    plan.files.retain(|file| file.before != file.after);
+    plan
+}
+
+impl<'a> Sieve<'_, 'a> {
+    /// Where the checkout holds the whole change already, a plan has to say that the other files are as they were.
+    fn plan<'p>(&self, parts: impl IntoIterator<Item = &'p Part>) -> Plan {
+        let plan = self.parts.plan(parts);
+        if self.job.tester.lab.has_underlay() { plan } else { changed_files(plan) }
+    }
+
+    /// The gates that run nothing.
+    fn screen_one(&self, part: &Part) -> Result<()> {
+        interrupt::check()?;
+        let Job { root, settings, options, workers, .. } = *self.job;
+        if !options.require_simplify {
+            return Ok(());
+        }
+        let (plan, command) = (self.plan([part]), self.job.tester.command());
+        let references = References::load(root, settings, &plan, workers);
+        let subjects = static_gates::check(root, settings, command.as_deref(), &plan, &references, options.scrutiny)?;
+        metric::check(&metric::measure(&subjects, options.simpler.unwrap_or(settings.simpler)))
+    }
+
+    /// A part that fails by itself may be one half of a step. So it is also tried with those that it calls, or that call it.
+    fn screen(&mut self) -> Result<()> {
+        let mut verdicts: BTreeMap<Part, Result<()>> =
+            self.parts.all.iter().map(|it| (it.clone(), self.screen_one(it))).collect();
+        for part in self.parts.all.clone() {
+            let may_be_half = |refusal: &Refusal| {
+                refusal.code != Code::SimplifyTouchesTests && refusal.code != Code::SimplifyUnknownLanguage
+            };
+            if !self.parts.all.contains(&part) || !verdicts[&part].as_ref().is_err_and(may_be_half) {
+                continue;
+            }
+            let related = self.parts.all.iter().filter(|it| **it != part && self.parts.are_related(&part, it));
+            let mut unions = related.map(|other| (other.clone(), &part | other));
+            if let Some((other, union)) = unions.find(|(_, union)| self.screen_one(union).is_ok()) {
+                parts::join(&mut self.parts.all, |it| *it == part || *it == other);
+                verdicts.insert(union, Ok(()));
+            }
+        }
+        interrupt::check()?;
+        for number in 0..self.parts.all.len() {
+            if let Err(refusal) = verdicts[&self.parts.all[number]].clone() {
+                self.refuse(
+                    &[number],
+                    Attempt { judgement: Judgement::default(), tested: None, verdict: Err(refusal) },
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn attempt(&mut self, numbers: &[usize]) -> Result<Attempt<'a>> {
+        (self.job.notify)(&format!("judging {} of {}", numbers.len(), counted(self.parts.all.len(), "part")));
+        let plan = self.plan(numbers.iter().map(|it| &self.parts.all[*it]));
+        let judged = judge::judge(self.job, Planned { plan, claims_metrics: false, ..*self.planned });
+        let mut attempt = Attempt { judgement: judged.judgement, tested: None, verdict: judged.verdict };
+        if let (Ok(gated), false) = (&attempt.verdict, self.job.is_dry_run()) {
+            let tested = attempt.tested.insert(test::test(self.job, &[gated], Then::RollBack).remove(0));
+            attempt.verdict = tested.verdict.clone().and(attempt.verdict);
+        }
+        match attempt.verdict {
+            Err(refusal) if !is_verdict(refusal.code) => Err(refusal),
+            _ => Ok(attempt),
+        }
+    }
+
+    fn refuse(&mut self, numbers: &[usize], attempt: Attempt<'a>) {
+        if let Err(refusal) = &attempt.verdict {
+            self.refused
+                .extend(numbers.iter().map(|it| (*it, (refusal.clone(), attempt.judgement.counterexample.clone()))));
+        }
+        self.first_refusal.get_or_insert(attempt);
+    }
+
+    fn touching(&self, numbers: &[usize], faults: &[Fault]) -> Vec<usize> {
+        let is_at_fault = |number: &usize| {
+            faults.iter().any(|(path, lines)| self.parts.touches(&self.parts.all[*number], path, lines))
+        };
+        numbers.iter().copied().filter(is_at_fault).collect()
+    }
+
+    /// Takes out one part after another, until the rest passes.
+    fn narrow(&mut self) -> Result<Attempt<'a>> {
+        loop {
+            let open: Vec<_> = (0..self.parts.all.len()).filter(|it| !self.refused.contains_key(it)).collect();
+            if open.is_empty()
+                && let Some(attempt) = self.first_refusal.take()
+            {
+                return Ok(attempt);
+            }
+            let attempt = self.attempt(&open)?;
+            if attempt.verdict.is_ok() || open.is_empty() {
+                return Ok(attempt);
+            }
+            self.blame(&open, attempt)?;
+        }
+    }
+
+    /// Refuses at least one of the parts that have failed together.
+    fn blame(&mut self, numbers: &[usize], attempt: Attempt<'a>) -> Result<()> {
+        let lacks_evidence = attempt.verdict.as_ref().is_err_and(|it| it.code == Code::SimplifyNoEvidence);
+        let Judgement { faults, suspects, .. } = &attempt.judgement;
+        let mut suspects = self.touching(numbers, if suspects.is_empty() { faults } else { suspects });
+        if lacks_evidence && !suspects.is_empty() && suspects.len() < numbers.len() {
+            self.refuse_unobserved(&suspects, attempt);
+            return Ok(());
+        }
+        if suspects.is_empty() {
+            suspects = numbers.to_vec();
+        }
+        if suspects.len() == 1 {
+            self.refuse(&suspects, attempt);
+            return Ok(());
+        }
+        let (first, second) = suspects.split_at(suspects.len() / 2);
+        for half in [first, second] {
+            let own = self.attempt(half)?;
+            if own.verdict.is_err() {
+                return self.blame(half, own);
+            }
+        }
+        // Each half passes, and the two together do not.
+        self.refuse(&second[second.len() - 1..], attempt);
+        Ok(())
+    }
+
+    /// Each gets the reason that is about its own functions.
+    fn refuse_unobserved(&mut self, numbers: &[usize], attempt: Attempt<'a>) {
+        let functions = attempt.judgement.behaviour.clone().unwrap_or_default();
+        self.refuse(numbers, attempt);
+        for &number in numbers {
+            let is_own = |path: &str, lines| self.parts.touches(&self.parts.all[number], path, lines);
+            let own: Vec<_> = functions
+                .iter()
+                .filter(|it| it.old_lines.as_ref().is_some_and(|lines| is_own(&it.path, lines)))
+                .cloned()
+                .collect();
+            if let Err(refusal) = crate::judge::gate::behaviour::check_observed(&own) {
+                self.refused.insert(number, (refusal, None));
+            }
+        }
+    }
+}
