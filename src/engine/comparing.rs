@@ -70,6 +70,7 @@ impl Proven {
             cases,
             command,
             limit,
+            search_inputs: settings.search_inputs,
             search_time: settings.search_time,
             notify,
         };

@@ -60,6 +60,8 @@ class Episode {
     this.named = new Map();
     /** Those among them that are data. @type {Set<any>} */
     this.data = new Set();
+    /** The dates that came from outside. They are spelled by value, but a caller can change one. @type {Set<any>} */
+    this.givenDates = new Set();
     /** What each container held before the region first used it. @type {Map<any, any[]>} */
     this.touched = new Map();
     /** By the name of an object and a key, what was there before, and what is now. @type {Map<string, Map<string, [any, any]>>} */
@@ -142,7 +144,10 @@ class Episode {
         return { $type: value.name, message: show(value.message, depth), ...all(dataFields(value), 4) };
       }
       const type = purity.classesOf(value)[0];
-      if (types.isDate(value)) return { $code: `new Date(${Number(value)})` };
+      if (types.isDate(value)) {
+        const shown = { $code: `new Date(${Number(value)})` };
+        return withIdentity && this.givenDates.has(value) ? { $is: "the given date", $value: shown } : shown;
+      }
       if (types.isUint8Array(value)) return { $code: `${type} ${show(Buffer.from(value).toString("latin1"), depth)}` };
       return types.isRegExp(value) || type?.startsWith("URL") ? { $code: show(String(value), depth) } : UNKNOWN;
     };

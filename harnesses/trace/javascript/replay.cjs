@@ -126,7 +126,9 @@ class Replay extends Episode {
     if ("native" in spelled) {
       const [type, ...given] = spelled.native;
       const make = { Symbol: Symbol.for, BigInt, Buffer: Buffer.from }[/** @type {"Symbol"} */ (type)];
-      return make ? Reflect.apply(make, undefined, given) : Reflect.construct(globals[type], given);
+      const value = make ? Reflect.apply(make, undefined, given) : Reflect.construct(globals[type], given);
+      if (type === "Date") this.givenDates.add(value);
+      return value;
     }
     if ("items" in spelled) {
       return this.container(path, spelled.kind, () => spelled.items.map((/** @type {Json} */ it, /** @type {number} */ at) => this.build(it, `${path}[${at}]`)));

@@ -80,7 +80,10 @@ class Recording extends Episode {
     if (this.named.has(value)) return { ref: this.named.get(value) };
     if (purity.library.has(value)) return { library: purity.library.get(value) };
     if (purity.ownNumber(value) !== undefined) return { own: purity.ownNumber(value) };
-    if (types.isDate(value)) return { native: ["Date", Number(value)] };
+    if (types.isDate(value)) {
+      this.givenDates.add(value);
+      return { native: ["Date", Number(value)] };
+    }
     if (types.isRegExp(value)) return { native: ["RegExp", value.source, value.flags] };
     if (Buffer.isBuffer(value) && value.length <= TEXT) return { native: ["Buffer", value.toString("base64"), "base64"] };
     const kind = purity.containerKind(value);

@@ -1,8 +1,11 @@
-//! Asks whether new code does what the old did, by running both on the same inputs.
+//! Asks whether new code does what the old did, by running both.
 //!
-//! An input is a `Program` of calls to the public interface. The first ones come from the tests. The `Search` varies those
-//! that reach the change, and keeps what takes a new path through it. Each version runs in a sandboxed `Executor`, and the
-//! `Judge` tells a real difference from noise. A language's `Harness` builds the executors; all else is shared.
+//! `trace` comes first: it watches the changed functions inside the project's tests, and replays what it saw. It cannot
+//! see untested code of a compiled language, nor a mistake that only a new sequence of calls brings out, so a search follows.
+//!
+//! An input of the search is a `Program` of calls to the public interface. The first ones come from the tests. The `Search`
+//! varies those that reach the change, and keeps what takes a new path through it. Each version runs in a sandboxed
+//! `Executor`, and the `Judge` tells a real difference from noise. A language's `Harness` builds the executors.
 
 pub mod carve;
 pub mod catalogue;
@@ -58,6 +61,7 @@ pub struct Request<'a> {
     pub command: &'a str,
     /// The time limit for it, and for a build.
     pub limit: Duration,
+    pub search_inputs: usize,
     pub search_time: Duration,
     pub notify: &'a dyn Fn(&str),
 }
@@ -226,12 +230,10 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
             break;
         }
     }
-    let is_open =
-        |number: &usize| !request.cases.is_empty() || traced.get(number).is_none_or(|it| it.level < Level::Replayed);
-    let open: Vec<_> = (0..request.targets.len()).filter(is_open).collect();
     if comparison.counterexample.is_none() {
-        let time = open.iter().map(|number| time_to_search(request, traced.get(number))).max().unwrap_or_default();
-        search(&Request { search_time: time, ..*request }, &open, lab, &mut comparison)?;
+        let cut = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).min().unwrap_or(1);
+        let (search_inputs, search_time) = (request.search_inputs.div_ceil(cut as usize), request.search_time / cut);
+        search(&Request { search_inputs, search_time, ..*request }, lab, &mut comparison)?;
     }
     for (number, target) in request.targets.iter().enumerate() {
         let (function, hits) = (&mut comparison.functions[number], &mut comparison.hits[target.revision]);
@@ -246,11 +248,12 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
 }
 
 /// The more the tests and the replay have shown of a function, the less is left for a search.
-fn time_to_search(request: &Request, known: Option<&trace::Known>) -> Duration {
+fn search_divisor(request: &Request, known: Option<&trace::Known>) -> u32 {
     match known {
-        Some(known) if known.level > Level::Unobserved || known.is_suspect => request.search_time / 20,
-        Some(known) if known.varied > 0 => request.search_time / 6,
-        _ => request.search_time,
+        _ if !request.cases.is_empty() => 1,
+        Some(known) if known.level == Level::Replayed || known.is_suspect => 8,
+        Some(known) if known.level == Level::Traced || known.varied > 0 => 3,
+        _ => 1,
     }
 }
 
@@ -266,10 +269,10 @@ fn untried(request: &Request) -> Comparison {
     Comparison { functions, ..Comparison::none(request.revisions.len()) }
 }
 
-/// Calls the public interface with inputs of its own, for the targets of these numbers.
-fn search(request: &Request, numbers: &[usize], lab: &mut Lab, comparison: &mut Comparison) -> Result<()> {
+/// Calls the public interface with inputs of its own.
+fn search(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Result<()> {
     let without_cases = Request { cases: &[], ..*request };
-    for session in sessions(request, numbers) {
+    for session in sessions(request) {
         let mut notes = Vec::new();
         let mut outcome = session.compare(lab, comparison)?;
         let has_run =
@@ -302,9 +305,9 @@ fn search(request: &Request, numbers: &[usize], lab: &mut Lab, comparison: &mut 
 }
 
 /// One for each unit that holds a target.
-fn sessions<'a>(request: &'a Request<'a>, numbers: &[usize]) -> Vec<Session<'a>> {
+fn sessions<'a>(request: &'a Request<'a>) -> Vec<Session<'a>> {
     let mut sessions: Vec<Session> = Vec::new();
-    for (index, target) in numbers.iter().map(|it| (*it, &request.targets[*it])) {
+    for (index, target) in request.targets.iter().enumerate() {
         let file = &request.revisions[target.revision].old.file;
         let Some((language, harness)) = file.family().and_then(|it| Some((it, harnesses::of(it)?))) else {
             continue;

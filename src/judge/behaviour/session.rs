@@ -261,7 +261,7 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         let (inputs, deadline) = (
-            self.request.settings.search_inputs * self.targets.len().isqrt().min(MOST_SHARES),
+            self.request.search_inputs * self.targets.len().isqrt().min(MOST_SHARES),
             Instant::now() + self.request.search_time,
         );
         search.replay(program::split(&setup.steps), inputs, deadline)?;

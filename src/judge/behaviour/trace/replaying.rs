@@ -55,7 +55,7 @@ pub fn replay(
     }
     let compared: Vec<_> =
         region.subjects(Version::Old).iter().filter(|it| it.is_compared && recorder.dialect.can_probe(it)).collect();
-    let budget = request.settings.search_inputs.min(RUNS) / compared.len().isqrt().max(1);
+    let budget = request.search_inputs.min(RUNS) / compared.len().isqrt().max(1);
     for subject in &compared {
         let (seeds, mut variations) =
             (by_function.remove(&subject.number).unwrap_or_default(), variations(recorder, subject));
@@ -94,6 +94,12 @@ fn caught_names(clause: Node) -> Vec<String> {
         .filter(|it| matches!(it.kind(), Kind::Name | Kind::Member))
         .map(|it| it.text().to_owned())
         .collect()
+}
+
+/// `key` for `await key` and for `await pair.key`.
+fn awaited_names<'a>(subject: &Subject<'a>) -> Vec<&'a str> {
+    let operands = subject.body.descendants().filter(|it| it.has_token("await")).filter_map(|it| it.get(Role::Value));
+    operands.filter(|it| matches!(it.kind(), Kind::Name | Kind::Member)).filter_map(|it| it.words().last()).collect()
 }
 
 fn variations<'a>(recorder: &Recorder<'a>, subject: &'a Subject<'a>) -> Variations<'a> {
@@ -140,5 +146,18 @@ fn variations<'a>(recorder: &Recorder<'a>, subject: &'a Subject<'a>) -> Variatio
     caught.sort();
     caught.dedup();
     let audience = super::audience(region, subject.number);
-    Variations { subject, audience, has_undefined, numbers, texts, near_words, caught, seen: Default::default() }
+    let [old, new] =
+        Version::BOTH.map(|version| region.changed(version).flat_map(awaited_names).collect::<HashSet<_>>());
+    let unawaited = if has_undefined { &old - &new } else { HashSet::new() };
+    Variations {
+        subject,
+        audience,
+        has_undefined,
+        numbers,
+        texts,
+        near_words,
+        caught,
+        unawaited,
+        seen: Default::default(),
+    }
 }

@@ -37,6 +37,8 @@ pub struct Variations<'a> {
     pub near_words: HashSet<&'a str>,
     /// The exceptions that either version catches, as they are written.
     pub caught: Vec<String>,
+    /// The variables and fields that the old version awaits and the new one does not.
+    pub unawaited: HashSet<&'a str>,
     /// By key, the plain values that recordings have shown.
     pub seen: HashMap<String, Vec<Json>>,
 }
@@ -97,6 +99,9 @@ impl Variations<'_> {
     /// `world` is the one in which `episode` has run.
     pub fn of(&self, place: &Place, episode: &Episode, world: &Json) -> Vec<(Json, Trust)> {
         let mut all = self.failures(place, episode);
+        if self.unawaited.contains(place.key.as_str()) && !is_nothing(&place.value) {
+            all.push((json!({"later": place.value}), Trust::Likely));
+        }
         let root = words(&place.object).next().unwrap_or_default();
         let is_of_module = place.object.starts_with("$scope")
             || (!is_answer(place)
