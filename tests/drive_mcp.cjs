@@ -27,6 +27,7 @@ async function drive(client) {
   const report = await call("apply", { id });
   assert(report.validated && !changeSet && !("validationStdoutTail" in report));
   assert.equal((await call("check")).delta.sloc, -2);
+  assert.equal((await call("sift")).parts[0].assurance, "dead");
   await call("ledger_append", { entry: report });
   assert.equal((await call("ledger")).rounds[0].outcome, "kept");
   await call("undo");

@@ -52,7 +52,8 @@ async def drive(session: ClientSession) -> None:
 
     await session.initialize()
     tools = {tool.name: tool.annotations for tool in (await session.list_tools()).tools}
-    assert {name for name, hints in tools.items() if not hints.read_only_hint} == {"apply", "undo", "ledger_append"}
+    writers = {name for name, hints in tools.items() if not hints.read_only_hint}
+    assert writers == {"apply", "sift", "undo", "ledger_append"}
     assert {name for name, hints in tools.items() if hints.destructive_hint} == {"apply", "undo"}
     original = Path("m.py").read_text()
 
@@ -69,7 +70,7 @@ async def drive(session: ClientSession) -> None:
 
     assert "unknown field" in await call("apply", fails=True, proposal=proposal, validate="true")
     refused = await call("apply", fails=True, proposal=removal("    if x > 9:\n        return 0\n"))
-    assert refused["errorCode"] == "SIMPLIFY_NO_EVIDENCE"
+    assert refused["errorCode"] == "SIMPLIFY_CHANGES_BEHAVIOUR"
     jsonschema.validate(refused, schema("report"))
     assert "-def _dead" in (await call("apply", proposal=proposal, dryRun=True))["diff"]
 
@@ -84,6 +85,7 @@ async def drive(session: ClientSession) -> None:
 
     report = await call("apply", proposal=proposal)
     assert report["validated"] and report["isolated"] and any(line.startswith("running") for line in progress)
+    assert (await call("sift"))["parts"][0]["kept"]
     await call("ledger_append", entry=report, summary="--dead code")
     assert (await call("ledger"))["rounds"][0]["proposalSummary"] == "--dead code"
     await call("undo")

@@ -34,6 +34,7 @@ pub enum Code {
     SimplifyMetricRegressed,
     SimplifyMetricNeutral,
     LockNotUpdated,
+    LintFailed,
     ValidationFailed,
     ValidationTimeout,
     Interrupted,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use super::global::{Global, command};
 use super::{output, trials};
-use crate::base::error::{Code, Refusal, Result, listing};
-use crate::engine::{self, Options, Report, Scrutiny, Validation};
+use crate::base::error::{Code, Refusal, Result};
+use crate::engine::{self, Finish, Options, Report, Scrutiny, Validation};
 use crate::project::commands::Check;
 use crate::project::config::{Flags, PathSet, Simpler};
 use crate::propose::suggest;
@@ -133,6 +133,7 @@ pub fn run(mut args: Args, global: &Global) -> Result<u8> {
         coverage,
         threads: global.threads.map(usize::from),
         fail_fast: args.fail_fast,
+        finish: Finish::None,
         dry_run: args.dry_run,
         wait: args.wait,
         run: args.run_id,
@@ -169,8 +170,7 @@ pub fn print(report: &Report) -> u8 {
     if io::stderr().is_terminal() {
         let _ = output::diff(&mut io::stderr(), report.diff.as_deref().unwrap_or_default());
         for part in report.parts.iter().flatten() {
-            let names = listing(&Vec::from_iter(if part.functions.is_empty() { &part.paths } else { &part.functions }));
-            output::notify(&format!("{names}: {}", part.failure.error.as_deref().unwrap_or("passes")));
+            output::notify(&format!("{}: {}", part.title(), part.failure.error.as_deref().unwrap_or("passes")));
         }
         match (&report.failure.error, &report.failure.hint) {
             (Some(error), Some(hint)) => output::complain(

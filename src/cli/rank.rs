@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::global::Global;
 use super::report::page;
 use super::{output, progress};
-use crate::base::error::{Refusal, Result};
+use crate::base::error::Result;
 use crate::project::config::{Flags, PathSet, Settings};
 use crate::propose::rank::{self, Options, Prize, Ranking, Since};
 
@@ -57,13 +57,8 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         progress::during("ranking", || rank::rank(&root, &settings, &options, &global.workers(), &output::notify))?;
     ranking.candidates.truncate(args.top.unwrap_or(usize::MAX));
     if let Some(path) = &args.html {
-        // `bridge rank --html src/*.py` must not cost a source file.
-        if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && !page::is_page(path) {
-            let message = format!("{} exists, and is no page that bridge wrote", path.display());
-            return Err(Refusal::usage(message, "Give --html another name, or remove that file."));
-        }
         let title = root.path.file_name().unwrap_or_default().to_string_lossy();
-        std::fs::write(path, page::page(&title, &ranking)).map_err(|error| Refusal::unwritable(path, error))?;
+        page::write(path, &page::page(&title, &ranking))?;
         output::notify(&format!("wrote {}", path.display()));
     }
     output::result(global, &ranking, |out| table(&ranking, args.top.unwrap_or(TABLE_ROWS), out))?;

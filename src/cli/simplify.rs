@@ -1,10 +1,13 @@
 //! `bridge simplify`, and `bridge run`.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::global::{Global, command};
 use super::report::markdown::{escaped, table};
+use super::report::page;
+use super::report::pull_request::PullRequest;
 use super::{judging, output, progress, rewriting, trials};
 use crate::base::error::{Code, Refusal, Result, counted, listing};
 use crate::base::exec;
@@ -22,9 +25,15 @@ pub struct Args {
     /// The files, folders or globs to work on [default: the whole project]
     #[arg(long, value_name = "PATH")]
     surface: Vec<String>,
-    /// The most rounds to run [default: 8, and 24 with --rewrite]
+    /// The most rounds to run, not counting those before an agent's [default: 8; 24 with --rewrite; any number with a budget]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     rounds: Option<u32>,
+    /// Start no round after this many minutes
+    #[arg(long, value_name = "MINUTES", value_parser = positive)]
+    max_minutes: Option<f64>,
+    /// Start no round once the agent has cost this many US dollars. For claude and pi, which report it
+    #[arg(long, value_name = "USD", value_parser = positive)]
+    max_cost: Option<f64>,
     /// The shell command that must pass [default: what `bridge verify run` runs]
     #[arg(long, value_name = "CMD", value_parser = command)]
     validate: Option<String>,
@@ -52,7 +61,7 @@ pub struct Args {
     /// Keep a change even if the tests never ran the code that it removes
     #[arg(long)]
     no_evidence: bool,
-    /// Do not have compilers and type checkers confirm dead code, nor look whether the tests run it
+    /// Run no compiler, type checker or linter besides the checks, and do not look whether the tests run dead code
     #[arg(long)]
     no_confirm: bool,
     /// Make one commit for each kept round, and leave files with uncommitted work alone
@@ -73,6 +82,9 @@ pub struct Args {
     /// Print a summary for a pull request, in place of the report
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    /// Also write that summary as a page, with the diffs
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Start although no suite exercises this surface; `all` for any
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     accept_gap: Vec<String>,
@@ -87,6 +99,10 @@ pub struct Args {
     trials: trials::Args,
     #[command(flatten)]
     flags: Flags,
+}
+
+fn positive(text: &str) -> std::result::Result<f64, String> {
+    text.parse().ok().filter(|it| *it > 0.0 && *it < 1e9).ok_or("give a number above 0".to_owned())
 }
 
 /// With nobody watching: no preview, and the agent of the settings, unless the flags ask for the built-in proposer's findings.
@@ -123,16 +139,23 @@ fn run_with(args: Args, usual_agent: Option<String>, global: &Global) -> Result<
     if args.interactive && !(io::stdin().is_terminal() && io::stderr().is_terminal()) {
         return Err(Refusal::usage("--interactive needs a terminal", "In a script, choose findings with --only."));
     }
-    if args.rewriting.is_on() && (args.agent.is_some() || args.proposer.is_some()) {
-        let hint = "Run bridge once with them, and then with the agent.";
-        return Err(Refusal::usage("--rewrite and --assume are for the built-in rules, and take no agent", hint));
+    if args.rewriting.is_on() && args.proposer.is_some() {
+        let hint = "Run bridge once with them, and then with the proposer.";
+        return Err(Refusal::usage("--rewrite and --assume are for the built-in rules, and take no --proposer", hint));
     }
+    if args.max_cost.is_some() && !agent.as_ref().is_some_and(|it| it.reports().0) {
+        let hint = "Only claude and pi do. Limit the run with --rounds or --max-minutes.";
+        return Err(Refusal::usage("--max-cost needs an agent that reports its cost", hint));
+    }
+    args.html.as_deref().map(page::check_replaceable).transpose()?;
     let root = global.root()?;
     let options = Options {
         flags: args.rewriting.with(Flags { rewrite: args.fixers, ..args.flags }),
         surface: PathSet::existing(&root, &args.surface)?,
         objective: args.objective,
         rounds: args.rounds,
+        time_budget: args.max_minutes.map(|minutes| Duration::from_secs_f64(minutes * 60.0)),
+        cost_budget: args.max_cost,
         fixers: args.fixers,
         validate: args.validate,
         timeout_ms: args.validate_timeout_ms,
@@ -153,8 +176,15 @@ fn run_with(args: Args, usual_agent: Option<String>, global: &Global) -> Result<
         lab: args.trials.options(),
     };
     let summary = progress::during("working", || simplify::run(&root, &options, &global.workers(), &output::notify));
+    if let Some(path) = &args.html {
+        match page::write(path, &pull_request(&summary).page()) {
+            Ok(()) => output::notify(&format!("wrote {}", path.display())),
+            // The status must still tell what became of the tree.
+            Err(refusal) => output::complain(&refusal.message, &refusal.hint),
+        }
+    }
     if args.markdown {
-        output::print(|out| out.write_all(markdown(&summary).as_bytes()))?;
+        output::print(|out| out.write_all(pull_request(&summary).markdown(&overview(&summary)).as_bytes()))?;
     } else {
         output::result(global, &summary, |out| text(&summary, out))?;
     }
@@ -227,40 +257,45 @@ fn answer(question: &str) -> Answer {
 }
 
 /// What a reviewer must not take the passing command to mean.
-fn limits_of_checks(summary: &Summary) -> String {
-    let mut text =
-        "\nDead code goes because nothing refers to it, whether or not that command runs its file.".to_owned();
+fn limits_of_checks(summary: &Summary) -> Vec<String> {
+    let mut limits = Vec::new();
+    if summary.stopped == Stop::Preview || summary.kept == 0 {
+        return limits;
+    }
+    if summary.removed.iter().any(|it| !it.is_rewrite) {
+        limits
+            .push("Dead code goes because nothing refers to it, whether or not the command runs its file.".to_owned());
+    }
     if summary.baseline == Some(Verdict::NoEvidence) {
-        text += " The command ran no test.";
+        limits.push("The command ran no test.".to_owned());
     }
     if !summary.unread_files.is_empty() {
-        let files = listing(&Vec::from_iter(&summary.unread_files));
-        text += &format!(
-            " It never opened {}, and so says nothing about: {}.",
-            counted(summary.unread_files.len(), "changed file"),
-            escaped(&files)
-        );
+        let (count, files) =
+            (counted(summary.unread_files.len(), "changed file"), Vec::from_iter(&summary.unread_files));
+        limits.push(format!("The command never opened {count}, and so says nothing about: {}.", listing(&files)));
     }
-    text + "\n"
+    limits
 }
 
-fn markdown(summary: &Summary) -> String {
-    let mut text = match (&summary.validation_command, summary.stopped) {
-        (_, Stop::Preview) => {
-            format!("**bridge simplify** would remove about {} lines of code.\n", summary.overview.totals().1)
-        }
-        (command, _) => format!(
-            "**bridge simplify** removed {} lines of code from {}. The result passes: {}\n",
+fn pull_request(summary: &Summary) -> PullRequest<'_> {
+    let headline = match summary.stopped {
+        Stop::Preview => format!("would remove about {} lines of code.", summary.overview.totals().1),
+        _ => format!(
+            "removed {} lines of code from {}. The result passes: {}",
             -summary.delta.sloc,
             counted(summary.files_touched.len(), "file"),
-            escaped(command.as_deref().unwrap_or("no command"))
+            summary.validation_command.as_deref().unwrap_or("no command")
         ),
     };
-    if summary.stopped != Stop::Preview && summary.kept > 0 {
-        text += &limits_of_checks(summary);
-    }
+    let (kept, refused, doubts) = (&summary.changes, &summary.refused, &summary.doubts);
+    PullRequest { command: "simplify", headline, kept, limits: limits_of_checks(summary), refused, doubts }
+}
+
+/// The findings of the built-in proposer, as Markdown.
+fn overview(summary: &Summary) -> String {
     let row = |it: &Share| vec![escaped(&it.name), it.proposals.to_string(), it.lines.to_string()];
-    text += &table(&["reason", "findings", "lines"], &summary.overview.by_reason.iter().map(row).collect::<Vec<_>>());
+    let mut text =
+        table(&["reason", "findings", "lines"], &summary.overview.by_reason.iter().map(row).collect::<Vec<_>>());
     text += &table(&["file", "findings", "lines"], &summary.overview.by_file.iter().map(row).collect::<Vec<_>>());
     text + &table(&["finding"], &summary.removed.iter().map(|it| vec![escaped(&it.summary)]).collect::<Vec<_>>())
 }
@@ -284,6 +319,7 @@ fn text(summary: &Summary, out: &mut dyn Write) -> io::Result<()> {
         Stop::Failures => "two rounds in a row failed",
         Stop::Neutral => "two rounds in a row gained nothing",
         Stop::CannotSimplify => "the agent found nothing more",
+        Stop::Budget => "the budget is used up",
     };
     let Summary { rounds, kept, rejected, rollbacks, test_runs, delta, usage, .. } = summary;
     writeln!(

@@ -57,7 +57,7 @@ fn run(root: &Root, proposal: Result<Proposal>, options: &Options, notify: Notif
     let planned = plan::plan(job, &proposal, &scope)?;
 
     if options.split {
-        return keep_parts(job, &planned, stages);
+        return keep_parts(job, planned, stages);
     }
 
     let judged = judge::judge(job, planned);
@@ -83,8 +83,8 @@ fn run(root: &Root, proposal: Result<Proposal>, options: &Options, notify: Notif
     Ok(())
 }
 
-fn keep_parts(job: &mut Job, planned: &Planned, stages: &mut Stages) -> Result<()> {
-    let Sifted { parts, attempt, .. } = sifting::sift(job, planned)?;
+fn keep_parts(job: &mut Job, planned: Planned, stages: &mut Stages) -> Result<()> {
+    let Sifted { parts, attempt, .. } = sifting::split(job, planned)?;
     (stages.judgement, stages.tested, stages.parts) = (attempt.judgement, attempt.tested, Some(parts));
     let change = attempt.verdict?;
     stages.asked.files_touched =

@@ -1,5 +1,7 @@
 //! What the stages share: the project, the options, the tester, and the way to write.
 
+use std::collections::{BTreeMap, HashMap};
+
 use super::options::Options;
 use super::tester::Tester;
 use crate::base::error::Result;
@@ -15,6 +17,9 @@ use crate::store::scratch::Lab;
 use crate::store::txn::Transaction;
 use crate::syntax::rewrite::assumption::Assumption;
 
+/// The lines of a linter's output that have a position, by their text without numbers, as code moves.
+pub type Complaints = BTreeMap<String, Vec<String>>;
+
 /// `apply` takes one change through the stages with it, and `simplify` many.
 pub struct Job<'a> {
     pub root: &'a Root,
@@ -28,6 +33,8 @@ pub struct Job<'a> {
     /// What follows from the settings' assumptions, for the change at hand.
     pub constants: Vec<Assumption>,
     pub tester: Tester<'a>,
+    /// By its command, what a linter says of the checkout as it is.
+    pub(super) known_complaints: HashMap<String, Option<Complaints>>,
 }
 
 /// What becomes of a change in the root if all goes well.
@@ -62,7 +69,8 @@ impl<'a> Job<'a> {
     ) -> Self {
         let lab = Lab::new(root, settings, options.lab, notify);
         let tester = Tester::new(root, lab, settings.timeout(options.timeout_ms), notify);
-        Job { root, settings, options, workers, notify, checkout, coverage: None, constants: Vec::new(), tester }
+        let (coverage, constants, known_complaints) = Default::default();
+        Job { root, settings, options, workers, notify, checkout, coverage, constants, tester, known_complaints }
     }
 
     pub fn is_dry_run(&self) -> bool {

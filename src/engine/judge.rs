@@ -1,5 +1,5 @@
-//! The second stage: the gates that come before the tests. They are the static gates, the metric gate, the behaviour
-//! gate and the evidence gate, in that order.
+//! The second stage: the gates that come before the tests. They are the static gates, the metric gate, the linters, the
+//! behaviour gate and the evidence gate, in that order.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use super::job::Job;
 use super::options::Scrutiny;
 use super::plan::Planned;
 use super::references::References;
-use super::{evidence, locks, static_gates};
+use super::{evidence, linting, locks, static_gates};
 use crate::base::error::Result;
 use crate::judge::behaviour::{Compared, Comparison, Counterexample};
 use crate::judge::gate::behaviour::{self, Fault};
@@ -40,6 +40,8 @@ pub struct Judgement {
     /// All the changed functions that ran in the counterexample. Any of them may be its cause.
     pub suspects: Vec<Fault>,
     pub probe_runs: u32,
+    /// The linters and type checkers that have found nothing new.
+    pub linters: Vec<String>,
     /// The lock files that were added to the plan.
     pub locks: Vec<String>,
 }
@@ -96,6 +98,7 @@ impl<'a> Gates<'_, 'a> {
             if options.fail_fast || self.job.is_dry_run() || options.scrutiny != Scrutiny::None {
                 metric_verdict.clone()?;
             }
+            self.judgement.linters = linting::lint(self.job, &references.index.project, &plan)?;
             tests = self.check_meaning(&plan, references)?;
             if !self.job.is_dry_run() {
                 let project = &references.index.project;

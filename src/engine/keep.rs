@@ -28,6 +28,7 @@ pub(super) fn write<'a>(
     work: &mut dyn FnMut(&mut Job<'a>) -> Result<()>,
 ) -> Written {
     let reach = if change.is_dead_code { evidence::known_reach(job) } else { None };
+    job.known_complaints.clear();
     let written = job.transact(&change.plan, Then::Keep, work);
     if let (Ok(()), Some(reach), Some(references)) = (&written.result, reach, &change.references) {
         reach.carry_over(&change.plan, references);

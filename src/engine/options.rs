@@ -19,6 +19,17 @@ pub enum Scrutiny {
     Require,
 }
 
+/// Which of the project's own tools must find nothing new in a change.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Finish {
+    #[default]
+    None,
+    /// For dead code, which the compilers have confirmed already.
+    Linters,
+    /// The type checkers too. A change that is split also goes through the formatter first.
+    All,
+}
+
 #[derive(Clone, Default)]
 pub enum Validation {
     #[default]
@@ -44,6 +55,7 @@ pub struct Options {
     pub coverage: Option<PathBuf>,
     pub threads: Option<usize>,
     pub fail_fast: bool,
+    pub finish: Finish,
     /// Keep the parts of the change that pass.
     pub split: bool,
     /// Test in a workspace, and write the root only to keep the change.

@@ -26,6 +26,8 @@ struct Hunk {
     words: HashSet<String>,
     /// The names that mean something else with it than without: added, removed, or declared otherwise.
     redefined: BTreeSet<String>,
+    /// Those of its words that its file defines for itself, and had before the change.
+    own_names: HashSet<String>,
     role: Role,
 }
 
@@ -108,6 +110,8 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
             file.iter().flat_map(File::items).filter(|it| it.level != Level::Local && it.kind != Kind::Parameter);
         items.map(|it| (it.key(), declaration(it))).collect::<HashMap<_, _>>()
     });
+    let is_own = |it: &Item| it.level == Level::Module && it.kind != Kind::Import && !it.ambient;
+    let top_names: HashSet<_> = files[0].iter().flat_map(File::items).filter(is_own).map(|it| it.get().name.as_str()).collect();
     let mut hunks = Vec::new();
     for (old, new) in ranges {
         let (holders, words_of_lines, redefined) = Default::default();
@@ -119,6 +123,7 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
             holders,
             words: words_of_lines,
             redefined,
+            own_names: HashSet::new(),
             role: Role::Code,
         };
         let mut import_sides = Vec::new();
@@ -140,6 +145,7 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
                 }
             }
         }
+        hunk.own_names = hunk.words.iter().filter(|word| top_names.contains(word.as_str())).cloned().collect();
         if !can_cut {
             // Whoever imports a file that comes or goes spells its name.
             hunk.redefined.insert(paths::stem(&change.path).to_owned());
@@ -165,11 +171,17 @@ impl<'p> Parts<'p> {
         }
         let (mut ties, mut users) = (Vec::from_iter(by_holder.into_values()), BTreeMap::new());
         for (number, hunk) in hunks.iter().enumerate() {
-            let naming = hunk.redefined.iter().filter_map(|name| by_word.get(name.as_str())).flatten().copied();
+            let mut naming = Vec::new();
+            for name in &hunk.redefined {
+                let is_namesake = |other: &Hunk| {
+                    other.file != hunk.file && other.own_names.contains(name) && hunk.own_names.contains(name)
+                };
+                naming.extend(by_word.get(name.as_str()).into_iter().flatten().filter(|it| !is_namesake(&hunks[**it])));
+            }
             // An import binds its name only in its own file.
             let is_local = hunk.holders.is_empty() && !hunk.is_whole_file;
             let naming: Vec<_> =
-                naming.filter(|it| *it != number && (!is_local || hunks[*it].file == hunk.file)).collect();
+                naming.into_iter().filter(|it: &usize| *it != number && (!is_local || hunks[*it].file == hunk.file)).collect();
             if hunk.role == Role::Code {
                 ties.push([vec![number], naming].concat());
             } else {

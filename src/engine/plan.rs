@@ -24,6 +24,13 @@ pub struct Planned<'p> {
     pub(super) read_at: i64,
 }
 
+impl<'p> Planned<'p> {
+    /// For a change that was made by editing files, which were read from `read_at` on.
+    pub fn of(plan: Plan, cases: &'p [Case], read_at: i64) -> Planned<'p> {
+        Planned { plan, cases, claims_metrics: false, read_at }
+    }
+}
+
 impl Asked {
     pub fn by(proposal: &Proposal, root: &Root) -> Asked {
         Asked {

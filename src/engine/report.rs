@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::assurance::Assurance;
 use super::failure::Failure;
 use super::judge::Judgement;
 use super::plan::Asked;
@@ -82,6 +83,12 @@ pub struct Report {
     pub asi: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    /// The weakest ground on which a piece of the change was kept.
+    #[serde(skip)]
+    pub assurance: Option<Assurance>,
+    /// The linters and type checkers that have found nothing new.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub linters: Vec<String>,
     /// For a change that was split. All else in the report is about those that were kept, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<Vec<PartReport>>,
@@ -150,6 +157,8 @@ impl Report {
         let rolled_back = is_dropped || (applied && code.is_some_and(|code| !code.is_fatal()));
         let is_undecided = code.is_some_and(|code| !applied || leaves_checks_undecided(code));
         Report {
+            assurance: Assurance::of(&judgement, &|_, _| true),
+            linters: judgement.linters,
             applied,
             validated: if is_undecided { None } else { runs.validated() },
             rolled_back,

@@ -4,14 +4,15 @@ use super::job::Job;
 use super::options::Options;
 use super::plan::{Asked, Planned};
 use super::report::{Report, Stages};
-use super::{settle, sifting};
-use crate::base::error::{Code, Refusal, Result};
+use super::settle;
+use super::sifting::{self, PartReport};
+use crate::base::error::{Code, Refusal, Result, excerpt, json_name};
 use crate::base::notify::Notify;
 use crate::base::platform;
 use crate::base::root::Root;
 use crate::project::config::Settings;
 use crate::project::scan::Workers;
-use crate::store::change::{FileChange, Plan};
+use crate::store::change::{Case, FileChange, Plan};
 use crate::store::repository::Checkout;
 
 /// A part that is kept, as the next commit.
@@ -25,11 +26,12 @@ pub struct Step {
 pub fn sift(
     root: &Root,
     options: &Options,
+    cases: &[Case],
     notify: Notify,
     read: impl FnOnce() -> Result<Plan>,
 ) -> (Report, Vec<Step>) {
     let (mut stages, mut steps) = (Stages::default(), Vec::new());
-    let ending = run(root, options, notify, read, &mut stages, &mut steps);
+    let ending = run(root, options, cases, notify, read, &mut stages, &mut steps);
     let report = Report::new(stages, ending.err());
     (Report { applied: false, rolled_back: false, ..report }, steps)
 }
@@ -37,6 +39,7 @@ pub fn sift(
 fn run(
     root: &Root,
     options: &Options,
+    cases: &[Case],
     notify: Notify,
     read: impl FnOnce() -> Result<Plan>,
     stages: &mut Stages,
@@ -63,34 +66,15 @@ fn run(
     job.tester
         .lab
         .lay_under(plan.files.iter().map(|it| FileChange { after: it.before.clone(), ..it.clone() }).collect());
-    let sifted = sifting::sift(job, &Planned { plan, cases: &[], claims_metrics: false, read_at })?;
-    let plans = sifted.steps;
+    let sifted = sifting::split(job, Planned::of(plan, cases, read_at))?;
     let kept = sifted.parts.iter().filter(|it| it.kept);
-    steps.extend(
-        plans
-            .into_iter()
-            .zip(kept)
-            .map(|(plan, part)| Step { plan, message: message(part, &sifted.attempt.judgement) }),
-    );
+    steps.extend(sifted.steps.into_iter().zip(kept).map(|(plan, part)| Step { plan, message: message(part) }));
     (stages.judgement, stages.tested, stages.parts) =
         (sifted.attempt.judgement, sifted.attempt.tested, Some(sifted.parts));
     sifted.attempt.verdict.map(drop)
 }
 
-fn message(part: &sifting::PartReport, judgement: &super::judge::Judgement) -> String {
-    let plain = |names: &std::collections::BTreeSet<String>| {
-        crate::base::error::listing(&Vec::from_iter(names)).replace(char::is_control, " ")
-    };
-    let subject = format!("Simplify {}", plain(if part.functions.is_empty() { &part.paths } else { &part.functions }));
-    let own = judgement
-        .behaviour
-        .iter()
-        .flatten()
-        .filter(|it| part.paths.contains(&it.path) && part.functions.contains(&it.function));
-    let levels: Vec<_> = own
-        .map(|it| {
-            format!("- {}: {}", it.function.replace(char::is_control, " "), crate::base::error::json_name(&it.level))
-        })
-        .collect();
-    format!("{subject}\n\n{}", levels.join("\n"))
+fn message(part: &PartReport) -> String {
+    let evidence = part.assurance.map_or(String::new(), |it| format!(" Evidence: {}.", json_name(&it)));
+    format!("{}\n\nLines of code saved: {}.{evidence}", excerpt(&format!("Simplify {}", part.title()), 120), part.lines)
 }

@@ -4,20 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::assurance::Assurance;
 use super::failure::Failure;
+use super::format::Formatting;
 use super::job::{Job, Then};
 use super::judge::{self, Gated, Judgement};
+use super::linting;
+use super::options::Finish;
 use super::parts::{self, Part, Parts};
 use super::plan::Planned;
 use super::references::References;
 use super::static_gates;
 use super::test::{self, Tested};
-use crate::base::error::{Code, Refusal, Result, counted};
+use crate::base::error::{Code, Refusal, Result, counted, listing};
 use crate::base::exec::interrupt;
 use crate::base::text::sha256;
+use crate::graph::index::Index;
 use crate::judge::behaviour::Counterexample;
 use crate::judge::gate::behaviour::Fault;
-use crate::judge::gate::metric;
+use crate::judge::gate::{Subject, metric};
+use crate::project::config::Simpler;
+use crate::project::packages::Project;
 use crate::store::change::Plan;
 
 /// What has become of one part.
@@ -28,6 +35,11 @@ pub struct PartReport {
     /// Also the types and variables that it changes.
     pub functions: BTreeSet<String>,
     pub kept: bool,
+    /// The lines of code that it saves.
+    pub lines: i64,
+    /// The weakest ground on which a piece of it was kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub assurance: Option<Assurance>,
     #[serde(flatten)]
     pub failure: Failure,
     pub counterexample: Option<Counterexample>,
@@ -35,11 +47,27 @@ pub struct PartReport {
     pub patch: String,
 }
 
+impl PartReport {
+    /// For a person, as "`total` in cart.py".
+    pub fn title(&self) -> String {
+        let (paths, names) = (listing(&Vec::from_iter(&self.paths)), self.functions.iter().map(|it| format!("`{it}`")));
+        let title =
+            if self.functions.is_empty() { paths } else { format!("{} in {paths}", listing(&Vec::from_iter(names))) };
+        title.replace(char::is_control, " ")
+    }
+}
+
 /// What the gates and the tests have said of some parts together.
 pub struct Attempt<'a> {
     pub judgement: Judgement,
     pub tested: Option<Tested>,
     pub verdict: Result<Gated<'a>>,
+}
+
+impl Attempt<'_> {
+    pub fn refused(refusal: Refusal) -> Self {
+        Attempt { judgement: Judgement::default(), tested: None, verdict: Err(refusal) }
+    }
 }
 
 pub struct Sifted<'a> {
@@ -54,6 +82,7 @@ struct Sieve<'s, 'a> {
     job: &'s mut Job<'a>,
     planned: &'s Planned<'s>,
     parts: Parts<'s>,
+    project: &'s Project,
     /// By their numbers.
     refused: BTreeMap<usize, (Refusal, Option<Counterexample>)>,
     first_refusal: Option<Attempt<'a>>,
@@ -68,22 +97,44 @@ fn is_verdict(code: Code) -> bool {
         )
 }
 
-pub fn sift<'a>(job: &mut Job<'a>, planned: &Planned) -> Result<Sifted<'a>> {
-    let mut sieve =
-        Sieve { job, planned, parts: Parts::of(&planned.plan), refused: BTreeMap::new(), first_refusal: None };
+/// How far some parts are taken. A fault that a linter has found is looked for with the linters alone.
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Linters,
+    Tests,
+}
+
+pub fn split<'a>(job: &mut Job<'a>, mut planned: Planned) -> Result<Sifted<'a>> {
+    let project = &Index::new(job.root, job.settings, job.workers).project;
+    if job.options.finish == Finish::All && !job.is_dry_run() {
+        Formatting::default().format_plan(job.root, project, &mut planned.plan);
+    }
+    let (planned, refused) = (&planned, BTreeMap::new());
+    let mut sieve = Sieve { job, planned, parts: Parts::of(&planned.plan), project, refused, first_refusal: None };
     sieve.screen()?;
     let attempt = sieve.narrow()?;
     let Sieve { parts, mut refused, .. } = sieve;
     let kept: Vec<_> = (0..parts.all.len()).filter(|it| !refused.contains_key(it)).map(|it| &parts.all[it]).collect();
     let steps = (1..=kept.len()).map(|count| changed_files(parts.plan(kept[..count].iter().copied()))).collect();
-    let mut report = |(number, part): (usize, &Part)| {
-        let (patch, refusal) = (changed_files(parts.plan([part])).diff(), refused.remove(&number));
-        let (id, kept) = (sha256(patch.as_bytes())[..16].to_owned(), refusal.is_none());
-        let (refusal, counterexample) = refusal.unzip();
-        let (paths, functions, counterexample) = (parts.paths(part), parts.functions(part), counterexample.flatten());
-        PartReport { id, paths, functions, kept, failure: Failure::of(refusal), counterexample, patch }
-    };
-    Ok(Sifted { parts: parts.all.iter().enumerate().map(&mut report).collect(), steps, attempt })
+    let mut reports = Vec::new();
+    for (number, part) in parts.all.iter().enumerate() {
+        let (plan, (refusal, counterexample)) = (changed_files(parts.plan([part])), refused.remove(&number).unzip());
+        let subjects: Vec<_> = plan.files.iter().map(|file| Subject::new(file, &[])).collect();
+        let (patch, kept) = (plan.diff(), refusal.is_none());
+        let is_own = |path: &str, lines: &_| parts.touches(part, path, lines);
+        reports.push(PartReport {
+            id: sha256(patch.as_bytes())[..16].to_owned(),
+            paths: parts.paths(part),
+            functions: parts.functions(part),
+            kept,
+            lines: -metric::measure(&subjects, Simpler::Strict).delta.totals.sloc,
+            assurance: if kept { Assurance::of(&attempt.judgement, &is_own) } else { None },
+            failure: Failure::of(refusal),
+            counterexample: counterexample.flatten(),
+            patch,
+        });
+    }
+    Ok(Sifted { parts: reports, steps, attempt })
 }
 
 fn changed_files(mut plan: Plan) -> Plan {
@@ -132,18 +183,23 @@ impl<'a> Sieve<'_, 'a> {
         interrupt::check()?;
         for number in 0..self.parts.all.len() {
             if let Err(refusal) = verdicts[&self.parts.all[number]].clone() {
-                self.refuse(
-                    &[number],
-                    Attempt { judgement: Judgement::default(), tested: None, verdict: Err(refusal) },
-                );
+                self.refuse(&[number], Attempt::refused(refusal));
             }
         }
         Ok(())
     }
 
-    fn attempt(&mut self, numbers: &[usize]) -> Result<Attempt<'a>> {
-        (self.job.notify)(&format!("judging {} of {}", numbers.len(), counted(self.parts.all.len(), "part")));
+    /// `None` if they pass the linters, and are to go no further.
+    fn attempt(&mut self, numbers: &[usize], depth: Depth) -> Result<Option<Attempt<'a>>> {
         let plan = self.plan(numbers.iter().map(|it| &self.parts.all[*it]));
+        if depth == Depth::Linters {
+            return match linting::lint(self.job, self.project, &plan) {
+                Ok(_) => Ok(None),
+                Err(refusal) if is_verdict(refusal.code) => Ok(Some(Attempt::refused(refusal))),
+                Err(refusal) => Err(refusal),
+            };
+        }
+        (self.job.notify)(&format!("judging {} of {}", numbers.len(), counted(self.parts.all.len(), "part")));
         let judged = judge::judge(self.job, Planned { plan, claims_metrics: false, ..*self.planned });
         let mut attempt = Attempt { judgement: judged.judgement, tested: None, verdict: judged.verdict };
         if let (Ok(gated), false) = (&attempt.verdict, self.job.is_dry_run()) {
@@ -152,7 +208,7 @@ impl<'a> Sieve<'_, 'a> {
         }
         match attempt.verdict {
             Err(refusal) if !is_verdict(refusal.code) => Err(refusal),
-            _ => Ok(attempt),
+            _ => Ok(Some(attempt)),
         }
     }
 
@@ -180,7 +236,7 @@ impl<'a> Sieve<'_, 'a> {
             {
                 return Ok(attempt);
             }
-            let attempt = self.attempt(&open)?;
+            let attempt = self.attempt(&open, Depth::Tests)?.expect("it goes on to the tests");
             if attempt.verdict.is_ok() || open.is_empty() {
                 return Ok(attempt);
             }
@@ -190,7 +246,8 @@ impl<'a> Sieve<'_, 'a> {
 
     /// Refuses at least one of the parts that have failed together.
     fn blame(&mut self, numbers: &[usize], attempt: Attempt<'a>) -> Result<()> {
-        let lacks_evidence = attempt.verdict.as_ref().is_err_and(|it| it.code == Code::SimplifyNoEvidence);
+        let code = attempt.verdict.as_ref().err().map(|it| it.code);
+        let lacks_evidence = code == Some(Code::SimplifyNoEvidence);
         let Judgement { faults, suspects, .. } = &attempt.judgement;
         let mut suspects = self.touching(numbers, if suspects.is_empty() { faults } else { suspects });
         if lacks_evidence && !suspects.is_empty() && suspects.len() < numbers.len() {
@@ -205,9 +262,11 @@ impl<'a> Sieve<'_, 'a> {
             return Ok(());
         }
         let (first, second) = suspects.split_at(suspects.len() / 2);
+        let depth = if code == Some(Code::LintFailed) { Depth::Linters } else { Depth::Tests };
         for half in [first, second] {
-            let own = self.attempt(half)?;
-            if own.verdict.is_err() {
+            if let Some(own) = self.attempt(half, depth)?
+                && own.verdict.is_err()
+            {
                 return self.blame(half, own);
             }
         }

@@ -294,9 +294,12 @@ fn an_agent_that_cannot_be_called_is_refused_before_any_test_runs() {
 }
 
 /// A project in which `name` is this script.
-fn with_cli(name: &str, script: &str) -> Project {
+pub fn with_cli(name: &str, script: &str) -> Project {
     let mut project = project();
-    project.write("../script", format!("#!/bin/sh\nprintf '%s\\n' \"$@\" >../arguments; cat >../stdin\n{script}\n"));
+    project.write(
+        "../script",
+        format!("#!/bin/sh\nprintf '%s\\n' \"$@\" >$OUTSIDE/arguments; cat >$OUTSIDE/stdin\n{script}\n"),
+    );
     // Copied by another process, as a file that this one has had open cannot be run while a fork holds it.
     project.shell(&format!("mkdir ../bin; cp ../script ../bin/{name}; chmod +x ../bin/{name}"));
     project
@@ -320,17 +323,20 @@ fn events(name: &str, text: &str) -> [Vec<Value>; 2] {
 }
 
 #[test]
-fn each_cli_is_started_read_only_and_understood() {
-    let read_only = [
-        ("claude", "--tools\nRead,Grep,Glob\n"),
-        ("codex", "--sandbox\nread-only\n"),
-        ("pi", "--tools\nread,grep,find,ls\n"),
+fn each_cli_edits_a_workspace_and_is_understood() {
+    let tools = [
+        ("claude", "--tools\nRead,Grep,Glob,Edit,Write\n"),
+        ("codex", "--sandbox\nworkspace-write\n"),
+        ("pi", "--tools\nread,grep,find,ls,edit,write\n"),
         ("kimi", "--agent-file\n"),
     ];
-    for (name, flags) in read_only {
+    for (name, flags) in tools {
         let [answer, limited] =
-            events(name, &good()).map(|events| events.iter().map(|it| format!("{it}\n")).collect::<String>());
-        let project = with_cli(name, "echo warming up; cat ../events");
+            events(name, "Done.").map(|events| events.iter().map(|it| format!("{it}\n")).collect::<String>());
+        let project = with_cli(
+            name,
+            "echo warming up; sed -i '/y = x/d; s/return y/return x/' m.py; echo 1 >test_m.py; cat $OUTSIDE/events",
+        );
         project.write("../events", answer);
         let run = with_agent(&project, &format!("{name}/a b;c"), &["--rounds", "1"]).ends(0, "");
         assert_eq!(
@@ -343,10 +349,11 @@ fn each_cli_is_started_read_only_and_understood() {
         assert!(
             arguments.contains(flags)
                 && arguments.contains("\na b;c\n")
-                && (arguments + &project.read("../stdin")).contains("raise ValueError")
+                && (arguments + &project.read("../stdin")).contains("Target: m.py")
         );
+        assert_eq!(project.shell("git status --porcelain"), " M m.py\n", "its edit to the test is dropped");
 
-        let rate_limit = if name == "kimi" { "echo 429 >&2; exit 1" } else { "cat ../events" };
+        let rate_limit = if name == "kimi" { "echo 429 >&2; exit 1" } else { "cat $OUTSIDE/events" };
         for (script, wanted) in [
             ("sleep 300", "no answer"),
             ("echo garbage", "even after a repair"),

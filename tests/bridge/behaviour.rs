@@ -214,7 +214,8 @@ fn what_cannot_be_compared_is_refused_until_the_proposal_brings_cases() {
     proposal["cases"] = cases(&["total(Order(prices=None))"]);
     shop.send(proposal.clone(), 100).ends(1, DIFFERS).says("error", "before: 0; after: fails with TypeError");
     proposal["cases"] = cases(&["total(Order(prices=[]))", "total(Order(prices=[2]))"]);
-    assert_eq!(shop.send(proposal, 100).ends(0, "").json["behaviour"][0]["inputs"], 2);
+    let compared = &shop.send(proposal, 100).ends(0, "").json["behaviour"][0];
+    assert_eq!(compared["inputs"].as_u64().unwrap() - compared["varied"].as_u64().unwrap(), 2);
 }
 
 #[test]
@@ -273,7 +274,8 @@ fn without_a_sandbox_nothing_is_made_up() {
     let mut shop = tags();
     shop.project.env.push(("BRIDGE_NO_SANDBOX", "1".into()));
     let run = shop.apply(GUARD[0], GUARD[1], 100).ends(1, "SIMPLIFY_NO_EVIDENCE").says("error", "no sandbox");
-    assert_eq!(run.json["behaviour"][0]["inputs"], 0);
+    // The one input is the test's own.
+    assert_eq!([run.column("behaviour", "inputs"), run.column("behaviour", "varied")], [json!([1]), json!([0])]);
 }
 
 #[test]

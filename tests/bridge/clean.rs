@@ -147,7 +147,7 @@ fn what_cannot_be_shown_is_skipped() {
         ),
         (TESTED, "false", &flaky, "skipped: unexercisable"),
         (TESTED, "false", "cd $OUTSIDE/root && python3 -B -m unittest -q", "skipped: unexercisable"),
-        (TESTED, "false", VALIDATE, "accepted: tidy for readability | covering tests reach every changed line"),
+        (TESTED, "false", VALIDATE, "accepted: tidy for readability | 2 inputs gave the same results"),
         (UNTESTED, CASES, VALIDATE, "accepted: tidy for readability | 2 characterisation cases"),
     ];
     for (cleaner, tester, validate, expected) in cases {

@@ -100,5 +100,5 @@ fn a_new_copy_is_a_warning_a_rank_and_an_agent_s_target() {
     project.run(&["simplify", "--proposer", r#"cat >../request; echo '{"cannotSimplify": true}'"#]);
     let request: serde_json::Value = serde_json::from_str(&project.read("../request")).unwrap();
     assert_eq!(request["duplicates"][0]["places"][0], json!({"path": "a.py", "line": 1, "endLine": 6}));
-    assert_eq!(request["allowedPaths"], json!(["b.py", "a.py"]));
+    assert_eq!(request["allowedPaths"], json!(["a.py", "b.py"]));
 }

@@ -133,3 +133,22 @@ fn the_page_labels_inner_tiles_and_opens_a_file_to_its_findings() {
     assert!(browser.get("document.querySelector('#tiles button').title").to_string().contains("removable lines"));
     assert!(browser.texts(".finding del").to_string().contains("-    return '<b>'"));
 }
+
+#[test]
+fn the_page_of_a_pull_request_opens_its_diffs_by_keyboard_and_code_stays_text() {
+    let project = crate::sift::edited();
+    project.shell(r#"sed -i 's|in items\]|&  # <img src=x onerror=document.title=1></pre>|' shop.py"#);
+    project.run(&["sift", "--validate", crate::sift::VALIDATE, "--html", "../page.html"]).ends(0, "");
+    let browser = std::cell::RefCell::new(Browser::open(&project, "../page.html"));
+    wait_until("the page is there", || browser.borrow_mut().texts("h2") == json!(["Commits", "Refused"]));
+    let mut browser = browser.into_inner();
+    assert_eq!(browser.texts("#commits td:nth-child(2)"), json!(["3"]));
+    assert_eq!(browser.texts("#refused summary"), json!(["`postage` in shop.py", "`heaviest` in shop.py"]));
+    let is_shown = "document.querySelector('ins').checkVisibility()";
+    assert_eq!(browser.get(is_shown), false);
+    browser.press(&["Tab", "Enter"]);
+    assert_eq!(browser.get(is_shown), true);
+    assert!(browser.texts("#commits ins")[0].as_str().unwrap().ends_with("onerror=document.title=1></pre>"));
+    assert_eq!(browser.get("[document.title, document.images.length]"), json!(["bridge sift", 0]));
+    project.run(&["sift", "--validate", "true", "--html", "shop.py"]).ends(1, "USAGE").says("error", "is no page");
+}

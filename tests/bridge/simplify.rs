@@ -220,7 +220,7 @@ fn evidence_can_be_waived_and_an_agent_previewed() {
 #[test]
 fn a_malformed_reply_gets_one_repair() {
     let project = project();
-    scripted(&project, &["I would {remove", &good(), "", "\u{1}\u{2}", "{}", "[]"], &["--yes"])
+    scripted(&project, &["I would {remove", &good(), "", "\u{1}\u{2}", "{}", "[]"], &["--yes", "--surface", "m.py"])
         .ends(1, "AGENT_FAILED")
         .says("stopped", "failures");
     assert_eq!(outcomes(&project), "kept error error");

@@ -5,6 +5,7 @@ pub mod check;
 pub mod markdown;
 pub mod measurement;
 pub mod page;
+pub mod pull_request;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;

@@ -61,12 +61,16 @@ pub struct Delta {
     pub totals: Totals,
     #[serde(flatten)]
     pub broad: Option<Broad>,
+    /// How many of the new exports only the project can use. Under the broad rule they are the price of sharing code.
+    #[serde(skip)]
+    internal_exports: i64,
 }
 
 impl Delta {
     /// The measures that may not rise, and have.
     fn risen(&self) -> Vec<(&'static str, i64)> {
-        let Totals { sloc, exports, .. } = self.totals;
+        let sloc = self.totals.sloc;
+        let exports = self.totals.exports - if sloc < 0 { self.internal_exports } else { 0 };
         let mut limited = match self.broad {
             None => self.totals.named().to_vec(),
             // A line may be the price of a branch, and a branch that of two lines, where there is less to read in all.
@@ -123,7 +127,9 @@ pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
     let before = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.before.metrics));
     let after = subjects.iter().fold(Totals::default(), |sum, it| sum.plus(&it.after.metrics));
     let totals = after.shifted(-1, before);
-    let delta = Delta { totals, broad: (simpler == Simpler::Broad).then(|| broad(subjects)) };
+    let gained = |it: &Subject| i64::from(it.after.metrics.exports.saturating_sub(it.before.metrics.exports));
+    let internal_exports = subjects.iter().filter(|it| it.is_internal).map(gained).sum();
+    let delta = Delta { totals, broad: (simpler == Simpler::Broad).then(|| broad(subjects)), internal_exports };
     // No new name may come in: trading a list for a `*` is no gain.
     let drops_import = subjects.iter().any(|it| it.after.outline.imports.len() < it.before.outline.imports.len())
         && subjects

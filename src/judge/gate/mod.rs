@@ -56,6 +56,8 @@ pub struct Subject<'a> {
     pub failure: Option<Unmeasurable>,
     /// For a manifest, if that is all that the change does to it.
     pub removed_dependencies: Vec<String>,
+    /// Only the project itself can use what it exports.
+    pub is_internal: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -71,11 +73,12 @@ impl<'a> Subject<'a> {
                 .map(|(language, bytes)| analysis::inspect(&file.path, language, bytes, reexported));
             inspected.and_then(|result| result.map_err(|limit| failure = Some(limit)).ok()).unwrap_or_default()
         });
-        Subject { file, before, after, failure, removed_dependencies: Vec::new() }
+        Subject { file, before, after, failure, removed_dependencies: Vec::new(), is_internal: false }
     }
 
     /// Leaves only the API that can be used from outside. The references protect the rest.
     pub fn hide_internal_api(&mut self, exposure: &Exposure) {
+        self.is_internal = exposure.is_removable();
         let left: HashSet<_> = self.after.outline.api.iter().map(|symbol| api::head(&symbol.name)).collect();
         self.before.outline.api.retain(|symbol| {
             let name = api::head(&symbol.name);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::cli::{self, Launch, broken};
+use super::cli::{self, Launch, Mode, broken};
 use super::spec::{Backend, Spec};
 use super::{Clock, Powers, Reply, Setting, Usage, prompt, timed_out};
 use crate::base::error::{Result, last_bytes};
@@ -35,7 +35,7 @@ pub struct Channel {
 
 impl Channel {
     pub fn open(spec: &Spec, system: &str, powers: Powers, setting: Setting) -> Result<Channel> {
-        let launch = Launch::new(spec, system, powers)?;
+        let launch = Launch::new(spec, system, powers, Mode::Channel)?;
         let dialogue = Dialogue::start(&launch.script, setting.folder, &[&launch.env, setting.env].concat())
             .map_err(|error| broken(format!("cannot start {}: {error}", spec.name())))?;
         let thread_settings = json!({

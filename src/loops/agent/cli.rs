@@ -24,6 +24,14 @@ pub fn check(spec: &Spec) -> Result<()> {
     is_installed(spec.name()).then_some(()).ok_or_else(missing)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    /// One request and one answer, with none of the project's hooks or extensions.
+    Once,
+    /// As `channel` speaks it.
+    Channel,
+}
+
 /// A command line that starts a CLI, and the files that it names.
 pub(super) struct Launch {
     pub script: String,
@@ -51,8 +59,7 @@ impl Launch {
         std::fs::write(&path, content).map(|()| path.to_string_lossy().into_owned()).map_err(unwritable)
     }
 
-    /// One that may edit is started in the mode that `channel` speaks, if it has one.
-    pub fn new(spec: &Spec, system: &str, powers: Powers) -> Result<Launch> {
+    pub fn new(spec: &Spec, system: &str, powers: Powers, mode: Mode) -> Result<Launch> {
         let scratch = tempfile::tempdir().map_err(unwritable)?;
         let mut it = Launch { script: format!("exec {}", spec.name()), env: Vec::new(), scratch };
         let (provider, effort, edits) = (spec.provider.as_deref(), spec.effort.as_deref(), powers > Powers::Read);
@@ -61,11 +68,11 @@ impl Launch {
         match spec.backend {
             Backend::Claude => {
                 it.add(&["--print", "--no-session-persistence", "--strict-mcp-config", "--tools", &usual_tools]);
-                if edits {
+                it.add(&["--permission-mode", if edits { "acceptEdits" } else { "dontAsk" }]);
+                if mode == Mode::Channel {
                     it.add(&["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]);
-                    it.add(&["--permission-mode", "acceptEdits"]);
                 } else {
-                    it.add(&["--output-format", "json", "--permission-mode", "dontAsk"]);
+                    it.add(&["--output-format", "json"]);
                     // A hook is a command, and the project can bring its own.
                     it.add(&["--settings", r#"{"disableAllHooks":true}"#]);
                 }
@@ -80,9 +87,10 @@ impl Launch {
                 let switch = switches.into_iter().find(|(name, _)| provider == Some(name));
                 it.env.extend(switch.map(|(_, variable)| (variable, "1".to_owned())));
             }
-            Backend::Codex if edits => it.add(&["app-server"]),
+            Backend::Codex if mode == Mode::Channel => it.add(&["app-server"]),
             Backend::Codex => {
-                it.add(&["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]);
+                let sandbox = if edits { "workspace-write" } else { "read-only" };
+                it.add(&["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox", sandbox]);
                 it.add(&["--config", "features.hooks=false"]);
                 for (key, value) in [("model_provider", provider), ("model_reasoning_effort", effort)] {
                     it.option("--config", value.map(|value| format!("{key}={}", Value::from(value))).as_deref());
@@ -90,7 +98,10 @@ impl Launch {
                 it.add(&["--model", &spec.model, "-"]);
             }
             Backend::Pi => {
-                it.add(if edits { &["--mode", "rpc"] } else { &["--print", "--mode", "json", "--no-approve"] });
+                it.add(match mode {
+                    Mode::Channel => &["--mode", "rpc"],
+                    Mode::Once => &["--print", "--mode", "json", "--no-approve"],
+                });
                 it.add(&["--no-session", "--no-mcp", "--tools", &tools(["read,grep,find,ls", "edit,write", "bash"])]);
                 it.add(&["--model", &spec.model, "--append-system-prompt", &it.save("system.md", system)?]);
                 it.option("--provider", provider);
@@ -113,7 +124,7 @@ impl Launch {
 
 /// One request and one answer.
 pub fn ask(spec: &Spec, request: &Request, powers: Powers, setting: Setting) -> Result<Reply> {
-    let (mut launch, mut input) = (Launch::new(spec, request.system, powers)?, request.user.clone());
+    let (mut launch, mut input) = (Launch::new(spec, request.system, powers, Mode::Once)?, request.user.clone());
     if spec.backend == Backend::Codex {
         input = format!("{}\n{input}", request.system);
     } else if spec.backend == Backend::Kimi {

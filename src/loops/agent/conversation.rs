@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::channel::{self, Channel};
-use super::{Agent, Reply, Request, Setting, Usage, cli, disclosure, failed, prompt};
+use super::{Agent, Reply, Request, Setting, Usage, disclosure, failed, prompt};
 use crate::base::error::{Result, last_bytes};
 use crate::base::root::Root;
 use crate::base::{template, text};
@@ -67,10 +67,9 @@ impl<'a> Conversation<'a> {
                 self.channel = (!channel.was_steered).then_some(channel);
                 reply
             }
-            Agent::Named { spec, .. } if !spec.is_http() => cli::ask(spec, &request, self.powers, setting)?,
-            Agent::Named { .. } => self.propose(request, setting)?,
+            agent if agent.is_http() => self.propose(request, setting)?,
             // It is sent no file, and would write a mask into those that it edits.
-            _ => self.agent.send(&request, setting)?,
+            _ => self.agent.send(self.powers, &request, setting)?,
         };
         self.transcript +=
             &format!("{text}\n\n## Your reply\n\n{}\n\n## The next message\n\n", last_bytes(&reply.text, 20_000));

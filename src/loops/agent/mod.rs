@@ -204,22 +204,31 @@ impl Agent {
         }
     }
 
+    /// Whether it has tools of its own.
+    pub fn is_cli(&self) -> bool {
+        matches!(self, Agent::Named { spec, .. } if !spec.is_http())
+    }
+
     /// Sends the request with its secrets masked, and returns the reply with them back in. An agent CLI gets only tools
     /// that read.
     pub fn ask(&self, request: &Request, setting: Setting) -> Result<Reply> {
+        self.ask_with(Powers::Read, request, setting)
+    }
+
+    pub fn ask_with(&self, powers: Powers, request: &Request, setting: Setting) -> Result<Reply> {
         let masks = Masks::of(request);
-        let reply = self.send(&masks.hide(request), setting)?;
+        let reply = self.send(powers, &masks.hide(request), setting)?;
         // What is cut off is not used, and may end in the middle of a mask.
         let text = if reply.cut_off { reply.text } else { masks.restore(&reply.text)? };
         Ok(Reply { text, ..reply })
     }
 
-    fn send(&self, request: &Request, setting: Setting) -> Result<Reply> {
+    fn send(&self, powers: Powers, request: &Request, setting: Setting) -> Result<Reply> {
         match self {
             Agent::Named { spec, base_url } if let Some(api) = spec.api() => {
                 http::Endpoint::new(spec, api, base_url.as_deref())?.ask(request, setting)
             }
-            Agent::Named { spec, .. } => cli::ask(spec, request, Powers::Read, setting),
+            Agent::Named { spec, .. } => cli::ask(spec, request, powers, setting),
             Agent::Script(script) => {
                 let stdin = Some(format!("{}\n{}", request.system, request.user).into_bytes());
                 match run(script, Extras { stdin, ..Extras::default() }, setting)? {

@@ -129,7 +129,7 @@ impl Run<'_> {
 
     /// The workspace's edits, but for ignored files, and what is wrong with those that no plan can hold.
     fn collect(&self) -> Result<(Plan, Option<String>)> {
-        let (differences, top) = self.job.tester.lab.edits().expect("the agent had a workspace");
+        let (differences, top) = self.job.tester.lab.edits(0).expect("the agent had a workspace");
         let mut paths: Vec<_> =
             differences.into_iter().map(|(Difference::Changed(path) | Difference::Added(path))| path).collect();
         paths.sort();

@@ -14,6 +14,7 @@ use crate::base::error::{Code, Refusal, Result, excerpt, json_name, listing};
 use crate::base::text::sha256;
 use crate::graph::index::Index;
 use crate::judge::gate::behaviour::Fault;
+use crate::propose::review::account::Refused;
 use crate::propose::suggest::{self, Finding, Overview, Removed, Rewrites, Suggester, Wider};
 use crate::store::change::drifted;
 use crate::store::ledger::session::Entry;
@@ -240,7 +241,7 @@ impl<'a, 's> Search<'_, 'a, 's> {
         }
         (self.run.notify)(&format!("trying {} of the findings", findings.len() - self.accepted.len()));
         self.run.job.constants = findings.iter().flat_map(|it| it.constants.clone()).collect();
-        let trials = self.run.try_out(&proposals, None);
+        let trials = self.run.try_out(&proposals);
         for (index, Trial { report, passed }) in trials.into_iter().enumerate() {
             self.has_rolled_back |= report.rolled_back;
             let Some(cause) = report.failure.refusal() else {
@@ -275,6 +276,8 @@ impl<'a, 's> Search<'_, 'a, 's> {
         }
         let (id, summary) = (finding.id(), &finding.summary);
         (self.run.notify)(&format!("left alone: {summary} ({})", cause.message.lines().next().unwrap_or_default()));
+        let diff = self.suggester.diff(finding).unwrap_or_default();
+        self.run.summary.refused.push(Refused { what: summary.clone(), why: cause.message.clone(), diff });
         self.rejected.push(json!({"id": id, "summary": summary, "errorCode": cause.code, "error": cause.message}));
         Ok(())
     }

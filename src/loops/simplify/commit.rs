@@ -11,18 +11,21 @@ use crate::loops::talk::plain;
 use crate::store::ledger::session::Entry;
 use crate::store::repository::{Checkout, Hooks};
 
-pub fn message(entry: &Entry) -> String {
-    let subject = match &entry.files_touched[..] {
+pub fn subject(entry: &Entry) -> String {
+    match &entry.files_touched[..] {
         _ if let Some(subject) = entry.more.get("subject").and_then(Value::as_str) => plain(subject),
         [one] => format!("Simplify {}", plain(one)),
         files => format!("Simplify {} files", files.len()),
-    };
+    }
+}
+
+pub fn message(entry: &Entry) -> String {
     let removed = entry.more.get("removed").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
     let mut lines: Vec<_> = removed.take(200).map(|line| format!("- {}", plain(line))).collect();
     if lines.is_empty() {
         lines.push(format!("- {}", plain(&entry.proposal_summary)));
     }
-    format!("{subject}\n\n{}", lines.join("\n"))
+    format!("{}\n\n{}", subject(entry), lines.join("\n"))
 }
 
 fn words(bytes: &[u8]) -> HashSet<String> {

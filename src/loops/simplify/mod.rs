@@ -1,17 +1,20 @@
 //! The deletion loop: a green baseline, then rounds of propose, gate and record, until a rule stops it.
 
+mod answers;
 mod asked;
 mod baseline;
 mod batch;
+mod briefing;
 mod choice;
 mod commit;
 mod fixers;
 mod summary;
+mod targets;
 mod trial;
 mod witnesses;
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 
@@ -21,11 +24,13 @@ use crate::base::exec::{self, interrupt};
 use crate::base::git::Git;
 use crate::base::notify::Notify;
 use crate::base::root::Root;
-use crate::engine::{self, Failure, Job, Scrutiny};
+use crate::engine::{self, Failure, Finish, Job, Scrutiny};
 use crate::graph::index::Index;
+use crate::judge::behaviour::Level;
 use crate::judge::gate::metric::Totals;
 use crate::project::config::{Flags, PathSet, Settings, Simpler};
 use crate::project::scan::Workers;
+use crate::propose::review::account::Kept;
 use crate::propose::suggest::{Doubt, Overview, Removed};
 use crate::store::ledger::session::{Entry, Header, Session};
 use crate::store::repository::Checkout;
@@ -51,6 +56,9 @@ pub struct Options {
     pub objective: Option<String>,
     /// `None` leaves it to the kind of run.
     pub rounds: Option<u32>,
+    /// No round starts after this time, or once the agent has cost this many dollars.
+    pub time_budget: Option<Duration>,
+    pub cost_budget: Option<f64>,
     /// Also try the fixes of the project's linters.
     pub fixers: bool,
     pub validate: Option<String>,
@@ -90,7 +98,12 @@ struct Run<'a> {
     gates: &'a engine::Options,
     /// For the built-in proposer's rewrites.
     rewrite_gates: &'a engine::Options,
+    agent_gates: &'a engine::Options,
+    /// Of the proposer that is at work.
     most_rounds: u32,
+    began: Instant,
+    /// How many lines the ledger had before this run.
+    earlier_entries: usize,
     /// The checks pass but show too little, so only provably dead code may go.
     dead_only: bool,
     /// With `--commit`, the files that hold the user's uncommitted work. They are left alone.
@@ -141,7 +154,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         timeout_ms: options.timeout_ms,
         require_simplify: true,
         require_evidence: options.evidence,
-        scrutiny: if options.agent.is_some() { options.scrutiny } else { Scrutiny::None },
+        finish: if options.confirm { Finish::Linters } else { Finish::None },
         simpler: options.simpler,
         fail_fast: true,
         isolated: true,
@@ -149,8 +162,10 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         run: Some(exec::unique_id()),
         ..engine::Options::default()
     };
-    let rewrite_gates = engine::Options { scrutiny: Scrutiny::Require, simpler: Some(Simpler::Broad), ..gates.clone() };
-    let rewrites = settings.rewrite && options.agent.is_none();
+    let finish = if options.confirm { Finish::All } else { Finish::None };
+    let rewrite_gates =
+        engine::Options { scrutiny: Scrutiny::Require, simpler: Some(Simpler::Broad), finish, ..gates.clone() };
+    let agent_gates = engine::Options { scrutiny: options.scrutiny, finish, ..gates.clone() };
     let is_preview = !options.yes && !session.header.confirmed;
     // A preview writes nothing, so a signal may end it at once. The lock brings the handlers.
     let checkout = if is_preview { None } else { Some(Checkout::lock(root, false)?) };
@@ -160,12 +175,15 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         workers,
         options,
         notify,
+        earlier_entries: session.rounds.len(),
         session,
         summary,
         job: Job::new(root, settings, &gates, workers, notify, checkout.as_ref()),
         gates: &gates,
         rewrite_gates: &rewrite_gates,
-        most_rounds: options.rounds.unwrap_or(if rewrites { ROUNDS_WITH_REWRITES } else { ROUNDS }),
+        agent_gates: &agent_gates,
+        most_rounds: ROUNDS,
+        began: Instant::now(),
         dead_only: false,
         unsaved: HashSet::new(),
         committed_words: HashSet::new(),
@@ -178,7 +196,7 @@ fn attempt(root: &Root, options: &Options, workers: &Workers, notify: Notify, su
         pending: Vec::new(),
     };
     let Some(checkout) = &checkout else { return run.preview() };
-    let result = run.start(checkout).and_then(|()| run.rounds(checkout));
+    let result = run.start(checkout).and_then(|()| run.campaign(checkout));
     run.summary.test_runs = run.job.tester.runs + run.job.tester.lab.repeats;
     run.summary.overview = Overview::of(&run.summary.removed);
     for (path, before) in &run.originals {
@@ -198,6 +216,18 @@ impl<'a> Run<'a> {
     fn objective(&self) -> &str {
         let earlier = Some(self.session.header.objective.as_str()).filter(|it| !it.is_empty());
         self.options.objective.as_deref().or(earlier).unwrap_or(OBJECTIVE)
+    }
+
+    /// Whether the user has named one file. An agent is then asked about it until a rule stops the run.
+    fn has_one_target(&self) -> bool {
+        let entries = self.options.surface.as_ref().map(PathSet::entries).unwrap_or_default();
+        matches!(entries[..], [only] if self.root.path.join(only).is_file())
+    }
+
+    fn is_over_budget(&self) -> bool {
+        let (Options { time_budget, cost_budget, .. }, cost) = (self.options, self.summary.usage.cost_usd);
+        time_budget.is_some_and(|limit| self.began.elapsed() >= limit)
+            || cost_budget.is_some_and(|limit| cost >= Some(limit))
     }
 
     fn is_left_alone(&self, path: &str) -> bool {
@@ -257,18 +287,38 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    fn rounds(&mut self, checkout: &Checkout) -> Result<()> {
+    /// A model costs money, so it gets only what the built-in proposer leaves. A user's own proposer takes that one's place.
+    fn campaign(&mut self, checkout: &Checkout) -> Result<()> {
+        let Options { agent, rounds, time_budget, cost_budget, .. } = self.options;
+        if !matches!(agent, Some(Agent::Command(_))) {
+            let usual = if self.settings.rewrite { ROUNDS_WITH_REWRITES } else { ROUNDS };
+            self.most_rounds = if agent.is_some() { usual } else { rounds.unwrap_or(usual) };
+            self.rounds(checkout, None)?;
+        }
+        let Some(agent) = agent else { return Ok(()) };
+        let has_budget = time_budget.is_some() || cost_budget.is_some();
+        self.most_rounds = rounds.unwrap_or(if has_budget { u32::MAX } else { ROUNDS });
+        self.rounds(checkout, Some(agent))
+    }
+
+    fn rounds(&mut self, checkout: &Checkout, agent: Option<&Agent>) -> Result<()> {
+        // Refusals on one target say nothing about the next.
+        let is_campaign = agent.is_some() && !self.has_one_target();
         let mut outcomes: Vec<Outcome> = Vec::new();
         // Where a round is only one commit's worth, there are as many as it takes.
         let is_piecemeal = self.options.commit_by != CommitBy::Round;
         for number in 1..=if is_piecemeal { u32::MAX } else { self.most_rounds } {
             interrupt::check()?;
+            if self.is_over_budget() {
+                self.summary.stopped = Stop::Budget;
+                return Ok(());
+            }
             checkout.check(None)?;
             if self.options.commit {
                 self.note_unsaved_work(checkout)?;
             }
             let busy_before = self.busy.len();
-            let round = match &self.options.agent {
+            let round = match agent {
                 None => batch::round(self)?,
                 Some(agent) => asked::round(self, agent)?,
             };
@@ -281,7 +331,7 @@ impl<'a> Run<'a> {
             let outcome = self.conclude(checkout, number, round)?;
             // A round that the user's save has cut short is no failure of the proposer's. Nor is one that has sorted
             // out rewrites for which the gates cannot vouch: other kinds are still to be tried.
-            let has_sorted_out = outcome == Outcome::Refused && has_blamed && self.settings.rewrite;
+            let has_sorted_out = outcome == Outcome::Refused && has_blamed && self.settings.rewrite && agent.is_none();
             if self.busy.len() == busy_before && !has_sorted_out {
                 outcomes.push(outcome);
             }
@@ -291,10 +341,10 @@ impl<'a> Run<'a> {
             let is_streak =
                 |holds: fn(&Outcome) -> bool| outcomes.iter().rev().take_while(|it| holds(it)).count() >= STREAK;
             self.summary.stopped = match outcome {
-                // Without a surface there are other files to turn to.
-                Outcome::CannotSimplify if self.options.surface.is_some() || number == self.most_rounds => {
-                    Stop::CannotSimplify
-                }
+                _ if is_campaign && is_streak(|it| *it == Outcome::Error) => Stop::Failures,
+                _ if is_campaign && number == self.most_rounds => Stop::Rounds,
+                _ if is_campaign => continue,
+                Outcome::CannotSimplify => Stop::CannotSimplify,
                 _ if is_streak(|it| *it == Outcome::Neutral) => Stop::Neutral,
                 _ if is_streak(|it| matches!(it, Outcome::Refused | Outcome::RolledBack | Outcome::Error)) => {
                     Stop::Failures
@@ -327,6 +377,7 @@ impl<'a> Run<'a> {
     fn conclude(&mut self, checkout: &Checkout, number: u32, round: Round) -> Result<Outcome> {
         let Round { mut outcome, mut entry, passed, mut abort } = round;
         let mut removed = std::mem::take(&mut self.pending);
+        let mut kept = passed.as_ref().map(|passed| account(passed, &entry, &removed));
         match passed.map(|passed| self.keep(checkout, passed, &mut entry)) {
             None | Some(Ok(None)) => {}
             Some(Ok(Some(tree))) => match self.commit(checkout, &tree, &commit::message(&entry)) {
@@ -336,7 +387,10 @@ impl<'a> Run<'a> {
             Some(Err(refusal)) => {
                 outcome = Outcome::Refused;
                 entry.more.remove("removed");
+                // The agent has not had its say on the files as they are now.
+                entry.more.remove("targets");
                 removed.clear();
+                kept = None;
                 entry.set_refusal(&refusal);
                 // Trouble with a rollback matters more than whatever was to end the run.
                 if refusal.code.is_fatal() || (abort.is_none() && is_fatal_to_run(&refusal)) {
@@ -347,20 +401,40 @@ impl<'a> Run<'a> {
         (entry.outcome, entry.mode) = (outcome.name(), MODE.to_owned());
         self.summary.count(outcome, &entry);
         self.summary.removed.extend(removed);
+        let commit = Some(entry.text("commit").to_owned()).filter(|it| !it.is_empty());
+        self.summary.changes.extend(kept.map(|it| Kept { commit, ..it }));
         let entry = self.session.append(entry)?;
         let what = match (entry.text("error"), entry.proposal_summary.as_str()) {
             ("", "") => format!("{} left alone", counted(entry.rejected("id").count(), "finding")),
             ("", summary) => summary.to_owned(),
             (error, _) => error.to_owned(),
         };
-        let limit =
-            if self.options.commit_by == CommitBy::Round { format!(" of {}", self.most_rounds) } else { String::new() };
+        let is_limited = self.options.commit_by == CommitBy::Round && self.most_rounds < u32::MAX;
+        let limit = if is_limited { format!(" of {}", self.most_rounds) } else { String::new() };
         // The ledger counts on from earlier runs.
         let in_ledger =
             if entry.round == u64::from(number) { String::new() } else { format!(" ({} in the ledger)", entry.round) };
         (self.notify)(&format!("round {number}{limit}{in_ledger}: {}: {}", entry.outcome, excerpt(&what, 200)));
         abort.map_or(Ok(outcome), Err)
     }
+}
+
+/// `removed` are the findings of the built-in proposer.
+fn account(Passed { gated, report }: &Passed, entry: &Entry, removed: &[Removed]) -> Kept {
+    let mut kept = Kept { subject: commit::subject(entry), diff: gated.plan.diff(), ..Kept::default() };
+    for part in report.parts.iter().flatten().filter(|it| it.kept) {
+        kept.add(part);
+    }
+    kept.lines = report.metrics.as_ref().map_or(0, |it| -it.delta.totals.sloc);
+    kept.assurance = report.assurance;
+    kept.reasons.extend(removed.iter().map(|it| it.summary.clone()));
+    kept.confirmed_by.extend(removed.iter().flat_map(|it| &it.confirmed_by).chain(&report.linters).cloned());
+    if report.parts.is_none() {
+        let traced = report.behaviour.iter().flatten().filter(|it| it.level <= Level::Traced);
+        kept.weak_pieces
+            .extend(traced.map(|it| format!("`{}` in {}: only the tests' inputs have run it", it.function, it.path)));
+    }
+    kept
 }
 
 /// Whether a refusal says nothing about the proposal, and no later round would escape it.

@@ -10,6 +10,7 @@ use crate::engine::Failure;
 use crate::engine::verify::Verdict;
 use crate::judge::gate::metric::Totals;
 use crate::loops::agent::Usage;
+use crate::propose::review::account::{Kept, Refused};
 use crate::propose::suggest::{Doubt, Overview, Removed, WholeProgram};
 use crate::store::ledger::session::Entry;
 
@@ -37,6 +38,8 @@ pub enum Stop {
     Failures,
     Neutral,
     CannotSimplify,
+    /// The time or the money is used up.
+    Budget,
 }
 
 #[derive(Serialize)]
@@ -80,6 +83,11 @@ pub struct Summary {
     pub overview: Overview,
     #[serde(skip)]
     pub removed: Vec<Removed>,
+    /// One for each round that was kept.
+    #[serde(skip)]
+    pub changes: Vec<Kept>,
+    #[serde(skip)]
+    pub refused: Vec<Refused>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub whole_program: Option<WholeProgram>,
     /// What only a guess keeps, once nothing else is left or in a preview.

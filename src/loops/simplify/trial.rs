@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use super::{Run, measure};
 use crate::base::error::{Code, Refusal, Result};
 use crate::engine::{self, Asked, Gated, Report, Stages, Then};
-use crate::project::config::PathSet;
 use crate::store::change::{FileChange, Plan, Proposal, Scope};
 use crate::syntax::analysis;
 use crate::syntax::source::Detail;
@@ -36,10 +35,10 @@ impl<'a> Run<'a> {
     }
 
     /// The first two stages.
-    fn gate(&mut self, proposal: &Proposal, allowed: Option<&PathSet>) -> (Stages, Result<Gated<'a>>) {
+    fn gate(&mut self, proposal: &Proposal) -> (Stages, Result<Gated<'a>>) {
         let asked = Asked::by(proposal, self.root);
         let stages = Stages { asked, command: self.job.shown_command(), ..Stages::default() };
-        let scope = Scope::check(self.root, proposal, allowed.or(self.settings.allowed_paths.as_ref()));
+        let scope = Scope::check(self.root, proposal, self.settings.allowed_paths.as_ref());
         let judged = match scope.and_then(|scope| engine::plan(&mut self.job, proposal, &scope)) {
             Ok(planned) => engine::judge(&mut self.job, planned),
             Err(refusal) => return (stages, Err(refusal)),
@@ -49,7 +48,7 @@ impl<'a> Run<'a> {
     }
 
     /// A commit leaves out the user's uncommitted work, so it must not rely on that work's having dropped a use.
-    fn check_committed_users(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_committed_users(&self, plan: &Plan) -> Result<()> {
         if self.committed_words.is_empty() {
             return Ok(());
         }
@@ -68,10 +67,10 @@ impl<'a> Run<'a> {
     }
 
     /// Sends each proposal through the gates and the tests. The user's files are as they were afterwards.
-    pub(super) fn try_out(&mut self, proposals: &[Proposal], allowed: Option<&PathSet>) -> Vec<Trial<'a>> {
+    pub(super) fn try_out(&mut self, proposals: &[Proposal]) -> Vec<Trial<'a>> {
         let mut gated = Vec::new();
         for proposal in proposals {
-            let (stages, verdict) = self.gate(proposal, allowed);
+            let (stages, verdict) = self.gate(proposal);
             let is_refused = verdict.is_err();
             gated.push((stages, verdict));
             // Each proposal holds those before it.

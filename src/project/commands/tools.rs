@@ -5,6 +5,7 @@ use crate::base::root::Root;
 use crate::base::{exec, paths};
 use crate::project::packages::Project;
 use crate::syntax::tables;
+use crate::syntax::tables::table::Compiler;
 
 const TOOL_FOLDERS: [&str; 3] = ["node_modules/.bin", ".venv/bin", "venv/bin"];
 
@@ -24,6 +25,18 @@ pub fn located(root: &Root, path: &str, command: &str) -> Option<String> {
     };
     let start = program.as_ptr() as usize - command.as_ptr() as usize;
     Some([&command[..start], &exec::quote(found), &command[start + program.len()..]].concat())
+}
+
+/// The folders in which the project has set a tool up and installed it, each with its command there.
+pub fn set_up<'p>(root: &Root, project: &'p Project, tool: &Compiler) -> Vec<(&'p str, String)> {
+    let mut found = Vec::new();
+    for folder in folders(project, &tool.files) {
+        let mut settings = tool.files.iter().filter_map(|name| project.read(&paths::join(folder, name)));
+        if tool.containing.as_ref().is_none_or(|sign| settings.any(|text| text.contains(sign))) {
+            found.extend(located(root, &paths::join(folder, "file"), &tool.run).map(|command| (folder, command)));
+        }
+    }
+    found
 }
 
 /// The outermost folders that hold one of a tool's files.

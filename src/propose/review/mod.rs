@@ -1,5 +1,6 @@
 //! The static and metric gates, on what git says has changed. It writes nothing, and runs code only for `--behaviour`.
 
+pub mod account;
 mod comparing;
 mod copies;
 mod diff;

@@ -6,6 +6,7 @@ use crate::base::git::Git;
 use crate::base::notify::Notify;
 use crate::base::root::Root;
 use crate::engine::{self, Options, Report};
+use crate::store::change::Case;
 use crate::store::repository::branch;
 
 pub fn sift(
@@ -13,6 +14,7 @@ pub fn sift(
     revision: Option<&str>,
     name: Option<&str>,
     options: &Options,
+    cases: &[Case],
     notify: Notify,
 ) -> Result<Report> {
     let git = Git::of(root)?;
@@ -20,7 +22,7 @@ pub fn sift(
     if let Some(name) = name {
         branch::check_new(&git, name)?;
     }
-    let (mut report, steps) = engine::sift(root, options, notify, || diff::all_files(&git, root, &base));
+    let (mut report, steps) = engine::sift(root, options, cases, notify, || diff::all_files(&git, root, &base));
     if let (Some(name), None) = (name, report.failure.error_code) {
         let commits = steps.iter().map(|step| (&step.plan, step.message.as_str()));
         report.commits = branch::create(&git, root, name, &base, commits)?;

@@ -55,19 +55,8 @@ impl<'a> Suggester<'a> {
         for language in tables::ALL.iter().filter(|it| it.family() == *it) {
             let mut asked = HashSet::new();
             for compiler in &language.table.cutting.compilers {
-                for folder in tools::folders(self.view.project, &compiler.files) {
-                    let has_sign = |sign: &String| {
-                        compiler
-                            .files
-                            .iter()
-                            .filter_map(|name| self.view.project.read(&paths::join(folder, name)))
-                            .any(|text| text.contains(sign))
-                    };
-                    if compiler.containing.as_ref().is_none_or(has_sign)
-                        && let Some(command) = tools::located(self.root, &paths::join(folder, "file"), &compiler.run)
-                        && findings.iter().any(|it| concerns(it, language, folder))
-                        && asked.insert(folder)
-                    {
+                for (folder, command) in tools::set_up(self.root, self.view.project, compiler) {
+                    if findings.iter().any(|it| concerns(it, language, folder)) && asked.insert(folder) {
                         let asking = Asking {
                             suggester: self,
                             bench: &mut bench,

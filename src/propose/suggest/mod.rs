@@ -7,7 +7,6 @@ mod dependencies;
 mod doubts;
 mod exports;
 mod finding;
-mod format;
 mod husks;
 mod layout;
 mod listed;
@@ -29,6 +28,7 @@ use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use crate::base::error::{Refusal, Result};
 use crate::base::root::Root;
+use crate::engine::format::Formatting;
 use crate::graph::index::own_tests::is_test_code;
 use crate::graph::index::{File, Index, Item, View, module_name};
 use crate::project::config::{Flags, PathSet, Settings};
@@ -63,7 +63,7 @@ pub struct Suggester<'a> {
     files: Vec<&'a File>,
     manifests: Vec<&'a File>,
     /// `None` where no program may be run, as for `suggest` and a preview.
-    formatting: Option<format::Formatting>,
+    formatting: Option<Formatting>,
     rewrites: Rewrites,
     /// By path and depth, whether importing a module does more than define names.
     working_modules: Mutex<HashMap<(String, usize), bool>>,
@@ -195,7 +195,7 @@ impl<'a> Suggester<'a> {
 
     /// Its proposals are then in the style of the project's own formatter.
     pub fn with_formatter(self) -> Self {
-        Suggester { formatting: Some(format::Formatting::default()), ..self }
+        Suggester { formatting: Some(Formatting::default()), ..self }
     }
 
     /// It then also works out what is spared, and the doubts.

@@ -19,6 +19,7 @@ pub struct Removed {
     pub reason: Reason,
     pub summary: String,
     pub is_rewrite: bool,
+    pub confirmed_by: Vec<String>,
     /// By path.
     pub lines: BTreeMap<String, u32>,
 }
@@ -69,7 +70,13 @@ impl Removed {
             for (path, count) in finding.lines_by_path() {
                 *lines.entry(path.to_owned()).or_default() += count;
             }
-            Removed { reason: finding.reason, summary: finding.described(), is_rewrite: finding.is_rewrite(), lines }
+            Removed {
+                reason: finding.reason,
+                summary: finding.described(),
+                is_rewrite: finding.is_rewrite(),
+                confirmed_by: finding.confirmed_by.clone(),
+                lines,
+            }
         };
         findings.into_iter().map(of).collect()
     }

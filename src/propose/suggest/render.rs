@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::format::Formatting;
 use super::{Cut, Suggester, layout};
+use crate::engine::format::{Formatting, Original};
 use crate::graph::index::{File, Item};
 use crate::project::packages::manifest::Format;
 use crate::store::change::{Action, Operation};
@@ -28,7 +28,8 @@ pub fn operations<'c>(
         };
         let format = |formatting: &Formatting| {
             let edited = rewrite::apply(&file.survey.text, &edits);
-            formatting.apply(suggester.root, suggester.view.project, file, &edited)
+            let original = Original { path: &file.path, language: file.language?, text: &file.survey.text };
+            formatting.lay_out(suggester.root, suggester.view.project, original, &edited)
         };
         if let Some(formatted) = formatting.and_then(format) {
             edits = differences(&file.survey.text, &formatted);

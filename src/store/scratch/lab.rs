@@ -164,13 +164,17 @@ impl<'a> Lab<'a> {
 
     /// A workspace for an agent to edit, also where the checks must run in the root.
     pub fn workspace_to_edit(&mut self) -> io::Result<WorkDir> {
-        self.update(&[&Plan::default()])?;
-        Ok(self.workspaces[0].1.clone())
+        Ok(self.workspaces_to_edit(1)?.remove(0))
     }
 
-    /// What has changed in that workspace, and its top.
-    pub fn edits(&self) -> Option<(Vec<Difference>, &Path)> {
-        let (workspace, _) = self.workspaces.first()?;
+    pub fn workspaces_to_edit(&mut self, count: usize) -> io::Result<Vec<WorkDir>> {
+        self.update(&vec![&Plan::default(); count])?;
+        Ok(self.workspaces[..count].iter().map(|(_, dir)| dir.clone()).collect())
+    }
+
+    /// What has changed in the one of that number, and its top.
+    pub fn edits(&self, number: usize) -> Option<(Vec<Difference>, &Path)> {
+        let (workspace, _) = self.workspaces.get(number)?;
         Some((workspace.differences(self.tree.as_ref()?), &workspace.top))
     }
 

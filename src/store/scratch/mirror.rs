@@ -18,7 +18,7 @@ use super::storage::{self, Slot};
 use super::tree::{self, File, Folder, Node, Tree};
 use crate::base::platform::{self, Stamp};
 use crate::base::root::{Root, normalise};
-use crate::store::change::Plan;
+use crate::store::change::{FileChange, Plan};
 use crate::store::txn;
 use crate::syntax::tables::{COMMON, Language};
 
@@ -134,7 +134,9 @@ impl Workspace {
             );
         }
         (self.record, self.caches, self.bytes) = (record, updated.caches, tree::bytes_in(&tree.nodes));
-        for file in plan.files.iter().filter(|file| file.before != file.after) {
+        // A plan also names a file that it leaves alone, if the checkout holds another version of that.
+        let differs = |file: &&FileChange| file.before != file.after || fs::read(&file.real).ok() != file.after;
+        for file in plan.files.iter().filter(differs) {
             let inner = file.real.strip_prefix(&tree.top).map_err(io::Error::other)?;
             self.put(inner, file.after.as_deref(), plan.inherited.get(&file.path).map(|access| access.mode))?;
         }

@@ -83,3 +83,17 @@ pub fn with_spare_lines(text: &str, span: Span) -> Span {
         _ => above.start..span.end,
     }
 }
+
+/// Where something can be put above the definition that starts at `at`, and so above its comments too.
+pub fn above_comments(text: &str, at: usize) -> usize {
+    let mut start = line_start(text, at);
+    while start > 0 {
+        let previous = line_start(text, start - 1);
+        let line = text[previous..start].trim_start();
+        if line.starts_with("#!") || !["# ", "//", "/*", "*"].iter().any(|sign| line.starts_with(sign)) {
+            break;
+        }
+        start = previous;
+    }
+    start
+}

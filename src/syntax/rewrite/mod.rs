@@ -8,6 +8,7 @@ pub mod fold;
 pub mod hazards;
 pub mod lines;
 pub mod literal;
+pub mod names;
 
 use std::time::{Duration, Instant};
 

@@ -118,6 +118,8 @@ pub struct Cutting {
     pub formatters: Vec<Formatter>,
     pub fixers: Vec<Fixer>,
     pub compilers: Vec<Compiler>,
+    /// Each that the project has set up must find nothing new. `{paths}` stands for the changed files.
+    pub linters: Vec<Compiler>,
     /// The statement that imports `{name}` from `{module}`.
     pub import: Option<String>,
     /// What lets other files use a private definition.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
+use crate::base::error::{Refusal, Result};
 use crate::base::template::fill;
 use crate::propose::rank::{Candidate, RankedFunction, Ranking};
 
@@ -17,11 +18,21 @@ const SCRIPTS: [&str; 5] = [
     include_str!("page.js"),
 ];
 
-/// Whether the file is one that `page` made.
-pub fn is_page(path: &Path) -> bool {
+/// `bridge rank --html src/*.py` must not cost a source file, so only a page of bridge's own is replaced.
+pub fn check_replaceable(path: &Path) -> Result<()> {
     let mut head = Vec::new();
-    crate::base::platform::read_start(path, 512, &mut head).is_ok()
-        && memchr::memmem::find(&head, br#"<meta name="generator" content="bridge">"#).is_some()
+    let is_page = crate::base::platform::read_start(path, 512, &mut head).is_ok()
+        && memchr::memmem::find(&head, br#"<meta name="generator" content="bridge">"#).is_some();
+    if path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0) && !is_page {
+        let message = format!("{} exists, and is no page that bridge wrote", path.display());
+        return Err(Refusal::usage(message, "Give --html another name, or remove that file."));
+    }
+    Ok(())
+}
+
+pub fn write(path: &Path, page: &str) -> Result<()> {
+    check_replaceable(path)?;
+    std::fs::write(path, page).map_err(|error| Refusal::unwritable(path, error))
 }
 
 pub fn page(title: &str, ranking: &Ranking) -> String {

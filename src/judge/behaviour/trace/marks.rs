@@ -167,3 +167,18 @@ pub fn dropped_steps<'u>(region: &Region<'u>, version: Version, target: usize) -
     let is_unchanged = |name: &&str| region.changed(version).all(|it| it.name != *name);
     counts.into_keys().filter(is_unchanged).collect()
 }
+
+/// A field that only the old version of a function sets, and that the new code still has. A trace shows such a write only
+/// if the field held something else before.
+pub fn dropped_write<'u>(region: &Region<'u>, target: usize) -> Option<&'u str> {
+    let written = |subject: &Subject<'u>| {
+        let assignments = subject.body.descendants().filter(|it| it.kind() == Kind::Assign);
+        let places = assignments.filter_map(|it| it.get(Role::Target)).filter(|it| it.words().any(|word| word == "."));
+        places.filter_map(|it| it.words().last().filter(|word| word.starts_with(char::is_alphabetic))).collect::<Vec<_>>()
+    };
+    let is_still_named = |field: &str| region.changed(Version::New).any(|it| it.body.words().any(|word| word == field));
+    let is_still_there =
+        |field: &str| region.changed(Version::New).any(|it| it.source.tree.root().words().any(|word| word == field));
+    let mut fields = region.changed(Version::Old).filter(|it| it.targets.contains(&target)).flat_map(written);
+    fields.find(|field| !is_still_named(field) && is_still_there(field))
+}

@@ -34,7 +34,7 @@ use crate::project::commands;
 use crate::store::scratch::Lab;
 use crate::syntax::survey::{Kind, Level, Visibility};
 use crate::syntax::tables::Language;
-use comparison::{Audience, Verdict, is_blind};
+use comparison::{Audience, Deed, Verdict, is_blind};
 use episode::{Episode, Recording};
 use findings::{Findings, Witness};
 use likeness::{Context, Likeness, words};
@@ -97,7 +97,9 @@ pub fn trace(request: &Request, language: &'static Language, lab: &mut Lab) -> R
                 alike.push(pair);
             }
             Verdict::Apart(gap) if !context.saw_other_fields(&pair, &gap) => {
-                findings.add_doubt(Witness::traced(*gap, &pair), Trust::Wild)
+                // No value was made up for this. What the function leaves behind in private may show in a later call.
+                let trust = if matches!(gap.old, Deed::Leaves(..)) { Trust::Likely } else { Trust::Wild };
+                findings.add_doubt(Witness::traced(*gap, &pair), trust)
             }
             _ => {}
         }

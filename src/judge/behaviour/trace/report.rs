@@ -70,12 +70,15 @@ pub fn report(
                 .filter(|it| subject(it).targets.contains(&target) && units[subject(it).unit].revision() == revision);
             own.filter_map(|it| if let Meaning::Site(site) = it.meaning { Some(site) } else { None }).collect()
         });
+        let dropped = marks::dropped_write(recorder.region, target).filter(|_| !recorder.dialect.replays());
+        let doubt = doubt.or(dropped.map(|field| format!("it no longer sets `{field}`, which a later call may read")));
+        let level = if dropped.is_some() { Level::Unobserved } else { level };
         let known = Known {
             level,
             inputs: tally.traced + tally.replayed,
             varied: tally.replayed,
             is_cut_short: tally.is_cut_short,
-            is_suspect: tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
+            is_suspect: dropped.is_some() || tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
             note: trouble.filter(|_| level == Level::Unobserved).map(str::to_owned).or(doubt).or(lack),
             sites,
         };

@@ -5,6 +5,8 @@ mod duplicate;
 mod guard_clause;
 mod imports;
 pub mod linter_fix;
+mod lookup_table;
+mod near_copies;
 mod needless_layer;
 mod same_branches;
 mod settled_condition;
@@ -47,12 +49,14 @@ pub struct Rewrite<'a> {
 type Rule = for<'s, 'a> fn(Source<'s, 'a>) -> Vec<Rewrite<'a>>;
 
 /// Where two want the same code, the earlier one gets it.
-const RULES: [Rule; 6] = [
+const RULES: [Rule; 8] = [
     stale_flag::find,
     constant_parameter::find,
     needless_layer::find,
     settled_condition::find,
     same_branches::find,
+    lookup_table::find,
+    near_copies::find,
     guard_clause::find,
 ];
 

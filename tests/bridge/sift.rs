@@ -1,0 +1,204 @@
+//! `apply --split` and `sift`: how a change is cut, what is kept of it, and what the project's own tools add.
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, Run, create, replace};
+
+pub const VALIDATE: &str = "python3 -B -m unittest -q";
+pub const SHOP: &str = "\
+def names(items):
+    found = []
+    for item in items:
+        found.append(item['name'])
+    return found
+
+
+def postage(kilos):
+    if kilos > 30:
+        return 100
+    return kilos * 4
+
+
+def heaviest(items):
+    best = 0
+    for item in items:
+        best = max(best, item['kilos'])
+    return best
+";
+pub const TEST: &str = "\
+import unittest, shop
+class Shop(unittest.TestCase):
+    def test_all(self):
+        items = [{'name': 'a', 'kilos': 2}, {'name': 'b', 'kilos': 1}]
+        assert (shop.names(items), shop.heaviest(items)) == (['a', 'b'], 2)
+        assert (shop.postage(2), shop.postage(40)) == (8, 100)
+";
+pub const RIGHT: [&str; 2] = [
+    "    found = []\n    for item in items:\n        found.append(item['name'])\n    return found\n",
+    "    return [item['name'] for item in items]\n",
+];
+pub const SUBTLY_WRONG: [&str; 2] =
+    ["    if kilos > 30:\n        return 100\n    return kilos * 4\n", "    return min(kilos * 4, 100)\n"];
+const BROKEN: [&str; 2] = [
+    "    best = 0\n    for item in items:\n        best = max(best, item['kilos'])\n    return best\n",
+    "    return items[-1]['kilos']\n",
+];
+
+fn shop() -> Project {
+    Project::new(&[("shop.py", SHOP), ("test_shop.py", TEST)]).with_identity()
+}
+
+/// With a right, a subtly wrong and a broken edit in the work tree.
+pub fn edited() -> Project {
+    let project = shop();
+    project.write(
+        "shop.py",
+        [RIGHT, SUBTLY_WRONG, BROKEN].iter().fold(SHOP.to_owned(), |text, [old, new]| text.replace(old, new)),
+    );
+    project
+}
+
+fn split(project: &Project, operations: &[Value], validate: &str) -> Run {
+    project.apply(operations, &["--split", "--require-simplify", "--simpler", "broad", "--validate", validate])
+}
+
+#[test]
+fn the_right_part_is_kept_in_one_transaction_and_the_others_come_back() {
+    let project = shop();
+    let operations = [RIGHT, SUBTLY_WRONG, BROKEN].map(|[old, new]| replace("shop.py", old, new));
+    let run = project.apply(&operations, &["--split", "--require-equivalence", "--validate", VALIDATE]).ends(0, "");
+    assert_eq!(run.column("parts", "functions"), json!([["names"], ["postage"], ["heaviest"]]));
+    assert_eq!(run.column("parts", "kept"), json!([true, false, false]));
+    assert_eq!(json!([run.json["delta"]["sloc"], run.json["parts"][0]["assurance"]]), json!([-3, "replayed"]));
+    assert_eq!(run.json["parts"][1]["counterexample"]["function"], "postage");
+    assert_eq!(project.read("shop.py"), SHOP.replace(RIGHT[0], RIGHT[1]));
+    project.write("../rest", run.json["parts"][1]["patch"].as_str().unwrap());
+    project.shell("git apply --check ../rest");
+    project.run(&["undo"]).ends(0, "");
+    project.assert_clean();
+    project
+        .apply(&operations[1..], &["--split", "--require-equivalence", "--validate", VALIDATE])
+        .ends(1, "SIMPLIFY_CHANGES_BEHAVIOUR");
+    project.assert_clean();
+}
+
+#[test]
+fn a_helper_goes_with_its_callers_and_an_import_with_its_last_user() {
+    let long = "    x = x + 1\n    x = x * 2\n    x = x - 3\n    return x\n";
+    let user = |name: &str| format!("def {name}(x):\n    y = os.sep\n    return x\n\n\n");
+    let code = format!("import os\n\n\n{}{}def a(x):\n{long}", user("c"), user("d"));
+    let project = Project::new(&[("m.py", &code), ("n.py", &format!("def b(x):\n{long}"))]);
+    let operations = [
+        create("_steps.py", "def _step(x):\n    return (x + 1) * 2 - 3\n"),
+        replace("m.py", long, "    from _steps import _step\n    return _step(x)\n"),
+        replace("n.py", long, "    from _steps import _step\n    return _step(x)\n"),
+        replace("m.py", "import os\n", ""),
+        replace("m.py", "c(x):\n    y = os.sep\n", "c(x):\n"),
+        replace("m.py", "d(x):\n    y = os.sep\n", "d(x):\n"),
+    ];
+    let run = split(&project, &operations, "grep -A1 'def d' m.py | grep -q os.sep").ends(0, "");
+    assert_eq!(run.column("parts", "functions"), json!([["_step", "a", "b"], ["c"], ["d"]]));
+    assert_eq!(run.column("parts", "errorCode"), json!([null, null, "VALIDATION_FAILED"]));
+    assert!(project.read("m.py").starts_with("import os\n"));
+}
+
+#[test]
+fn parts_that_pass_alone_and_fail_together_lose_one() {
+    let project = Project::new(&[("a.py", "_A = 1\nX = 1\n"), ("b.py", "_B = 1\nX = 1\n")]);
+    let run =
+        split(&project, &[replace("a.py", "_A = 1\n", ""), replace("b.py", "_B = 1\n", "")], "grep -q ^_ a.py b.py");
+    assert_eq!(run.ends(0, "").column("parts", "kept"), json!([true, false]));
+}
+
+#[test]
+fn a_file_keeps_its_encoding_and_its_line_ends() {
+    let project = Project::without_git(&[]);
+    let saved = |text: &str| [b"\xEF\xBB\xBF", text.replace('\n', "\r\n").trim_end().as_bytes()].concat();
+    project.write("m.py", saved("_A = 1\nX = 1\nY = 2\n_B = 2\nZ = 3\n"));
+    let project = project.committed();
+    split(&project, &[replace("m.py", "_A = 1\n", ""), replace("m.py", "_B = 2\n", "")], "grep -q _B m.py").ends(0, "");
+    assert_eq!(std::fs::read(project.path("m.py")).unwrap(), saved("X = 1\nY = 2\n_B = 2\nZ = 3\n"));
+}
+
+#[test]
+fn a_kill_at_any_step_leaves_all_or_nothing() {
+    for step in 1.. {
+        let project =
+            Project::new(&[("a.py", "_A = 1\nX = 1\n"), ("b.py", "_B = 1\nX = 1\n"), ("c.py", "_C = 1\nX = 1\n")]);
+        project.propose(
+            &[("a.py", "_A = 1\n"), ("b.py", "_B = 1\n"), ("c.py", "_C = 1\n")]
+                .map(|(path, old)| replace(path, old, "")),
+        );
+        let arguments = ["apply", "--proposal-file", "../proposal.json", "--split", "--validate", "grep -q _B b.py"];
+        let run = project.run_exposed(&arguments, Some(step));
+        assert_eq!(project.run(&["recover"]).status, 0);
+        let changed = project.shell("git status --porcelain");
+        assert!(["", " M a.py\n M c.py\n"].contains(&changed.as_str()), "{step}: {changed}");
+        if run.status == 0 {
+            assert!(step > 3 && !changed.is_empty());
+            return;
+        }
+    }
+}
+
+#[test]
+fn sift_commits_to_a_new_branch_and_touches_nothing_else() {
+    let project = edited();
+    project.shell(
+        "git checkout -qb work; git commit -qam all; git branch start HEAD~; echo mine >notes.txt; git add notes.txt",
+    );
+    let state = "git status --porcelain; git rev-parse HEAD; git branch --show-current";
+    let before = (project.tree(), project.shell(state));
+    let run = project.run(&["sift", "--base", "start", "--branch", "proven", "--validate", VALIDATE]).ends(0, "");
+    assert_eq!(run.json["parts"][0]["errorCode"], "SIMPLIFY_UNKNOWN_LANGUAGE");
+    assert_eq!((project.tree(), project.shell(state)), before);
+    assert_eq!(project.shell("git show proven:shop.py"), SHOP.replace(RIGHT[0], RIGHT[1]));
+    assert_eq!(project.shell("git log --format=%s start..proven"), "Simplify `names` in shop.py\n");
+    project
+        .run(&["sift", "--base", "start", "--branch", "proven"])
+        .ends(1, "USAGE")
+        .says("error", "cannot make a branch");
+    shop().run(&["sift", "--validate", VALIDATE]).ends(1, "USAGE").says("error", "no change");
+
+    let summary = project.run(&["sift", "--base", "start", "--validate", VALIDATE, "--markdown"]).stdout;
+    let wanted =
+        ["kept 1 of 4 parts, which save 3 lines", "| 3 | ", "| replayed |", "| Refused |", "behaves differently"];
+    assert!(wanted.iter().all(|it| summary.contains(it)), "{summary}");
+}
+
+#[test]
+fn sift_takes_cases_for_what_no_test_runs() {
+    let code = "def total(order):\n    if not order.prices:\n        return 0\n    return sum(order.prices)\n";
+    let project = Project::new(&[("m.py", code)]);
+    project.write("m.py", code.replace("    if not order.prices:\n        return 0\n", ""));
+    project.run(&["sift", "--validate", "true"]).ends(1, "SIMPLIFY_NO_EVIDENCE");
+    let calls = ["total(Order(prices=[]))", "total(Order(prices=[2]))"];
+    project.write(
+        "../cases",
+        json!([{"path": "m.py", "setup": "from types import SimpleNamespace as Order", "calls": calls}]).to_string(),
+    );
+    project.run(&["sift", "--validate", "true", "--cases", "../cases"]).ends(0, "");
+    project.run(&["sift", "--cases", "m.py"]).ends(1, "USAGE").says("error", "cannot read the cases");
+}
+
+#[test]
+fn what_is_kept_is_formatted_and_brings_no_new_complaint() {
+    let tidy = SHOP.replace('\'', "\"");
+    let settings = "[lint]\nselect = ['E741', 'F401']\n";
+    let files = [("shop.py", &*format!("import os\n\n\n{tidy}")), ("test_shop.py", TEST), ("ruff.toml", settings)];
+    let project =
+        Project::new(&files).with_identity().with_programs(crate::runners::python_tool("ruff", "ruff==0.14.0"));
+    let ugly = "    return [ item['name']   for item in items ]\n";
+    let ambiguous = "    return max([0] + [l[\"kilos\"] for l in items])\n";
+    let edits = [(RIGHT[0], ugly), (BROKEN[0], ambiguous)];
+    let text =
+        edits.iter().fold(project.read("shop.py"), |text, (old, new)| text.replace(&old.replace('\'', "\""), new));
+    project.write("shop.py", text);
+    let run = project.run(&["sift", "--branch", "proven", "--validate", VALIDATE]).ends(0, "");
+    assert_eq!(
+        json!([run.column("parts", "errorCode"), run.json["linters"]]),
+        json!([[null, "LINT_FAILED"], ["ruff"]])
+    );
+    assert!(run.json["parts"][1]["error"].as_str().unwrap().contains("E741"));
+    assert!(project.shell("git show proven:shop.py").contains("    return [item[\"name\"] for item in items]\n"));
+}
