@@ -296,6 +296,12 @@ fn overview(summary: &Summary) -> String {
     let row = |it: &Share| vec![escaped(&it.name), it.proposals.to_string(), it.lines.to_string()];
     let mut text =
         table(&["reason", "findings", "lines"], &summary.overview.by_reason.iter().map(row).collect::<Vec<_>>());
+    let resources = summary
+        .overview
+        .resources
+        .iter()
+        .map(|it| vec![it.name.clone(), it.size.lines.to_string(), it.size.bytes.to_string()]);
+    text += &table(&["besides code", "lines", "bytes"], &resources.collect::<Vec<_>>());
     text += &table(&["file", "findings", "lines"], &summary.overview.by_file.iter().map(row).collect::<Vec<_>>());
     text + &table(&["finding"], &summary.removed.iter().map(|it| vec![escaped(&it.summary)]).collect::<Vec<_>>())
 }

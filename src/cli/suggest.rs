@@ -51,7 +51,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     suggester.check_assumptions()?;
     let (mut found, listing) =
         progress::during("looking for dead code", || (suggester.screened(command.as_deref()), suggester.listing()));
-    let known = Overview::of(&Removed::all(found.iter().filter(|it| !it.is_rewrite())));
+    let known = Overview::of(&Removed::all(&root, found.iter().filter(|it| !it.is_rewrite())));
     if let Ok(session) = Session::open(&root) {
         suggester.drop_declined(&mut found, &session.declined());
     }
@@ -61,7 +61,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
         suggester
             .confirm(&mut found, Bench { lab: &mut lab, limit: settings.timeout(None), notify: &output::notify })?;
     }
-    let (overview, spared) = (Overview::of(&Removed::all(&found)), suggester.spared());
+    let (overview, spared) = (Overview::of(&Removed::all(&root, &found)), suggester.spared());
     let lines: Vec<_> = found.iter().map(|finding| format!("{}  {}", finding.id(), finding.described())).collect();
     let (dead, rewritten) = lines.split_at(found.partition_point(|it| !it.is_rewrite()));
     let mut result = json!(listing);
@@ -88,6 +88,12 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
             writeln!(out, "{}; `bridge simplify --rewrite` applies them.\n", counted(rewritten.len(), "rewrite"))?;
         }
         self::doubts(&doubts, out)?;
+        for it in spared.iter().filter(|it| it.is_whole_resource()) {
+            output::line(
+                out,
+                &format!("{} is left alone: {}", it.path, it.detail.as_deref().unwrap_or("it does not parse")),
+            )?;
+        }
         if !spared.is_empty() {
             writeln!(out, "{} more that may look dead stay; --json gives the reasons.", spared.len())?;
         }
@@ -151,6 +157,13 @@ pub fn overview(overview: &Overview, out: &mut dyn Write) -> io::Result<()> {
             }
             writeln!(out)?;
         }
+    }
+    if !overview.resources.is_empty() {
+        writeln!(out, "  lines  findings      bytes  besides code")?;
+        for it in &overview.resources {
+            writeln!(out, "{:7}  {:8}  {:9}  {}", it.size.lines, it.proposals, it.size.bytes, it.name)?;
+        }
+        writeln!(out)?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::store::txn;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  bridge why --whole-program Cart.total\n  bridge why --whole-program src/cart.ts")]
 pub struct Args {
-    /// The name of a definition or a dependency, or the path of a source file
+    /// The name of a definition, a dependency, a translation key or a class, or the path of a file
     #[arg(value_name = "NAME|FILE")]
     target: String,
     #[command(flatten)]
@@ -28,7 +28,7 @@ pub fn run(args: Args, global: &Global) -> Result<u8> {
     let settings = Settings::load(&root, &args.flags)?;
     let index = progress::during("reading the code", || suggest::load(&root, &settings, &workers));
     index.check_complete()?;
-    let why = index.view().why(&root.file_named(&args.target).unwrap_or(args.target))?;
+    let why = index.view().with_resources().why(&root.file_named(&args.target).unwrap_or(args.target))?;
     output::result(global, &why, |out| why.answers.iter().try_for_each(|it| text(it, out))).map(|()| 0)
 }
 

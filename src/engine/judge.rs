@@ -10,7 +10,7 @@ use super::job::Job;
 use super::options::Scrutiny;
 use super::plan::Planned;
 use super::references::References;
-use super::{evidence, linting, locks, static_gates};
+use super::{building, evidence, linting, locks, static_gates};
 use crate::base::error::Result;
 use crate::judge::behaviour::{Compared, Comparison, Counterexample};
 use crate::judge::gate::behaviour::{self, Fault};
@@ -100,6 +100,7 @@ impl<'a> Gates<'_, 'a> {
             }
             self.judgement.linters = linting::lint(self.job, &references.index.project, &plan)?;
             tests = self.check_meaning(&plan, references)?;
+            building::check(self.job, &plan, references)?;
             if !self.job.is_dry_run() {
                 let project = &references.index.project;
                 locks::update(root, project, self.job.allowed_paths(), &mut plan, self.job.tester.limit)?;

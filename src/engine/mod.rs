@@ -4,6 +4,7 @@
 mod apply;
 mod assuming;
 mod assurance;
+mod building;
 mod comparing;
 mod edit;
 mod evidence;

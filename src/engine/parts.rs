@@ -111,7 +111,8 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
         items.map(|it| (it.key(), declaration(it))).collect::<HashMap<_, _>>()
     });
     let is_own = |it: &Item| it.level == Level::Module && it.kind != Kind::Import && !it.ambient;
-    let top_names: HashSet<_> = files[0].iter().flat_map(File::items).filter(is_own).map(|it| it.get().name.as_str()).collect();
+    let top_names: HashSet<_> =
+        files[0].iter().flat_map(File::items).filter(is_own).map(|it| it.get().name.as_str()).collect();
     let mut hunks = Vec::new();
     for (old, new) in ranges {
         let (holders, words_of_lines, redefined) = Default::default();
@@ -180,8 +181,10 @@ impl<'p> Parts<'p> {
             }
             // An import binds its name only in its own file.
             let is_local = hunk.holders.is_empty() && !hunk.is_whole_file;
-            let naming: Vec<_> =
-                naming.into_iter().filter(|it: &usize| *it != number && (!is_local || hunks[*it].file == hunk.file)).collect();
+            let naming: Vec<_> = naming
+                .into_iter()
+                .filter(|it: &usize| *it != number && (!is_local || hunks[*it].file == hunk.file))
+                .collect();
             if hunk.role == Role::Code {
                 ties.push([vec![number], naming].concat());
             } else {

@@ -1,7 +1,9 @@
 //! Loads what the reference gates need to know about a plan.
 
+use crate::base::paths;
 use crate::base::root::Root;
 use crate::graph::index::{Exposure, Index, Item, View, Want, module_name};
+use crate::judge::gate::{Objection, resources};
 use crate::judge::pieces;
 use crate::judge::revision::Revision;
 use crate::project::config::Settings;
@@ -15,6 +17,8 @@ use crate::syntax::tables::{self, Language};
 pub struct References<'a> {
     /// One for each file of the plan that is in a known language.
     pub revisions: Vec<Revision>,
+    /// The changes to translations, styles, templates and assets.
+    pub resources: Vec<resources::Change>,
     pub index: Index<'a>,
 }
 
@@ -34,7 +38,21 @@ pub fn exposure(project: &Project, settings: &Settings, file: &FileChange) -> Ex
 impl<'a> References<'a> {
     pub fn load(root: &Root, settings: &'a Settings, plan: &Plan, workers: &'a Workers) -> Self {
         let mut index = Index::new(root, settings, workers);
-        let known: Vec<_> = plan.files.iter().filter(|file| language_of(file, settings).is_some()).collect();
+        // Without the whole program, the gate still has to refuse a change to a component's styles.
+        let is_judged = |file: &&FileChange| {
+            settings.whole_program || (file.language().is_none() && language_of(file, settings).is_some())
+        };
+        let mut resources =
+            workers.each(&Vec::from_iter(plan.files.iter().filter(is_judged)), |file, _| resources::Change::of(file));
+        resources.sort_by(|a, b| a.path.cmp(&b.path));
+        for change in &mut resources {
+            change.old.expose(&index.project, settings);
+        }
+        let is_code = |file: &&FileChange| {
+            language_of(file, settings).is_some()
+                && !resources.iter().any(|it| it.path == file.path && it.is_whole_file())
+        };
+        let known: Vec<_> = plan.files.iter().filter(is_code).collect();
         let mut revisions =
             workers.each(&known, |file, _| Revision::new(file, &exposure(&index.project, settings, file)));
         revisions.sort_by(|a, b| a.old.file.path.cmp(&b.old.file.path));
@@ -47,10 +65,13 @@ impl<'a> References<'a> {
         let items: Vec<_> = items.into_iter().filter(is_open).collect();
         // Patterns, templates and reflection can reach internal code without naming it, from anywhere.
         let is_internal = |it: &Revision| it.old.file.exposure.audience != Audience::Everyone;
-        if revisions.iter().any(is_internal) || (settings.whole_program && revisions.len() < plan.files.len()) {
+        if revisions.iter().any(is_internal)
+            || (settings.whole_program && revisions.len() < plan.files.len())
+            || !resources.is_empty()
+        {
             index.add_absent_files(root);
-            index.load_paths(|_| true);
-            return References { revisions, index };
+            index.load_all();
+            return References { revisions, resources, index };
         }
         let mut wants: Vec<_> = items.iter().flat_map(|item| Want::users(&index.project, *item)).collect();
         for deleted in revisions.iter().filter(|it| !it.new.exists) {
@@ -70,11 +91,32 @@ impl<'a> References<'a> {
             file.language.is_some()
                 && globs.iter().any(|glob| file.path.rsplit(['/', '.']).take(3).any(|part| part == *glob))
         });
-        References { revisions, index }
+        References { revisions, resources, index }
     }
 
     fn paths(&self) -> Vec<&str> {
-        self.revisions.iter().map(|it| it.old.file.path.as_str()).collect()
+        // A template that goes keeps no code. Its own gate sees to it that nothing renders it.
+        let deleted = self.resources.iter().filter(|it| it.is_deleted()).map(|it| it.path.as_str());
+        self.revisions.iter().map(|it| it.old.file.path.as_str()).chain(deleted).collect()
+    }
+
+    /// What the gate on resources objects to.
+    pub fn resource_objections(&self, plan: &Plan) -> Vec<Objection> {
+        if self.resources.is_empty() {
+            return Vec::new();
+        }
+        let code = self.revisions.iter().filter(|it| it.new.exists).map(|it| &it.new.file);
+        let view = self.index.view_with(&self.paths(), code.chain(self.resources.iter().map(|it| &it.old)));
+        let is_new = |name: &str| {
+            let has = |version: &Option<Vec<u8>>| {
+                version.as_ref().is_some_and(|it| memchr::memmem::find(it, name.as_bytes()).is_some())
+            };
+            let is_its_file = |file: &FileChange| file.before.is_none() && paths::file_name(&file.path) == name;
+            plan.files
+                .iter()
+                .any(|file| is_its_file(file) || (file.language().is_none() && has(&file.after) && !has(&file.before)))
+        };
+        resources::objections(&self.resources, &view.with_resources(), &is_new)
     }
 
     pub fn before(&self) -> View<'_> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::locks;
 use super::options::Scrutiny;
 use super::references::{self, References};
-use crate::base::error::Result;
+use crate::base::error::{Code, Result};
 use crate::base::root::Root;
 use crate::base::{exec, platform};
 use crate::graph::index::View;
@@ -40,10 +40,12 @@ pub fn check<'a>(
             subject.hide_respellings();
         }
     }
+    note_resources(&mut subjects, references);
     let revisions = &references.revisions;
     check_files(root, settings, command, &subjects, losing_own_tests(revisions, &before))?;
     gate::joined::check(revisions)?;
     references.index.check_complete()?;
+    gate::first(references.resource_objections(plan))?;
     let after = references.after();
     gate::dangling::check(revisions, &before, &after)?;
     gate::language::check_components(revisions, &before)?;
@@ -52,6 +54,17 @@ pub fn check<'a>(
     match manifests.find_map(|it| locks::obstacle(project, &it.file.path)) {
         Some(refusal) => Err(refusal),
         None => Ok(subjects),
+    }
+}
+
+fn note_resources(subjects: &mut [Subject], references: &References) {
+    for subject in subjects {
+        let Some(change) = references.resources.iter().find(|it| it.path == subject.file.path) else { continue };
+        subject.resources = Some(change.size);
+        // The keys of a script are no lines of code either.
+        if change.is_whole_file() {
+            (subject.before, subject.after) = Default::default();
+        }
     }
 }
 
@@ -120,6 +133,9 @@ pub fn objections<'a>(
     found.extend(gate::joined::objections(&references.revisions).into_iter().filter(|it| !is_test(&it.path)));
     found.extend(gate::exports::objections(&subjects).into_iter().chain(gate::signature::objections(&subjects)));
     found.extend(dangling.filter(|it| !broken.contains(&it.path)));
+    // A change may well edit a sheet or a translation.
+    let is_use = |it: &Objection| it.refusal.code == Code::SimplifyDanglingReference;
+    found.extend(references.resource_objections(plan).into_iter().filter(is_use));
     Ok((subjects, found))
 }
 

@@ -10,6 +10,7 @@ pub mod javascript;
 pub mod limits;
 pub mod lines;
 pub mod python;
+pub mod resources;
 pub mod rewrite;
 pub mod rust;
 pub mod skim;

@@ -68,7 +68,7 @@ impl File {
             || fits_any(&COMMON.launchers, paths::file_name(&self.path))
     }
 
-    pub(super) fn is_template(&self) -> bool {
+    pub fn is_template(&self) -> bool {
         self.language.is_none() && COMMON.templates.iter().any(|it| it == extension(&self.path))
     }
 }

@@ -35,6 +35,7 @@ use crate::project::config::Settings;
 use crate::project::imports::Resolution;
 use crate::project::packages::Project;
 use crate::project::scan::Workers;
+use crate::syntax::resources::{Format, Outline};
 use crate::syntax::source::Detail;
 use crate::syntax::survey::{Definition, How, Kind, Level, Survey, Use, Visibility};
 use crate::syntax::tables::frameworks::Framework;
@@ -45,7 +46,8 @@ use crate::syntax::tables::{self, Language};
 pub use crate::base::paths::folder;
 pub use certainty::Doubt;
 pub use exposure::Exposure;
-pub use links::{Cause, Edge, Hold};
+pub use links::resources::Resource;
+pub use links::{Basis, Cause, Edge, Hold};
 pub use modules::module_name;
 pub use reach::{Reach, State};
 use resolve::hierarchy::Hierarchy;
@@ -70,6 +72,7 @@ pub struct File {
     nests: OnceLock<symbols::Nests>,
     is_kept: OnceLock<bool>,
     resolutions: OnceLock<FxHashMap<String, Resolution>>,
+    outline: OnceLock<Option<Box<Outline>>>,
 }
 
 /// A definition, with its file.
@@ -87,6 +90,8 @@ pub struct View<'a> {
     pub project: &'a Project,
     pub settings: &'a Settings,
     workers: &'a Workers,
+    /// Whether translations, styles, templates and assets are linked too. That takes all files.
+    has_resources: bool,
     file_uses: OnceLock<importers::FileUses>,
     /// By the address of a file, its number.
     numbers: FxHashMap<usize, usize>,
@@ -160,6 +165,7 @@ impl File {
             has_glob,
             is_kept: OnceLock::new(),
             resolutions: OnceLock::new(),
+            outline: OnceLock::new(),
         }
     }
 
@@ -169,6 +175,12 @@ impl File {
         full.get_or_init(|| {
             Box::new(crate::syntax::analysis::survey(&self.path, self.language, &self.survey.text, Detail::Full))
         })
+    }
+
+    /// The names that it defines as a catalogue, a sheet or a template. `None` if it is none, or does not parse.
+    pub fn outline(&self) -> Option<&Outline> {
+        let read = || Format::of(&self.path)?.outline(&self.path, &self.survey.text).map(Box::new);
+        self.outline.get_or_init(read).as_deref()
     }
 
     pub fn table(&self) -> &'static References {
@@ -283,6 +295,7 @@ impl<'a> View<'a> {
             project,
             settings,
             workers,
+            has_resources: false,
             file_uses: OnceLock::new(),
             numbers: FxHashMap::default(),
             first_ids: vec![0],
@@ -346,6 +359,15 @@ impl<'a> View<'a> {
                 self.after_imports.entry(&mention.name).or_default().push((file, mention));
             }
         }
+    }
+
+    /// For a view of all files. It changes nothing unless the whole program is known.
+    pub fn with_resources(self) -> Self {
+        View { has_resources: self.settings.whole_program, ..self }
+    }
+
+    pub fn without_resources(self) -> Self {
+        View { has_resources: false, ..self }
     }
 
     fn hierarchy(&self) -> &Hierarchy {

@@ -133,21 +133,31 @@ impl<'g> Reach<'g> {
         matches!(self.state(symbol), State::Dead)
     }
 
-    pub(super) fn way_to(&self, symbol: SymbolId) -> Option<&'g Edge> {
+    pub fn way_to(&self, symbol: SymbolId) -> Option<&'g Edge> {
         self.ways[symbol.index()]
     }
 }
 
 impl<'a> View<'a> {
     /// What is alive if all but the `candidates` stays. A use that `excused` accepts keeps nothing.
-    pub fn reach(&self, candidates: &[Symbol], excused: impl Fn(Item, &User) -> bool) -> Reach<'_> {
+    /// `resources` are further candidates.
+    pub fn reach(
+        &self,
+        candidates: &[Symbol],
+        resources: &[SymbolId],
+        excused: impl Fn(Item, &User) -> bool,
+    ) -> Reach<'_> {
         let counts = |edge: &Edge| {
             let Some((item, user)) = edge.mention.and_then(|_| self.item(edge.to).zip(self.user(edge))) else {
                 return true;
             };
             !excused(item, &user)
         };
-        Reach::of(self.links(), candidates.iter().filter_map(|it| self.symbol_id(*it)), &counts)
+        Reach::of(
+            self.links(),
+            candidates.iter().filter_map(|it| self.symbol_id(*it)).chain(resources.iter().copied()),
+            &counts,
+        )
     }
 
     /// Those of the `candidates` that could go, and that nothing keeps.
@@ -158,10 +168,22 @@ impl<'a> View<'a> {
         };
         let mut dead: Vec<_> = candidates.iter().copied().filter(can_go).collect();
         if !dead.is_empty() {
-            let reach = self.reach(&dead, excused);
+            let reach = self.reach(&dead, &[], excused);
             dead.retain(|it| self.symbol_id(*it).is_some_and(|id| reach.is_dead(id)));
         }
         dead
+    }
+
+    /// The nodes that use a resource, and those that it uses. The edges of the guess `ignored` are left out.
+    pub fn neighbours(&self, resource: SymbolId, ignored: Option<&str>) -> Vec<SymbolId> {
+        let counts = |edge: &&Edge| edge.basis != Basis::Contains && (ignored.is_none() || guess_id(edge) != ignored);
+        let users = self.links().edges_into(resource).filter(counts).map(|edge| edge.from);
+        users.chain(self.links().edges_from(resource).iter().map(|edge| edge.to)).collect()
+    }
+
+    /// The edges into a node, but for that of its container.
+    pub fn uses_of_node(&self, node: SymbolId) -> impl Iterator<Item = &Edge> {
+        self.links().edges_into(node).filter(|edge| edge.basis != Basis::Contains)
     }
 
     /// Pairs of places in `going` whose symbols can only go together, as one uses the other or lies in it.
@@ -187,7 +209,11 @@ impl<'a> View<'a> {
                 }
                 if let Some(user) = outermost(&places, edge.from) {
                     ties.push((own, user));
-                } else if self.symbol(edge.from).is_none() && edge.from != links.root() && !links.is_unused(edge.from) {
+                } else if self.symbol(edge.from).is_none()
+                    && edge.from != links.root()
+                    && !links.is_unused(edge.from)
+                    && links.resources.get(edge.from).is_none()
+                {
                     // A node that only joins edges takes the place of the first that it leads to.
                     places.insert(edge.from, own);
                     pending.push(edge.from);

@@ -17,10 +17,10 @@ use crate::project::config::Settings;
 use crate::project::packages::Project;
 use crate::project::packages::manifest::Format;
 use crate::project::scan::{self, Listed, Workers};
-use crate::syntax::limits;
 use crate::syntax::source::Detail;
 use crate::syntax::survey::{Kind, Level, Visibility};
 use crate::syntax::tables::{self, COMMON, Language};
+use crate::syntax::{limits, resources};
 
 /// Source files are searched up to this size, though only parsed up to `limits::FILE_BYTES`.
 const SOURCE_BYTES: u64 = 256 << 20;
@@ -268,6 +268,12 @@ impl<'a> Index<'a> {
 
     pub fn load_all(&mut self) {
         self.load_paths(|_| true);
+        // An image or a font is a node, and uses nothing.
+        let assets =
+            self.project.starting_with("").filter(|it| resources::Format::of(it) == Some(resources::Format::Asset));
+        for path in assets.filter(|_| self.settings.whole_program) {
+            self.files.entry(path.to_owned()).or_insert_with(|| File::of_text(path, None, "", Detail::Brief));
+        }
     }
 
     /// Does on all cores what the first search for a file's importers would do on one.

@@ -5,10 +5,11 @@ use serde::Serialize;
 use super::dependencies::Usage;
 use super::links::Basis;
 use super::own_tests::is_test_code;
-use super::{Edge, File, Item, Reach, State, Symbol, SymbolId, View, query};
+use super::{Edge, File, Item, Reach, Resource, State, Symbol, SymbolId, View, query};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::project::packages::manifest::Format;
 use crate::project::packaging::Audience;
+use crate::syntax::resources::Kind;
 use crate::syntax::survey::{Level, Visibility};
 
 #[derive(Clone, Copy, PartialEq, Serialize, schemars::JsonSchema)]
@@ -22,7 +23,7 @@ pub enum Verdict {
     Dead,
 }
 
-#[derive(Serialize, schemars::JsonSchema)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct Step {
     pub path: String,
     /// Where it uses the next step. For the last, where it is defined.
@@ -70,19 +71,30 @@ impl<'a> View<'a> {
                 named.filter(|item| query::is_called(item, &name)).copied().map(Symbol::Item).collect()
             }
         };
-        let candidates: Vec<_> = self.ordered.iter().flat_map(|file| self.what_can_go(file)).collect();
+        let mut candidates: Vec<_> = self.ordered.iter().flat_map(|file| self.what_can_go(file)).collect();
+        candidates.extend(self.resources().names.iter().map(|it| it.id).chain(self.resources().files.keys().copied()));
         let reach = |counts: &dyn Fn(&Edge) -> bool| Reach::of(self.links(), candidates.iter().copied(), counts);
         let is_from_test =
             |edge: &Edge| self.symbol(edge.from).is_some_and(|it| self.is_test(it)) && edge.basis != Basis::Contains;
         let (without_tests, with_tests) = (reach(&|edge| !is_from_test(edge)), reach(&|_| true));
         let mut answers: Vec<_> =
             nodes.into_iter().filter_map(|it| self.explain(it, &without_tests, &with_tests)).collect();
+        let is_asked = |it: &&Resource| {
+            it.name == target || (it.kind == Kind::Class && target.strip_prefix('.') == Some(&it.name))
+        };
+        answers.extend(
+            self.resources()
+                .names
+                .iter()
+                .filter(is_asked)
+                .filter_map(|it| self.explain_resource(it, &without_tests, &with_tests)),
+        );
         if answers.is_empty() {
             answers = self.explain_dependency(target);
         }
         if answers.is_empty() {
             let hint =
-                "Give the name of a function, type, variable, member or dependency, or the path of a source file.";
+                "Give the name of a function, type, variable, member, dependency, key or class, or the path of a file.";
             return Err(Refusal::usage(format!("nothing in the project is called {}", excerpt(target, 200)), hint));
         }
         Ok(Why { answers })
@@ -118,18 +130,27 @@ impl<'a> View<'a> {
     }
 
     fn explain(&self, target: Symbol<'a>, without_tests: &Reach, with_tests: &Reach) -> Option<Explanation> {
-        let id = self.symbol_id(target)?;
-        let mut explanation = Explanation {
-            target: Step::new(target, None),
-            verdict: Verdict::Dead,
-            rule: None,
-            doubt: None,
-            chain: Vec::new(),
+        Some(self.explain_node(self.symbol_id(target)?, Step::new(target, None), without_tests, with_tests))
+    }
+
+    fn explain_resource(&self, resource: &Resource, without_tests: &Reach, with_tests: &Reach) -> Option<Explanation> {
+        let (file, number) = resource.places[0];
+        let file = self.symbol(file)?.file();
+        let step = Step {
+            path: file.path.clone(),
+            line: file.line(file.outline()?.names[number].at),
+            name: Some(resource.name.clone()),
         };
-        let is_for_tests = without_tests.is_dead(id) || self.is_test(target);
+        Some(self.explain_node(resource.id, step, without_tests, with_tests))
+    }
+
+    fn explain_node(&self, id: SymbolId, target: Step, without_tests: &Reach, with_tests: &Reach) -> Explanation {
+        let mut explanation =
+            Explanation { target, verdict: Verdict::Dead, rule: None, doubt: None, chain: Vec::new() };
+        let is_for_tests = without_tests.is_dead(id) || self.symbol(id).is_some_and(|it| self.is_test(it));
         let reach = if is_for_tests { with_tests } else { without_tests };
         if !reach.is_dead(id) {
-            (explanation.rule, explanation.chain) = self.chain(target, reach);
+            (explanation.rule, explanation.chain) = self.chain(id, explanation.target.clone(), reach);
             explanation.verdict = match explanation.chain.len() {
                 _ if is_for_tests => Verdict::TestOnly,
                 1 => Verdict::Kept,
@@ -139,17 +160,27 @@ impl<'a> View<'a> {
         if let State::Doubted(edge) = with_tests.state(id) {
             explanation.doubt = edge.guess().map(|it| it.id.clone());
         }
-        Some(explanation)
+        explanation
     }
 
     /// The way by which the traversal came to `target`, from the nearest symbol that stays by a rule.
-    fn chain(&self, target: Symbol<'a>, reach: &Reach) -> (Option<String>, Vec<Step>) {
-        let (mut chain, mut symbol) = (vec![Step::new(target, None)], target);
-        let mut way = self.symbol_id(target).and_then(|id| reach.way_to(id));
-        let mut rule = self.rule(target);
+    fn chain(&self, target: SymbolId, step: Step, reach: &Reach) -> (Option<String>, Vec<Step>) {
+        let (mut chain, mut symbol, mut way) = (vec![step], self.symbol(target), reach.way_to(target));
+        let mut rule = symbol.and_then(|it| self.rule(it));
         while let Some(edge) = way.filter(|_| rule.is_none()) {
             way = reach.way_to(edge.from);
-            let is_at_home = self.symbol(edge.from).is_none_or(|it| std::ptr::eq(it.file(), symbol.file()));
+            let is_at_home = self.symbol(edge.from).zip(symbol).is_none_or(|(user, used)| user.file() == used.file());
+            if let Some((path, line)) = self.resources().spelled_at(edge.from, edge.to) {
+                symbol = self.symbol(edge.from);
+                let name = self.resources().get(edge.from).map(|it| it.name.clone());
+                chain.push(Step {
+                    path: path.to_owned(),
+                    line,
+                    name: name.or(symbol.and_then(Symbol::item).map(Item::qualified)),
+                });
+                rule = symbol.and_then(|it| self.rule(it));
+                continue;
+            }
             if let Some(hold) = edge.hold.as_ref().filter(|_| edge.basis == Basis::Rule && is_at_home) {
                 rule = Some(hold.reason.clone());
             } else if let Some(user) = self.symbol(edge.from) {
@@ -157,9 +188,9 @@ impl<'a> View<'a> {
                 let is_passed = user.item().is_some_and(|it| it.import.is_some() || it.level == Level::Local);
                 if !is_passed {
                     let at =
-                        self.user(edge).map(|it| it.mention.at).or_else(|| self.import_at(user.file(), symbol.file()));
+                        self.user(edge).map(|it| it.mention.at).or_else(|| self.import_at(user.file(), symbol?.file()));
                     chain.push(Step::new(user, at));
-                    (symbol, rule) = (user, self.rule(user));
+                    (symbol, rule) = (Some(user), self.rule(user));
                 }
             }
         }
@@ -189,6 +220,7 @@ impl<'a> View<'a> {
             }
             Some(_) => return None,
             None if entry.is_some() => return entry,
+            None if self.file_id(file).is_some_and(|id| self.resources().files.contains_key(&id)) => return None,
             None if file.language.is_none() => "it is no source file, and a tool may read it",
             None if file.exposure.audience == Audience::Everyone => "it can be imported from outside",
             None if file.imports().starts_build(self.project, file.as_module()) => "a build starts at it",

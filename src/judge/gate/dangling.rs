@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::{Ground, Objection};
 use crate::base::error::{Code, Refusal, Result, excerpt, listing};
 use crate::graph::index::own_tests::is_test_code;
-use crate::graph::index::{Cause, Hold, Item, Symbol, User, View, folder};
+use crate::graph::index::{Cause, File, Hold, Item, Symbol, User, View, folder};
 use crate::judge::leftovers;
 use crate::judge::revision::Revision;
 use crate::project::packaging::Audience;
@@ -80,6 +80,9 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
             if is_test_code(item.file, Some(item.index)) {
                 continue;
             }
+            if is_promoted(item, revision) {
+                continue;
+            }
             // A method that the project itself called is its own helper, whatever the base class.
             let is_unnamed =
                 || item.level == Level::Module || (item.kind == Kind::Function && before.users(item).next().is_none());
@@ -98,6 +101,15 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
         }
     }
     found
+}
+
+/// Whether the type of a method has a new base or embedded field, which may supply it. The compiler checks that.
+fn is_promoted(method: Item, Revision { old, new }: &Revision) -> bool {
+    let bases = |file: &File| {
+        let is_owner = |it: &Item| it.kind == Kind::Type && method.owner().is_some_and(|owner| owner.name == it.name);
+        file.items().find(is_owner).map_or(0, |it| it.bases.len())
+    };
+    method.file.table().has_static_types && bases(&new.file) > bases(&old.file)
 }
 
 fn presume(what: &str, item: Item, hold: &Hold) -> Objection {

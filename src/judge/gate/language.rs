@@ -9,8 +9,11 @@ use crate::syntax::tables::{self, Language};
 
 /// Where exports can be dead, a component may lose dead code, or go.
 pub fn check(subjects: &[Subject], allows_components: bool) -> Result<()> {
-    for Subject { file, removed_dependencies, .. } in subjects {
-        if !removed_dependencies.is_empty() || (allows_components && tables::is_component(&file.real)) {
+    for Subject { file, removed_dependencies, resources, .. } in subjects {
+        if !removed_dependencies.is_empty()
+            || resources.is_some()
+            || (allows_components && tables::is_component(&file.real))
+        {
             continue;
         }
         // Each version on its own: a script can lose its shebang.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::resources::Size;
 use super::{Subject, unmatched};
 use crate::base::error::{Code, Refusal, Result};
 use crate::project::config::Simpler;
@@ -61,6 +62,9 @@ pub struct Delta {
     pub totals: Totals,
     #[serde(flatten)]
     pub broad: Option<Broad>,
+    #[serde(skip_serializing_if = "Size::is_zero")]
+    #[schemars(default)]
+    pub resources: Size,
     /// How many of the new exports only the project can use. Under the broad rule they are the price of sharing code.
     #[serde(skip)]
     internal_exports: i64,
@@ -117,10 +121,10 @@ fn broad(subjects: &[Subject]) -> Broad {
     delta
 }
 
-/// Neither a dependency nor a component's markup has lines of code.
+/// Neither a dependency, nor a resource, nor a component's markup has lines of code.
 fn gains_unmeasured(subject: &Subject) -> bool {
     let is_deleted_component = subject.file.after.is_none() && crate::syntax::tables::is_component(&subject.file.real);
-    is_deleted_component || !subject.removed_dependencies.is_empty()
+    is_deleted_component || subject.resources.is_some() || !subject.removed_dependencies.is_empty()
 }
 
 pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
@@ -129,7 +133,9 @@ pub fn measure(subjects: &[Subject], simpler: Simpler) -> Measurement {
     let totals = after.shifted(-1, before);
     let gained = |it: &Subject| i64::from(it.after.metrics.exports.saturating_sub(it.before.metrics.exports));
     let internal_exports = subjects.iter().filter(|it| it.is_internal).map(gained).sum();
-    let delta = Delta { totals, broad: (simpler == Simpler::Broad).then(|| broad(subjects)), internal_exports };
+    let resources = subjects.iter().filter_map(|it| it.resources).fold(Size::default(), Size::plus);
+    let delta =
+        Delta { totals, resources, broad: (simpler == Simpler::Broad).then(|| broad(subjects)), internal_exports };
     // No new name may come in: trading a list for a `*` is no gain.
     let drops_import = subjects.iter().any(|it| it.after.outline.imports.len() < it.before.outline.imports.len())
         && subjects

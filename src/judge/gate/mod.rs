@@ -10,6 +10,7 @@ pub mod joined;
 pub mod language;
 pub mod metric;
 mod moves;
+pub mod resources;
 pub mod signature;
 pub mod syntax;
 pub mod tests;
@@ -43,7 +44,7 @@ pub enum Ground {
     Possible,
 }
 
-fn first(objections: Vec<Objection>) -> Result<()> {
+pub fn first(objections: Vec<Objection>) -> Result<()> {
     objections.into_iter().next().map_or(Ok(()), |it| Err(it.refusal))
 }
 
@@ -58,6 +59,8 @@ pub struct Subject<'a> {
     pub removed_dependencies: Vec<String>,
     /// Only the project itself can use what it exports.
     pub is_internal: bool,
+    /// What it loses of translations, styles, templates or assets. Their own gate has judged that.
+    pub resources: Option<resources::Size>,
 }
 
 impl<'a> Subject<'a> {
@@ -73,7 +76,7 @@ impl<'a> Subject<'a> {
                 .map(|(language, bytes)| analysis::inspect(&file.path, language, bytes, reexported));
             inspected.and_then(|result| result.map_err(|limit| failure = Some(limit)).ok()).unwrap_or_default()
         });
-        Subject { file, before, after, failure, removed_dependencies: Vec::new(), is_internal: false }
+        Subject { file, before, after, failure, removed_dependencies: Vec::new(), is_internal: false, resources: None }
     }
 
     /// Leaves only the API that can be used from outside. The references protect the rest.

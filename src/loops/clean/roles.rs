@@ -156,7 +156,7 @@ impl Run<'_> {
     pub(super) fn remove_dead_code(&self, index: &Index, target: &Target) -> Result<Description> {
         let (root, scope) =
             (&self.worktree.root, crate::project::config::PathSet::exactly(std::slice::from_ref(&target.path)));
-        let suggester = Suggester::new(root, self.settings, self.workers, index, Some(&scope));
+        let suggester = Suggester::new(root, self.settings, self.workers, index, Some(&scope)).without_resources();
         let findings = suggester.findings();
         let mut chosen: Vec<_> = findings.iter().filter(|it| is_dead_in(it, &target.path)).collect();
         // The target's new contents, if the findings leave a file and remove only dead code.

@@ -70,14 +70,14 @@ pub fn preview(run: &mut Run) -> Result<()> {
         (run.notify)("a preview runs no linter, so it shows none of their fixes");
     }
     let mut findings = suggester.screened(run.job.tester.command().as_deref());
-    let known = Overview::of(&Removed::all(findings.iter().filter(|it| !it.is_rewrite())));
+    let known = Overview::of(&Removed::all(run.root, findings.iter().filter(|it| !it.is_rewrite())));
     run.check_ids(&findings)?;
     run.select(&mut findings, &run.session.declined().into_iter().map(str::to_owned).collect());
     for finding in &findings {
         let (id, summary) = (Some(finding.id()), finding.summary.clone());
         run.summary.preview.push(Preview { id, summary, diff: suggester.diff(finding)? });
     }
-    run.summary.removed = Removed::all(&findings);
+    run.summary.removed = Removed::all(run.root, &findings);
     run.summary.overview = Overview::of(&run.summary.removed);
     run.summary.doubts = suggester.doubts();
     suggester.idle_dismissals().iter().for_each(|warning| (run.notify)(warning));
@@ -117,7 +117,7 @@ pub fn round<'a>(run: &mut Run<'a>) -> Result<Option<Round<'a>>> {
     if run.summary.rounds == 0 {
         suggester.idle_dismissals().iter().for_each(|warning| (run.notify)(warning));
     }
-    let known = Overview::of(&Removed::all(&findings));
+    let known = Overview::of(&Removed::all(run.root, &findings));
     run.choose_confirmed(&suggester, &mut findings)?;
     if findings.is_empty() && run.settings.rewrite {
         findings = suggester.rewrites(command.as_deref());
@@ -318,7 +318,7 @@ impl<'a, 's> Search<'_, 'a, 's> {
                 (CommitBy::Round, _) | (_, None) => None,
             };
             entry.more.extend(subject.map(|subject| ("subject".to_owned(), subject.into())));
-            self.run.pending = Removed::all(self.accepted.iter().copied());
+            self.run.pending = Removed::all(self.run.root, self.accepted.iter().copied());
         }
         entry.delta =
             json!(passed.as_ref().and_then(|it| it.report.metrics.as_ref()).map(|it| it.delta).unwrap_or_default());

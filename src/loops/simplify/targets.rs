@@ -158,7 +158,7 @@ fn candidates(run: &Run, index: &Index, open: &HashSet<String>, sendable: &HashS
     };
     let files: Vec<_> = index.files().filter(|file| sendable.contains(&file.path)).collect();
     let groups = duplicates::among(&files, run.settings, run.workers).groups;
-    let suggester = Suggester::new(run.root, run.settings, run.workers, index, surface);
+    let suggester = Suggester::new(run.root, run.settings, run.workers, index, surface).without_resources();
     let (findings, mut dead) = (suggester.findings(), HashMap::new());
     for (path, lines) in findings.iter().flat_map(|it| it.lines_by_path()) {
         *dead.entry(path).or_insert(0) += lines;

@@ -7,6 +7,7 @@ use crate::base::error::{Code, Refusal, Result};
 use crate::engine::{self, Asked, Gated, Report, Stages, Then};
 use crate::store::change::{FileChange, Plan, Proposal, Scope};
 use crate::syntax::analysis;
+use crate::syntax::resources::locales;
 use crate::syntax::source::Detail;
 use crate::syntax::survey::{Kind, Level};
 
@@ -100,8 +101,10 @@ impl<'a> Run<'a> {
 
     /// Writes a change that has passed, and returns the id of its transaction.
     pub(super) fn write(&mut self, Passed { gated, report }: Passed) -> Result<Option<String>> {
+        // The keys of a script are counted apart from code.
+        let is_code = |it: &&FileChange| it.after.is_none() || locales::of(&it.path).is_none();
         let before: Vec<_> =
-            gated.plan.files.iter().map(|it| (it.path.clone(), measure(self.root, &it.path))).collect();
+            gated.plan.files.iter().filter(is_code).map(|it| (it.path.clone(), measure(self.root, &it.path))).collect();
         let kept = engine::keep(&mut self.job, &gated);
         kept.result?;
         self.summary.unread_files.extend(report.unread_files);

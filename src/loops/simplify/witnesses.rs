@@ -77,7 +77,7 @@ pub fn ask_about_doubts(root: &Root, options: &Options, workers: &Workers) -> Re
     let settings = Settings::load(root, &options.flags)?;
     let (index, surface) = (suggest::load(root, &settings, workers), options.surface.as_ref());
     let suggester = Suggester::new(root, &settings, workers, &index, surface).explaining();
-    let known = suggest::Overview::of(&suggest::Removed::all(&suggester.findings()));
+    let known = suggest::Overview::of(&suggest::Removed::all(root, &suggester.findings()));
     let mut doubts = suggester.doubts();
     drop(suggester);
     doubts.extend(suggest::Wider::of(root, index, workers, surface, &known).library);

@@ -32,6 +32,13 @@ pub fn checks(root: &Root, paths: &[String]) -> Vec<Check> {
     if found.iter().all(|check| check.optional) { Vec::new() } else { super::distinct(found) }
 }
 
+/// The command that builds the Node package in `folder`.
+pub fn build(root: &Root, folder: &str) -> Option<String> {
+    let table = &Language::named("javascript")?.table;
+    let rules: Vec<_> = table.checks.iter().filter(|rule| matches!(rule.kind, Some(StaticCheck::Build))).collect();
+    Some(first_check(root, Path::new(folder), table, &rules)?.command)
+}
+
 /// The outermost package that has a check stands for those inside it, unless the language's tools leave them out.
 fn for_folder(root: &Root, folder: &Path, table: &Table) -> Vec<Check> {
     let mut packages: Vec<_> = folder.ancestors().collect();

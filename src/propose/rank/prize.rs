@@ -39,7 +39,7 @@ pub fn add(
     let index = suggest::load(root, settings, workers);
     let found = duplicates::among(&index.files().collect::<Vec<_>>(), settings, workers);
     let rewrites = if settings.rewrite { Rewrites::All } else { Rewrites::Duplicates };
-    let suggester = Suggester::new(root, settings, workers, &index, scope).with_rewrites(rewrites);
+    let suggester = Suggester::new(root, settings, workers, &index, scope).without_resources().with_rewrites(rewrites);
     let findings = suggester.screened(None);
     let (duplicated, mut removable, mut by_path) = (found.lines_by_path(), HashMap::new(), HashMap::<_, Vec<_>>::new());
     for finding in &findings {

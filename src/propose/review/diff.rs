@@ -12,7 +12,8 @@ use crate::project::packages::manifest::Format;
 use crate::project::scan;
 use crate::store::change::{FileChange, Ignores, Plan};
 use crate::syntax::limits::FILE_BYTES;
-use crate::syntax::tables::{COMMON, Language, is_component};
+use crate::syntax::resources;
+use crate::syntax::tables::{COMMON, Language};
 
 pub struct Diff<'a> {
     pub base: String,
@@ -127,9 +128,11 @@ impl<'a> Diff<'a> {
             root = copy_of_index(git, &side, checkout, &scratch)?.unwrap_or(root);
         }
         let mut ignores = Ignores::new(&root);
-        // Components and manifests can make code dead, or be so themselves.
-        let is_also_read =
-            |path: &Path| is_whole_program && (is_component(path) || Format::of(&path.to_string_lossy()).is_some());
+        // Components, manifests and resources can make code dead, or be so themselves.
+        let is_also_read = |path: &Path| {
+            let path = path.strip_prefix(&root.top).unwrap_or(path).to_string_lossy();
+            is_whole_program && (Format::of(&path).is_some() || resources::Format::of(&path).is_some())
+        };
         let may_be_source =
             |path: &Path| path.extension().is_none() || Language::by_extension(path).is_some() || is_also_read(path);
         changes.retain(|change| may_be_source(&change.path) && is_checked(&root, &mut ignores, &change.path));

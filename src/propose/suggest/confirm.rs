@@ -78,7 +78,7 @@ impl<'a> Suggester<'a> {
 fn concerns(finding: &Finding, language: &Language, folder: &str) -> bool {
     let is_its_own = |cut: &Cut| {
         let file = cut.place().0;
-        file.family() == Some(language) && paths::below(&file.path, folder).is_some()
+        !cut.is_resource() && file.family() == Some(language) && paths::below(&file.path, folder).is_some()
     };
     finding.is_dead() && finding.cuts.iter().any(is_its_own)
 }

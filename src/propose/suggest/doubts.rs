@@ -6,9 +6,9 @@ use std::sync::PoisonError;
 use serde::Serialize;
 
 use super::unused::{self, Going};
-use super::{Finding, Suggester};
-use crate::base::error::excerpt;
-use crate::graph::index::{Edge, State, Symbol};
+use super::{Finding, Reason, Suggester};
+use crate::base::error::{counted, excerpt};
+use crate::graph::index::{Edge, Reach, Resource, State, Symbol, SymbolId};
 use crate::project::config::LIBRARY_DOUBT;
 use crate::syntax::survey::Kind;
 
@@ -30,31 +30,45 @@ const SHOWN_FINDINGS: usize = 50;
 impl Doubt {
     /// For a person, in one line.
     pub fn sentence(&self) -> String {
-        let stay = if self.lines == 1 { "line stays" } else { "lines stay" };
-        format!("{}  {}:{}: {} {stay} because {}", self.id, self.path, self.line, self.lines, self.reason)
+        // Assets have no lines.
+        let (count, unit) = if self.lines == 0 { (self.findings, "file") } else { (self.lines as usize, "line") };
+        let stay = if count == 1 { "stays" } else { "stay" };
+        format!("{}  {}:{}: {} {stay} because {}", self.id, self.path, self.line, counted(count, unit), self.reason)
     }
 }
 
-pub fn note<'a, 'g>(suggester: &Suggester<'a>, candidates: &[Symbol<'a>], state: &dyn Fn(Symbol) -> State<'g>) {
-    let mut groups = BTreeMap::<_, (&Edge, Vec<_>)>::new();
+/// What one guess keeps.
+#[derive(Default)]
+struct Held<'a, 'r> {
+    symbols: Vec<Symbol<'a>>,
+    names: Vec<&'r Resource>,
+}
+
+pub fn note<'a>(suggester: &Suggester<'a>, candidates: &[Symbol<'a>], names: &[&Resource], reach: &Reach) {
+    let mut groups = BTreeMap::<_, (&Edge, Held)>::new();
+    let doubted =
+        |id: SymbolId| if let State::Doubted(edge) = reach.state(id) { Some((&edge.guess()?.id, edge)) } else { None };
     for &symbol in candidates {
-        if let State::Doubted(edge) = state(symbol)
-            && let Some(guess) = edge.guess()
-        {
-            groups.entry(&guess.id).or_insert((edge, Vec::new())).1.push(symbol);
+        if let Some((id, edge)) = suggester.view.symbol_id(symbol).and_then(doubted) {
+            groups.entry(id).or_insert((edge, Held::default())).1.symbols.push(symbol);
+        }
+    }
+    for &name in names {
+        if let Some((id, edge)) = doubted(name.id) {
+            groups.entry(id).or_insert((edge, Held::default())).1.names.push(name);
         }
     }
     let groups: Vec<_> = groups.into_values().collect();
-    let doubts = suggester.workers.map(&groups, |(edge, symbols)| doubt(suggester, edge, symbols));
+    let doubts = suggester.workers.map(&groups, |(edge, held)| doubt(suggester, edge, held));
     *suggester.doubts.lock().unwrap_or_else(PoisonError::into_inner) = doubts.into_iter().flatten().collect();
 }
 
-fn doubt<'a>(suggester: &Suggester<'a>, edge: &Edge, symbols: &[Symbol<'a>]) -> Option<Doubt> {
+fn doubt<'a>(suggester: &Suggester<'a>, edge: &Edge, Held { symbols, names }: &Held<'a, '_>) -> Option<Doubt> {
     let (guess, all) = (edge.guess()?, Going::new(symbols.to_vec()));
     let free = symbols.iter().copied().filter(|it| unused::reason_to_stay(suggester, *it, &all).is_none());
     let mut going = Going::new(free.collect());
     going.dismissed = Some(guess.id.clone());
-    let mut findings = unused::findings(suggester, &going, &[]);
+    let mut findings = unused::findings(suggester, &going, names, &[]);
     findings.sort_by_key(|it| std::cmp::Reverse(it.lines()));
     let lines = findings.iter().map(Finding::lines).sum();
     let line = guess.line.or_else(|| Some(suggester.view.user(edge)?.line())).unwrap_or(1);
@@ -63,7 +77,8 @@ fn doubt<'a>(suggester: &Suggester<'a>, edge: &Edge, symbols: &[Symbol<'a>]) -> 
         reason += "; by the coverage that was given, none of it has run";
     }
     let holds = findings.iter().take(SHOWN_FINDINGS).map(|it| it.summary.clone()).collect();
-    (lines > 0).then(|| Doubt {
+    let has_assets = findings.iter().any(|it| it.reason == Reason::UnusedAsset);
+    (lines > 0 || has_assets).then(|| Doubt {
         id: guess.id.clone(),
         path: guess.path.clone(),
         line,

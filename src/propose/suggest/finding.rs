@@ -1,5 +1,7 @@
 //! Something that can go, with all that must go with it.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::text;
@@ -19,6 +21,10 @@ pub enum Reason {
     UnusedLocal,
     UnusedParameter,
     UnusedDependency,
+    UnusedTranslation,
+    UnusedStyle,
+    UnusedTemplate,
+    UnusedAsset,
     Unreachable,
     ConstantBranch,
     Wrapper,
@@ -42,6 +48,8 @@ pub(super) enum Cut<'a> {
     Rewrite(&'a File, Span, String),
     /// By its name, from a manifest.
     Dependency(&'a File, Span, String),
+    /// The text that goes of a catalogue, a sheet or a template, and the numbers of the names in its outline.
+    Resources(&'a File, Vec<Span>, HashSet<usize>),
 }
 
 /// What shows that a finding is right.
@@ -78,6 +86,15 @@ impl<'a> Cut<'a> {
             Cut::Definition(item) => (item.file, &item.get().extent),
             Cut::File(file, span) | Cut::Statements(file, span) | Cut::Entry(file, span) => (file, span),
             Cut::Rewrite(file, span, _) | Cut::Dependency(file, span, _) => (file, span),
+            Cut::Resources(file, spans, _) => (file, &spans[0]),
+        }
+    }
+
+    /// Whether it removes translations, styles, a template or an asset, and no code.
+    pub fn is_resource(&self) -> bool {
+        match self {
+            Cut::File(file, _) => file.language.is_none(),
+            _ => matches!(self, Cut::Resources(..)),
         }
     }
 
@@ -99,11 +116,12 @@ impl<'a> Cut<'a> {
         if text.ends_with('\n') { text.split_inclusive('\n').filter(is_code).count() as u32 } else { 0 }
     }
 
-    fn lines(&self) -> u32 {
+    pub fn lines(&self) -> u32 {
         let (file, span) = self.place();
         let lines = |span: &Span| file.survey.lines.sloc_between(file.line(span.start), file.line(span.end.max(1) - 1));
         match self {
             _ if span.is_empty() => 0,
+            Cut::Resources(_, spans, _) => spans.iter().map(|it| file.line(it.end - 1) + 1 - file.line(it.start)).sum(),
             Cut::Rewrite(..) if file.survey.text[span.clone()].ends_with('\n') => lines(span),
             Cut::Rewrite(_, _, text) => lines(span).saturating_sub(text.lines().count().max(1) as u32),
             Cut::File(..) | Cut::Definition(_) | Cut::Statements(..) | Cut::Entry(..) | Cut::Dependency(..) => {
@@ -164,7 +182,7 @@ impl<'a> Finding<'a> {
     /// The names by which other files could know what it removes.
     pub fn names(&self) -> Vec<&str> {
         let mut names = Vec::new();
-        for cut in &self.cuts {
+        for cut in self.cuts.iter().filter(|cut| !cut.is_resource()) {
             match cut {
                 Cut::Definition(item) if item.kind != Kind::Import => names.push(item.get().name.as_str()),
                 Cut::File(file, _) => names.push(crate::graph::index::module_name(file)),
@@ -173,7 +191,7 @@ impl<'a> Finding<'a> {
                     let exported = file.items().filter(|it| it.group.start == span.start);
                     names.extend(exported.map(|it| it.get().name.as_str()));
                 }
-                Cut::Definition(_) | Cut::Statements(..) | Cut::Entry(..) | Cut::Rewrite(..) => {}
+                Cut::Definition(_) | Cut::Statements(..) | Cut::Entry(..) | Cut::Rewrite(..) | Cut::Resources(..) => {}
             }
         }
         names
@@ -221,7 +239,7 @@ impl<'a> Finding<'a> {
             Cut::Definition(item) => {
                 item.kind == Kind::Function || (item.level == Level::Module && item.kind != Kind::Variable)
             }
-            Cut::File(..) | Cut::Dependency(..) => true,
+            Cut::File(..) | Cut::Dependency(..) | Cut::Resources(..) => true,
             Cut::Rewrite(..) => self.reason == Reason::UnusedExport,
             Cut::Statements(..) | Cut::Entry(..) => false,
         };

@@ -16,6 +16,7 @@ mod own_tests;
 mod parameters;
 mod purposes;
 mod render;
+mod resources;
 mod rewrites;
 mod screening;
 mod spared;
@@ -165,7 +166,8 @@ impl<'a> Suggester<'a> {
             changeable
         };
         let shares: Vec<_> = relevant.chunks(relevant.len() / workers.count() + 1).collect();
-        let (view, mut changeable) = workers.join(|| index.view(), || workers.map(&shares, changeable_in).concat());
+        let (view, mut changeable) =
+            workers.join(|| index.view().with_resources(), || workers.map(&shares, changeable_in).concat());
         let (mut manifests, mut ignores) = (Vec::new(), Ignores::new(root));
         for &file in relevant.iter().filter(|file| settings.whole_program && Format::of(&file.path).is_some()) {
             if !settings.is_test(&file.path) && is_within_reach(&file.path, settings, &mut ignores, root) {
@@ -196,6 +198,11 @@ impl<'a> Suggester<'a> {
     /// Its proposals are then in the style of the project's own formatter.
     pub fn with_formatter(self) -> Self {
         Suggester { formatting: Some(Formatting::default()), ..self }
+    }
+
+    /// It then looks only for code, which is quicker.
+    pub fn without_resources(self) -> Self {
+        Suggester { view: self.view.without_resources(), ..self }
     }
 
     /// It then also works out what is spared, and the doubts.
@@ -325,7 +332,8 @@ impl<'a> Suggester<'a> {
         if finding.is_rewrite() {
             needs.push("--require-equivalence".to_owned());
             needs.extend(self.settings.assumptions.iter().map(|it| format!("--assume={}", it.text)));
-        } else if change_set.iter().any(|it| matches!(it.action, Action::DeleteFile {}) && it.path == finding.start().0)
+        } else if !finding.cuts[0].is_resource()
+            && change_set.iter().any(|it| matches!(it.action, Action::DeleteFile {}) && it.path == finding.start().0)
         {
             reason = Reason::UnusedFile;
         }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Doubt, Finding, Reason, Suggester};
+use super::{Cut, Doubt, Finding, Reason, Suggester, resources};
 use crate::base::error::json_name;
 use crate::base::root::Root;
 use crate::graph::index::{File, Index};
+use crate::judge::gate::resources::Size;
 use crate::project::config::{LIBRARY_DOUBT, PathSet};
 use crate::project::packaging::Audience;
 use crate::project::packaging::application::application_sign;
@@ -20,8 +21,18 @@ pub struct Removed {
     pub summary: String,
     pub is_rewrite: bool,
     pub confirmed_by: Vec<String>,
-    /// By path.
+    /// Of code, by path.
     pub lines: BTreeMap<String, u32>,
+    /// By reason, what it takes of translations, styles, templates and assets.
+    pub resources: BTreeMap<Reason, Size>,
+}
+
+#[derive(Serialize)]
+pub struct ResourceShare {
+    pub name: String,
+    pub proposals: usize,
+    #[serde(flatten)]
+    pub size: Size,
 }
 
 #[derive(Serialize)]
@@ -39,6 +50,9 @@ pub struct Overview {
     pub by_file: Vec<Share>,
     /// The part of `by_reason` that rewrites live code.
     pub rewrites: Vec<Share>,
+    /// What is no code, and is in none of the above.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub resources: Vec<ResourceShare>,
 }
 
 #[derive(Serialize)]
@@ -64,18 +78,29 @@ fn largest_first(proposals: impl Iterator<Item = (String, u32)>) -> Vec<Share> {
 }
 
 impl Removed {
-    pub fn all<'f, 'a: 'f>(findings: impl IntoIterator<Item = &'f Finding<'a>>) -> Vec<Removed> {
+    pub fn all<'f, 'a: 'f>(root: &Root, findings: impl IntoIterator<Item = &'f Finding<'a>>) -> Vec<Removed> {
         let of = |finding: &Finding| {
-            let mut lines = BTreeMap::new();
-            for (path, count) in finding.lines_by_path() {
-                *lines.entry(path.to_owned()).or_default() += count;
+            let (mut lines, mut resources) = (BTreeMap::new(), BTreeMap::<_, Size>::new());
+            for (cut, (path, count)) in finding.cuts.iter().zip(finding.lines_by_path()) {
+                let Some(reason) = resources::reason(cut.place().0).filter(|_| cut.is_resource()) else {
+                    *lines.entry(path.to_owned()).or_default() += count;
+                    continue;
+                };
+                let bytes = match cut {
+                    Cut::Resources(_, spans, _) => spans.iter().map(|it| it.len() as u64).sum(),
+                    _ => root.path.join(path).metadata().map_or(0, |it| it.len()),
+                };
+                let size = resources.entry(reason).or_default();
+                *size = size.plus(Size { lines: count.into(), bytes: bytes as i64 });
             }
+            let (summary, confirmed_by) = (finding.described(), finding.confirmed_by.clone());
             Removed {
                 reason: finding.reason,
-                summary: finding.described(),
+                summary,
                 is_rewrite: finding.is_rewrite(),
-                confirmed_by: finding.confirmed_by.clone(),
+                confirmed_by,
                 lines,
+                resources,
             }
         };
         findings.into_iter().map(of).collect()
@@ -85,8 +110,15 @@ impl Removed {
 impl Overview {
     pub fn of(findings: &[Removed]) -> Overview {
         let by_reason = |it: &Removed| (json_name(&it.reason), it.lines.values().sum());
+        let mut resources = BTreeMap::<_, (usize, Size)>::new();
+        for (reason, size) in findings.iter().flat_map(|it| &it.resources) {
+            let (proposals, total) = resources.entry(reason).or_default();
+            (*proposals, *total) = (*proposals + 1, total.plus(*size));
+        }
+        let share = |(reason, (proposals, size))| ResourceShare { name: json_name(reason), proposals, size };
         Overview {
-            by_reason: largest_first(findings.iter().map(by_reason)),
+            resources: resources.into_iter().map(share).collect(),
+            by_reason: largest_first(findings.iter().filter(|it| !it.lines.is_empty()).map(by_reason)),
             by_file: largest_first(findings.iter().flat_map(|it| it.lines.clone())),
             rewrites: largest_first(findings.iter().filter(|it| it.is_rewrite).map(by_reason)),
         }
@@ -118,9 +150,9 @@ impl Wider {
         let mut application = whole.clone();
         application.application = true;
         let gain = |index: &Index| {
-            let findings = Suggester::new(root, index.settings, workers, index, scope).findings();
+            let findings = Suggester::new(root, index.settings, workers, index, scope).without_resources().findings();
             let ((proposals, lines), (known_proposals, known_lines)) =
-                (Overview::of(&Removed::all(&findings)).totals(), known.totals());
+                (Overview::of(&Removed::all(root, &findings)).totals(), known.totals());
             (proposals.saturating_sub(known_proposals), lines.saturating_sub(known_lines))
         };
         let (mut index, mut gained) = (index, None);

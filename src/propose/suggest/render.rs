@@ -1,6 +1,6 @@
 //! Turns cuts into a proposal's operations, with the commas, braces and empty blocks that they leave seen to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::{Cut, Suggester, layout};
 use crate::engine::format::{Formatting, Original};
@@ -31,7 +31,7 @@ pub fn operations<'c>(
             let original = Original { path: &file.path, language: file.language?, text: &file.survey.text };
             formatting.lay_out(suggester.root, suggester.view.project, original, &edited)
         };
-        if let Some(formatted) = formatting.and_then(format) {
+        if let Some(formatted) = formatting.filter(|_| !cuts.iter().any(|cut| cut.is_resource())).and_then(format) {
             edits = differences(&file.survey.text, &formatted);
         }
         replacements(file, edits)
@@ -41,14 +41,20 @@ pub fn operations<'c>(
 
 /// `None` if the whole file goes.
 pub fn edits(suggester: &Suggester, file: &File, cuts: &[&Cut]) -> Option<Vec<Edit>> {
-    let (mut items, mut dependencies) = (Vec::new(), Vec::new());
+    let (mut items, mut dependencies, mut names) = (Vec::new(), Vec::new(), HashSet::<usize>::new());
     for cut in cuts {
         match cut {
             Cut::File(..) => return None,
             Cut::Definition(item) => items.push(*item),
             Cut::Dependency(_, _, name) => dependencies.push(name.as_str()),
+            Cut::Resources(_, _, own) => names.extend(own),
             Cut::Statements(..) | Cut::Entry(..) | Cut::Rewrite(..) => {}
         }
+    }
+    let outline = if names.is_empty() { None } else { file.outline() };
+    let resources = outline.map(|it| it.edits(&file.survey.text, &|name| names.contains(&name))).unwrap_or_default();
+    if cuts.iter().all(|cut| cut.is_resource()) && !cuts.is_empty() {
+        return Some(resources);
     }
     let Some(language) = file.family() else {
         let edited = Format::of(&file.path).map(|format| format.without(&file.survey.text, &dependencies));
@@ -57,13 +63,13 @@ pub fn edits(suggester: &Suggester, file: &File, cuts: &[&Cut]) -> Option<Vec<Ed
     let (survey, table) = (file.in_full(), &language.table.cutting);
     let mut removal = Removal { file, survey, table, spans: Vec::new(), gone: BTreeSet::new() };
     removal.definitions(&items);
-    let mut rewrites = Vec::new();
+    let mut rewrites = resources;
     for cut in cuts {
         match cut {
             Cut::Statements(_, span) => removal.take(span.clone()),
             Cut::Entry(_, span) => removal.entry(span.clone()),
             Cut::Rewrite(_, span, text) => rewrites.push((span.clone(), text.clone())),
-            Cut::File(..) | Cut::Definition(_) | Cut::Dependency(..) => {}
+            Cut::File(..) | Cut::Definition(_) | Cut::Dependency(..) | Cut::Resources(..) => {}
         }
     }
     removal.frames();

@@ -32,6 +32,11 @@ impl<'a> Suggester<'a> {
         cuts: impl Iterator<Item = &'c Cut<'c>> + Clone,
         simpler: Simpler,
     ) -> Result<Plan> {
+        // The gate on resources asks the graph, which has spoken already.
+        let cuts = cuts.filter(|cut| !cut.is_resource());
+        if cuts.clone().next().is_none() {
+            return Ok(Plan::default());
+        }
         let is_test = |cut: &&Cut| match cut {
             Cut::Statements(file, span) => {
                 file.items().any(|it| it.extent == *span && is_test_code(file, Some(it.index)))

@@ -46,6 +46,10 @@ pub enum Reason {
     Refused,
     /// A compiler or a type checker misses it.
     Unconfirmed,
+    /// A catalogue or a sheet does not parse, so it keeps all that it has and that it may use.
+    DoesNotParse,
+    /// A tool writes the catalogue, and removes its keys.
+    Extracted,
     /// The user has said no.
     Declined,
 }
@@ -61,6 +65,11 @@ pub struct Spared {
 }
 
 impl Spared {
+    /// Whether it is a catalogue or a sheet that was not looked into.
+    pub fn is_whole_resource(&self) -> bool {
+        matches!(self.reason, Reason::DoesNotParse | Reason::Extracted)
+    }
+
     pub(super) fn new(item: Item, reason: Reason) -> Spared {
         Spared { path: item.file.path.clone(), line: item.line(), name: item.qualified(), reason, detail: None }
     }

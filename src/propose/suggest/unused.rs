@@ -12,10 +12,10 @@ use std::sync::PoisonError;
 use super::finding::Clusters;
 use super::own_tests::{self, Test};
 use super::spared::{self, Spared};
-use super::{Cut, Finding, Reason, Suggester, doubts, husks, purposes};
+use super::{Cut, Finding, Reason, Suggester, doubts, husks, purposes, resources};
 use crate::base::error::listing;
 use crate::graph::index::own_tests::is_test_code;
-use crate::graph::index::{File, Item, State, Symbol};
+use crate::graph::index::{File, Item, Resource, State, Symbol};
 use crate::syntax::survey::{Kind, Level, Visibility};
 use crate::syntax::tables::{is_component, is_conventional_path};
 
@@ -75,12 +75,14 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> (Vec<Finding<'a>>, HashSet<&'a str
     };
     view.link();
     let (free, pinned): (Vec<_>, Vec<_>) = suggester.workers.map(&suggester.changeable, of_file).into_iter().unzip();
-    let mut candidates = free.concat();
+    let (resource_files, names) = resources::candidates(suggester);
+    let name_ids: Vec<_> = names.iter().map(|it| it.id).collect();
+    let mut candidates = [free.concat(), resource_files].concat();
     let barred = suggester.barred.lock().unwrap_or_else(PoisonError::into_inner).clone();
     candidates.retain(|it| !barred.contains(it.file().path.as_str()));
     // What has to stay keeps alive what it uses, so this goes on until nothing more has to.
     loop {
-        let reach = view.reach(&candidates, |item, user| {
+        let reach = view.reach(&candidates, &name_ids, |item, user| {
             removes_tests && item.kind != Kind::Import && own_tests::is_from_test(user)
         });
         let state = |symbol: Symbol| view.symbol_id(symbol).map_or(State::Live, |id| reach.state(id));
@@ -101,12 +103,18 @@ pub fn find<'a>(suggester: &Suggester<'a>) -> (Vec<Finding<'a>>, HashSet<&'a str
                 let all = [&candidates[..], &pinned.concat()].concat();
                 let is_listed = |it: &Symbol| {
                     !matches!(state(*it), State::Dead)
+                        && (it.file().language.is_some() || matches!(state(*it), State::Contested))
                         && matches!(it.item().map(|it| state(Symbol::File(it.file))), None | Some(State::Live))
                 };
                 suggester.workers.map(&all, |it| is_listed(it).then(|| suggester.note_if_held(*it, state(*it))));
-                doubts::note(suggester, &candidates, &state);
+                doubts::note(suggester, &candidates, &names, &reach);
+                resources::note_left_alone(suggester);
             }
-            return (findings(suggester, &going, &tests.into_iter().flatten().collect::<Vec<_>>()), going.files());
+            let dead_names: Vec<_> = names.iter().copied().filter(|it| reach.is_dead(it.id)).collect();
+            return (
+                findings(suggester, &going, &dead_names, &tests.into_iter().flatten().collect::<Vec<_>>()),
+                going.files(),
+            );
         }
         candidates.retain(|it| !staying.contains(&key(*it)));
     }
@@ -161,8 +169,19 @@ fn is_module_anyway(suggester: &Suggester, file: &File) -> bool {
 }
 
 /// One for each connected part of the graph. `tests` has those of each symbol, or is empty.
-pub fn findings<'a>(suggester: &Suggester<'a>, going: &Going<'a>, tests: &[Vec<Test<'a>>]) -> Vec<Finding<'a>> {
-    let mut clusters = Clusters::new(going.symbols.len());
+pub fn findings<'a>(
+    suggester: &Suggester<'a>,
+    going: &Going<'a>,
+    names: &[&Resource],
+    tests: &[Vec<Test<'a>>],
+) -> Vec<Finding<'a>> {
+    let count = going.symbols.len();
+    let mut clusters = Clusters::new(count + names.len());
+    let place_of = |symbol: Symbol| match symbol {
+        Symbol::File(_) => going.place(symbol),
+        Symbol::Item(item) => going.around(item.file, item.at),
+    };
+    resources::tie(suggester, names, going.dismissed.as_deref(), (&mut clusters, count), &place_of);
     for (one, other) in suggester.view.ties(&going.symbols, going.dismissed.as_deref()) {
         clusters.join(one, other);
     }
@@ -189,14 +208,23 @@ pub fn findings<'a>(suggester: &Suggester<'a>, going: &Going<'a>, tests: &[Vec<T
         }
         first += own.len();
     }
-    let of_group = |group: Vec<usize>| {
+    let of_group = |mut group: Vec<usize>| {
+        let own_names: Vec<_> =
+            group.extract_if(.., |place| *place >= count).map(|place| names[place - count]).collect();
+        if group.is_empty() {
+            return resources::finding(&own_names, resources::cuts(suggester, &own_names, &[]));
+        }
         let symbols: Vec<_> = group.iter().map(|&place| going.symbols[place]).collect();
-        let files: Vec<_> = symbols.iter().filter(|it| it.item().is_none()).map(|it| it.file()).collect();
+        let mut files: Vec<_> = symbols.iter().filter(|it| it.item().is_none()).map(|it| it.file()).collect();
+        // The finding is named after its code, or else after its template.
+        files.sort_by_key(|it| (it.language.is_none(), !it.is_template()));
         let items: Vec<_> = symbols.iter().filter(|it| going.is_outermost(**it)).filter_map(|it| it.item()).collect();
         if !files.iter().all(|file| suggester.is_in_scope(file)) {
             return None;
         }
+        let resource_cuts = resources::cuts(suggester, &own_names, &files);
         let mut finding = if files.is_empty() { of_items(items)? } else { of_files(files, items) };
+        finding.cuts.extend(resource_cuts);
         for file in symbols.iter().map(|it| it.file()) {
             if let Some(cuts) = whole_files.remove(file.path.as_str()) {
                 finding.cuts.extend([Cut::file(file)].into_iter().chain(cuts));
@@ -218,9 +246,15 @@ fn of_files<'a>(files: Vec<&'a File>, items: Vec<Item<'a>>) -> Finding<'a> {
         items.iter().filter(|it| !matches!(it.kind, Kind::Import | Kind::Extension)).map(|it| format!("`{}`", it.name));
     let others: Vec<_> = files[1..].iter().map(|file| file.path.clone()).chain(named).collect();
     let with = if others.is_empty() { String::new() } else { format!(", with {}", listing(&others)) };
-    let summary = format!("{}:1: unused file{with}", files[0].path);
+    let (reason, what) = match resources::reason(files[0]).filter(|_| files[0].language.is_none()) {
+        Some(Reason::UnusedTemplate) => (Reason::UnusedTemplate, "template"),
+        Some(Reason::UnusedStyle) => (Reason::UnusedStyle, "style sheet"),
+        Some(reason) => (reason, "asset"),
+        None => (Reason::UnusedFile, "file"),
+    };
+    let summary = format!("{}:1: unused {what}{with}", files[0].path);
     let cuts = files.into_iter().map(Cut::file).chain(items.into_iter().map(Cut::Definition));
-    Finding::dead(Reason::UnusedFile, summary, cuts.collect())
+    Finding::dead(reason, summary, cuts.collect())
 }
 
 fn of_items(outer: Vec<Item>) -> Option<Finding> {

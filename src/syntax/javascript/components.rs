@@ -63,6 +63,21 @@ pub fn scripts(path: &str, text: &str) -> Option<Scripts> {
     Some(Scripts { text: kept, path })
 }
 
+pub struct StyleElement {
+    pub whole: Range<usize>,
+    pub content: Range<usize>,
+}
+
+/// Those at the top level of a component.
+pub fn style_elements(text: &str) -> Vec<StyleElement> {
+    static STYLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?ms)^<style(?:\s(?:"[^"]*"|'[^']*'|[^>"'/])*)?>(.*?)</style>"#).expect("the pattern is valid")
+    });
+    let element =
+        |found: regex::Captures| Some(StyleElement { whole: found.get(0)?.range(), content: found.get(1)?.range() });
+    STYLE.captures_iter(text).filter_map(element).collect()
+}
+
 /// A component, as the reference index reads it.
 pub struct Component {
     /// With spaces over the markup, so that all offsets stay.
@@ -106,7 +121,15 @@ impl Component {
                     surveyor.mention(run, at, How::Path);
                 }
             }
-            tokens.push(span.clone());
+            // Its styles are no code. The gate on resources speaks for them.
+            let mut done = 0;
+            let styles = style_elements(markup).into_iter().map(|it| it.whole);
+            for gap in styles.chain(std::iter::once(markup.len()..markup.len())) {
+                let code = markup[done..gap.start].trim();
+                let start = code.as_ptr() as usize - text.as_ptr() as usize;
+                tokens.extend((!code.is_empty()).then(|| start..start + code.len()));
+                done = gap.end;
+            }
         }
         tokens.sort_by_key(|token| token.start);
         // Svelte reads the store `count` as `$count`, and gives a meaning to types such as `$$Props`.

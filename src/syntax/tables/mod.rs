@@ -3,6 +3,7 @@
 pub mod frameworks;
 pub mod references;
 pub mod reflection;
+pub mod resources;
 pub mod semantics;
 pub mod table;
 

@@ -154,9 +154,10 @@ impl<'a> Linker<'a> {
             let is_use = |(file, it): &&(&File, &Use)| {
                 !(file.path == function.file.path && function.extent.contains(&it.at)) && is_call(file, name)
             };
-            if let Some((file, mention)) = self.view.mentions(name).iter().find(is_use) {
+            for (file, mention) in self.view.mentions(name).iter().filter(is_use) {
                 let hold = Hold::sure(Cause::Caller, format!("{} uses it as `{name}`", file.place(mention.at)));
-                self.edges.push(Edge::held(self.container(function), self.own(function), hold));
+                let from = self.view.file_id(file).unwrap_or(self.id);
+                self.edges.push(Edge::held(from, self.own(function), hold).weak());
             }
         }
     }

@@ -10,6 +10,7 @@ mod hold;
 mod islands;
 mod pasting;
 mod patterns;
+pub mod resources;
 mod uses;
 
 use std::collections::BTreeSet;
@@ -67,6 +68,7 @@ pub struct Links {
     node_count: u32,
     /// The ids of the settings that match a guess.
     pub dismissed: BTreeSet<String>,
+    pub resources: resources::Resources,
 }
 
 /// All the definitions that a name, or the start of one, matches in one language.
@@ -171,6 +173,12 @@ impl Links {
             let edges = islands::edges(view, &links, &loaders);
             links.add(view, edges);
         }
+        if view.has_resources {
+            let (resources, edges) = resources::link(view, links.node_count);
+            links.node_count += resources.names.len() as u32;
+            links.resources = resources;
+            links.add(view, edges);
+        }
         links
     }
 
@@ -269,6 +277,10 @@ impl View<'_> {
     /// Makes the edges on all cores, ahead of work that would wait for one to make them.
     pub fn link(&self) {
         self.links();
+    }
+
+    pub fn resources(&self) -> &resources::Resources {
+        &self.links().resources
     }
 
     /// The ids of the settings that match a guess.

@@ -174,7 +174,9 @@ pub fn dropped_write<'u>(region: &Region<'u>, target: usize) -> Option<&'u str> 
     let written = |subject: &Subject<'u>| {
         let assignments = subject.body.descendants().filter(|it| it.kind() == Kind::Assign);
         let places = assignments.filter_map(|it| it.get(Role::Target)).filter(|it| it.words().any(|word| word == "."));
-        places.filter_map(|it| it.words().last().filter(|word| word.starts_with(char::is_alphabetic))).collect::<Vec<_>>()
+        places
+            .filter_map(|it| it.words().last().filter(|word| word.starts_with(char::is_alphabetic)))
+            .collect::<Vec<_>>()
     };
     let is_still_named = |field: &str| region.changed(Version::New).any(|it| it.body.words().any(|word| word == field));
     let is_still_there =
