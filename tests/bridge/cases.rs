@@ -207,6 +207,11 @@ fn graph() {
 }
 
 #[test]
+fn resources() {
+    check_all("resources.txt", check_simplify);
+}
+
+#[test]
 fn metrics() {
     check_all("metrics.txt", check_measure);
 }

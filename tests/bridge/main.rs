@@ -34,6 +34,7 @@ mod project;
 mod proposals;
 mod rank;
 mod reach;
+mod resources;
 mod rewrites;
 mod rooms;
 mod runners;

@@ -1,5 +1,6 @@
 //! The classes, keyframes, variables and mixins of CSS and SCSS, in sheets and in components.
 
+use raffia::ast::SassInterpolatedIdentElement::Static;
 use raffia::ast::{
     AtRule, ComplexSelector, ComplexSelectorChild, Declaration, InterpolableIdent, QualifiedRule, SimpleBlock,
     SimpleSelector, Statement, Stylesheet,
@@ -96,8 +97,13 @@ struct Selector {
 type Heirs = Option<Vec<usize>>;
 
 fn plain<'s>(name: &'s InterpolableIdent) -> Option<&'s str> {
-    let InterpolableIdent::Literal(name) = name else { return None };
-    name.raw.chars().all(|it| it.is_alphanumeric() || matches!(it, '-' | '_')).then_some(name.raw)
+    let raw = match name {
+        InterpolableIdent::Literal(name) => name.raw,
+        // In SCSS, the suffix of `&` comes as pieces, also where it has only one.
+        InterpolableIdent::SassInterpolated(name) if let [Static(only)] = &name.elements[..] => only.raw,
+        _ => return None,
+    };
+    raw.chars().all(|it| it.is_alphanumeric() || matches!(it, '-' | '_')).then_some(raw)
 }
 
 impl Reader<'_> {

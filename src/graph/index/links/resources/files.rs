@@ -178,7 +178,8 @@ impl<'a> Files<'a> {
         let (mut guesses, mut patterns) = (FxHashMap::<SymbolId, Arc<Hold>>::default(), BTreeMap::<_, Vec<_>>::new());
         let mut strings = FxHashSet::default();
         for text in texts.iter().filter(|_| !self.nodes.is_empty()) {
-            let only_lists = fits_any(&RESOURCES.listing_files, file_name(&text.path)) || text.file.is_none();
+            let only_lists =
+                fits_any(&RESOURCES.listing_files, file_name(&text.path)) || text.file.is_none() || text.is_library;
             for mention in &text.mentions {
                 let spelled = mention.spelling.text.trim_end_matches(['.', ':']);
                 if mention.spelling.shape == Shape::Plain {
@@ -194,13 +195,16 @@ impl<'a> Files<'a> {
                         }
                     }
                 }
-                if !only_lists && let Some(pattern) = pattern_of(linking.view, text, mention) {
+                if !only_lists
+                    && let Some(pattern) =
+                        pattern_of(linking.view, text, mention).filter(|it| it.contains(char::is_alphanumeric))
+                {
                     patterns.entry(pattern).or_default().push((text, mention));
                 }
             }
         }
         for (pattern, places) in &patterns {
-            let anywhere = format!("*/{pattern}");
+            let (anywhere, has_extension) = (format!("*/{pattern}"), !paths::extension(pattern).is_empty());
             for node in self.nodes.iter().filter(|it| fits(pattern, &it.file.path) || fits(&anywhere, &it.file.path)) {
                 for (text, mention) in places {
                     let is_computed = mention.spelling.shape == Shape::Computed;
@@ -209,8 +213,7 @@ impl<'a> Files<'a> {
                         paths::above(root, pattern.split("/*").next().unwrap_or_default()).is_some()
                     });
                     // To load all templates is not to render them.
-                    if node.format == Format::Template && names_whole_folder && !(is_computed && pattern.contains("*."))
-                    {
+                    if node.format == Format::Template && names_whole_folder && !(is_computed && has_extension) {
                         continue;
                     }
                     let is_named = strings.contains(paths::stem(&node.file.path)) && is_computed;
@@ -218,7 +221,7 @@ impl<'a> Files<'a> {
                         || (has_fixed_start
                             && !names_whole_folder
                             && mention.spelling.shape != Shape::Plain
-                            && pattern.contains("*."))
+                            && has_extension)
                     {
                         linking.spell(&mention.origin, node.id, Basis::Text);
                     } else {

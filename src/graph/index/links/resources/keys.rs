@@ -55,6 +55,12 @@ fn translates(name: &str) -> bool {
     if has(&RESOURCES.translating_methods, last) {
         return !object.is_empty() && (translates(object) || object.contains("i18n"));
     }
+    // A canvas has a `translate` too.
+    let is_translator =
+        ["i18n", "intl", "transl", "message", "this"].iter().any(|it| object.to_lowercase().contains(it));
+    if last.len() > 2 && !is_alias && !has_dollar && !object.is_empty() && !is_translator {
+        return false;
+    }
     is_alias || (has(&RESOURCES.translating_calls, last) && (has_dollar || !matches!(last, "format" | "json")))
 }
 
@@ -145,7 +151,11 @@ fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Bas
                 .iter()
                 .any(|it| whole.to_lowercase().starts_with(it))
         };
-        let can_be_short = spelling.is_quoted || is_whole || mention.context == Context::Message || is_on_catalogue();
+        let can_be_short = spelling.is_quoted
+            || is_whole
+            || whole.starts_with('.')
+            || mention.context == Context::Message
+            || is_on_catalogue();
         if !can_be_short && !name.contains('.') {
             continue;
         }
@@ -161,7 +171,8 @@ fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Bas
             || text.before(mention).contains("reject")
             || (spelling.is_quoted && name.contains('.') && !is_scope(text, mention))
             || (!spelling.is_quoted && !is_whole && (after.starts_with('[') || is_on_catalogue()));
-        if is_taken_whole {
+        // The start of a template keeps only what the whole pattern fits.
+        if is_taken_whole && !after.starts_with("${") {
             found.extend(keys.below(name, '.').into_iter().map(|id| (id, Basis::Text)));
         }
         if after.contains("context")
@@ -262,11 +273,7 @@ fn computed_keys(linking: &mut Linking, keys: &Keys, texts: &[Text], carriers: &
     let mut places = Vec::new();
     for (text, file) in texts.iter().filter(|it| it.is_code()).filter_map(|it| Some((it, it.file?))) {
         let is_for_keys = file.family().is_none_or(|it| matches!(it.name(), "javascript" | "java"));
-        if !is_for_keys
-            || linking.view.settings.is_test(&file.path)
-            || crate::project::scan::is_vendored_path(&file.path)
-            || file.path.contains(".min.")
-        {
+        if !is_for_keys || linking.view.settings.is_test(&file.path) || text.is_library {
             continue;
         }
         for found in CALL.find_iter(text.text) {
@@ -309,11 +316,11 @@ fn computed_value<'c>(mut code: &'c str, call: &str) -> Option<&'c str> {
     }
     let value = code.split([',', ')', '}', '>', '"']).next()?.trim();
     let has_fixed_start = code.starts_with(['"', '\'']) || (code.starts_with('`') && !code.starts_with("`${"));
-    let is_choice = code
-        .split(')')
-        .next()?
-        .split_once('?')
-        .is_some_and(|(_, arms)| arms.trim_start().starts_with(['"', '\'', '`']));
+    let is_literal = |arm: &str| arm.trim_start().starts_with(['"', '\'', '`']);
+    let arms = code.split(')').next()?.split_once("? ").and_then(|(_, arms)| arms.rsplit_once(" : "));
+    let is_choice = !code.starts_with('`') && arms.is_some_and(|(one, other)| is_literal(one) && is_literal(other));
+    // As in the `translate(-50%, ${y}px)` of a style.
+    let is_a_value = code.starts_with(|it: char| it.is_alphabetic() || "_$`[(".contains(it)) && !code.starts_with("${");
     let is_declared = value.contains(": ")
         || value.contains("=>")
         || value.starts_with("String ")
@@ -324,7 +331,7 @@ fn computed_value<'c>(mut code: &'c str, call: &str) -> Option<&'c str> {
         .strip_prefix('`')
         .and_then(|it| it.split('`').next()?.rsplit('}').next())
         .is_some_and(|it| it.contains(is_word));
-    if value.is_empty() || has_fixed_start || is_choice || is_declared || has_fixed_end {
+    if !is_a_value || has_fixed_start || is_choice || is_declared || has_fixed_end {
         None
     } else {
         Some(value.split(" as ").next()?)

@@ -167,7 +167,9 @@ impl<'a> Styles<'a> {
         for (text, mention) in texts.iter().flat_map(|text| text.mentions.iter().map(move |it| (text, it))) {
             for word in spellings::names(&mention.spelling.text) {
                 if word.contains('*') && mention.spelling.shape == Shape::Computed {
-                    patterns.entry(word).or_default().push((text, mention));
+                    if !text.is_library || word.contains("-*") {
+                        patterns.entry(word).or_default().push((text, mention));
+                    }
                     continue;
                 }
                 if mention.spelling.is_quoted {
@@ -299,7 +301,8 @@ impl<'s> Suspicion<'s> {
         };
         let loads_library = ["vuetify", "quasar"].iter().any(|it| libraries.names(it))
             || texts.iter().any(|text| text.mentions.iter().any(|it| is_foreign(text, it)));
-        let is_own_code = |text: &&Text| !names_nothing(linking, text);
+        let is_own_code =
+            |text: &&Text| text.is_code() && !text.is_library && !linking.view.settings.is_test(&text.path);
         let stored_html = texts.iter().filter(|_| !unnamed.is_empty()).filter(is_own_code).find_map(|text| {
             let at = RESOURCES
                 .html_sinks
@@ -350,9 +353,4 @@ impl<'s> Suspicion<'s> {
             "HTML from elsewhere is shown here, and may wear any class".to_owned(),
         ))
     }
-}
-
-/// Whether what it does says nothing about the application.
-fn names_nothing(linking: &Linking, text: &Text) -> bool {
-    !text.is_code() || linking.view.settings.is_test(&text.path)
 }

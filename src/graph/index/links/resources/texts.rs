@@ -8,6 +8,7 @@ use super::linking::{Linking, Origin};
 use super::table::Place;
 use crate::base::paths;
 use crate::graph::index::{File, SymbolId, View};
+use crate::project::scan;
 use crate::syntax::lines::Lines;
 use crate::syntax::resources::Format;
 use crate::syntax::resources::spellings::{self, Shape, Spelling};
@@ -20,6 +21,8 @@ pub struct Text<'t> {
     pub text: &'t str,
     /// `None` for prose and drawings.
     pub file: Option<&'t File>,
+    /// It is a copy of a library, or a bundle. What it spells counts, but it raises no doubt.
+    pub is_library: bool,
     pub mentions: Vec<Mention<'t>>,
 }
 
@@ -57,6 +60,13 @@ impl Text<'_> {
     }
 }
 
+fn is_library(file: &File) -> bool {
+    let text = &file.survey.text;
+    scan::is_vendored_path(&file.path)
+        || file.path.contains(".min.")
+        || file.language.is_some_and(|it| scan::is_generated(it, text))
+}
+
 /// The paths and texts of the files that the index leaves unread, and that may still name a resource.
 pub fn read_others(view: &View) -> Vec<(String, String)> {
     let is_unread = |path: &&str| {
@@ -73,8 +83,13 @@ pub fn scan<'t>(linking: &Linking<'t>, others: &'t [(String, String)], words: &F
     let (view, nodes, outlined) = (linking.view, &linking.nodes, &linking.outlined);
     let of_file = |&file: &&'t File| {
         let (id, whole) = (view.file_id(file).unwrap_or(view.root()), 0..file.survey.text.len());
-        let mut text =
-            Text { path: file.path.as_str().into(), text: &file.survey.text, file: Some(file), mentions: Vec::new() };
+        let mut text = Text {
+            path: file.path.as_str().into(),
+            text: &file.survey.text,
+            file: Some(file),
+            is_library: is_library(file),
+            mentions: Vec::new(),
+        };
         let holder = |at: usize| vec![view.scope_id(file, file.holder(at)).unwrap_or(id)];
         let Some(outline) = file.outline().filter(|_| outlined.contains(&id)) else {
             text.add(whole, Context::Other, &file.survey.lines, words, &holder);
@@ -108,7 +123,8 @@ pub fn scan<'t>(linking: &Linking<'t>, others: &'t [(String, String)], words: &F
         text
     };
     let of_other = |(path, content): &&'t (String, String)| {
-        let mut text = Text { path: path.as_str().into(), text: content, file: None, mentions: Vec::new() };
+        let mut text =
+            Text { path: path.as_str().into(), text: content, file: None, is_library: false, mentions: Vec::new() };
         let id = view.files.get(path.as_str()).and_then(|file| view.file_id(file)).unwrap_or(view.root());
         text.add(0..content.len(), Context::Other, &Lines::new(content, &[]), words, &|_| vec![id]);
         text
