@@ -84,7 +84,7 @@ class Frame {
     return new Proxy(Object.create(null), { get });
   }
 
-  /** @param {unknown} callee */
+  /** @param {unknown} callee @returns {boolean} */
   canCall(callee) {
     return typeof callee === "function";
   }

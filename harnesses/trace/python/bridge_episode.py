@@ -337,6 +337,8 @@ def bound_arguments(described: Json, arguments: tuple[Any, ...], named: dict[str
     while len(positional) < len(parameters) and parameters[len(positional)] in named:
         positional.append(named.pop(parameters[len(positional)]))
     named = {key: it for key, it in named.items() if key not in defaults or not is_same(defaults[key], it)}
-    while 0 < len(positional) <= len(parameters) and is_same(defaults.get(parameters[len(positional) - 1], MISSING), positional[-1]):
+    while 0 < len(positional) <= len(parameters):
+        if not is_same(defaults.get(parameters[len(positional) - 1], MISSING), positional[-1]):
+            break
         positional.pop()
     return [*positional, named] if named else positional

@@ -1,7 +1,6 @@
 """Runs a function again with nothing of its project: a recorded world gives its inputs and answers its calls."""
 
 from __future__ import annotations
-
 import __future__
 
 import base64
@@ -37,12 +36,15 @@ class Inconclusive(BaseException):
 
 @functools.cache
 def compiled(number: int) -> types.CodeType:
-    source, flags = FUNCTIONS[number]["source"], __future__.annotations.compiler_flag
+    source: str = FUNCTIONS[number]["source"]
+    flags = __future__.annotations.compiler_flag
+    code: types.CodeType
     try:
-        return compile(source, "<replay>", "exec", flags)
+        code = compile(source, "<replay>", "exec", flags)
     except SyntaxError:
         # Cut out of the function around it, it finds that one's variables among the globals.
-        return compile(source.replace("nonlocal ", "global "), "<replay>", "exec", flags)
+        code = compile(source.replace("nonlocal ", "global "), "<replay>", "exec", flags)
+    return code
 
 
 class MadeError(Exception):
@@ -170,7 +172,9 @@ class Replay(Episode):
         kind = getattr(builtins, entry["kind"], None) or getattr(collections, entry["kind"])
         if issubclass(kind, dict):
             value = kind(self.build(entry.get("factory"), name)) if kind is collections.defaultdict else kind()
-            dict.update(value, zip(items[::2], items[1::2])) if kind is not collections.OrderedDict else value.update(zip(items[::2], items[1::2]))
+            # A Counter's own `update` would count the pairs.
+            update = value.update if kind is collections.OrderedDict else functools.partial(dict.update, value)
+            update(zip(items[::2], items[1::2]))
         else:
             value = kind(items)
         self.built[name] = value
@@ -235,7 +239,7 @@ class Replay(Episode):
         """Answers an `import` inside a function."""
         if level == 0 and purity.is_pure_module(module):
             return builtins.__import__(module, fromlist=names)
-        known = {name: self.build({"ref": name} if name in self.world else INVENTED, name) for name in names or [module]}
+        known = {it: self.build({"ref": it} if it in self.world else INVENTED, it) for it in names or [module]}
         return types.SimpleNamespace(**known) if names else known[module]
 
     def describe(self, handle: Any) -> Json:
@@ -251,8 +255,11 @@ class Replay(Episode):
         root = FUNCTIONS[self.function]
         if key in self.writes.get(name, ()):
             value = self.writes[name][key][1]
-        elif self.recorded(name, key) is MISSING and name in ("self", "cls") and self.find_own(key, root["owner"], root["file"]):
-            function = self.find_own(key, root["owner"], root["file"])
+        elif (
+            self.recorded(name, key) is MISSING
+            and name in ("self", "cls")
+            and (function := self.find_own(key, root["owner"], root["file"]))
+        ):
             value = self.own(function["number"])
             value = types.MethodType(value, handle) if function["parameters"][:1] in (["self"], ["cls"]) else value
         elif type(handle) is not StandIn and self.recorded(name, key) is MISSING and hasattr(handle, key):
@@ -309,7 +316,8 @@ class Replay(Episode):
 
     def find_answer(self, call: Json) -> str:
         """The key of the answer: that of the same call, or else that of another call of the same function."""
-        answers, key = self.world.get("$answers", {}).get("fields", {}), call["key"]
+        answers: dict[str, Json] = self.world.get("$answers", {}).get("fields", {})
+        key: str = call["key"]
         same = [it for it in answers if it.startswith(key.rpartition("#")[0] + "#")]
         if key in answers or same:
             return key if key in answers else same[-1]
@@ -337,7 +345,8 @@ class Replay(Episode):
 
     def call_library(self, function: Any, use: int, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         receiver = purity.receiver_of(function)
-        if id(receiver) in self.contents and function.__name__ in ("get", "pop") and arguments and type(arguments[0]) is str:
+        has_text_key = len(arguments) > 0 and type(arguments[0]) is str
+        if id(receiver) in self.contents and function.__name__ in ("get", "pop") and has_text_key:
             name = self.named[id(receiver)][1]
             if self.world.get(name, {}).get("hasKeys"):
                 spelled = self.recorded(name, arguments[0])
@@ -356,7 +365,7 @@ class Replay(Episode):
         for name, parameter in zip(described["inputs"], described["parameters"]):
             is_rest = parameter not in ordinary + keywords
             is_named_rest = is_rest and code.co_flags & 8 and parameter == described["parameters"][-1]
-            empty = {"kind": "dict" if is_named_rest else "tuple", "items": []}
+            empty: Json = {"kind": "dict" if is_named_rest else "tuple", "items": []}
             value = self.field("$inputs", name, name, empty if is_rest else INVENTED)
             if value is MISSING:
                 raise Inconclusive

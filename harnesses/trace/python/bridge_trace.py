@@ -97,7 +97,8 @@ class Recording(Episode):
         if purity.is_library_function(value):
             return {"library": [value.__module__ or "builtins", value.__qualname__]}
         if purity.is_error_class(value):
-            return {"error": class_name(value), "bases": [self.spell(it, path) for it in value.__bases__ if purity.is_error_class(it)]}
+            bases = [self.spell(it, path) for it in value.__bases__ if purity.is_error_class(it)]
+            return {"error": class_name(value), "bases": bases}
         if kind in purity.CONTAINERS and id(value) in self.made and len(value) > 0:
             # What the region has made itself stays its own, also if it comes back inside an answer.
             return {"invented": True}
@@ -258,7 +259,8 @@ class Recording(Episode):
             frame = getattr(result, "cr_frame", None) or getattr(result, "gi_frame", None)
             frame = frame or getattr(result, "ag_frame", None)
             number = frame and own_number(inspect.unwrap(function))
-            if frame and number is not None and f"_bridge_t{number}" in frame.f_code.co_varnames + frame.f_code.co_cellvars:
+            variables = frame.f_code.co_varnames + frame.f_code.co_cellvars if frame else ()
+            if number is not None and f"_bridge_t{number}" in variables:
                 waiting[id(frame)] = self
                 self.take_in(call, function, number)
         return result
@@ -313,7 +315,7 @@ class Root(Frame):
 def current_test(frame: Any) -> str:
     test = ENVIRONMENT.get("PYTEST_CURRENT_TEST", "").rpartition(" (")[0]
     while frame and not test:
-        case = frame.f_locals.get("self") if "self" in frame.f_code.co_varnames else None
+        case: Any = frame.f_locals.get("self") if "self" in frame.f_code.co_varnames else None
         if frame.f_code.co_name.startswith(("test", "run")) and "_testMethodName" in own_fields(case):
             test = case.id()
         frame = frame.f_back

@@ -48,7 +48,11 @@ fn with_current(work: impl FnOnce(&mut Episode)) {
 fn quote(text: &str) -> String {
     let mut quoted = String::from("\"");
     for c in text.chars() {
-        let _ = if c < ' ' || c == '"' || c == '\\' { s::write!(quoted, "\\u{:04x}", c as u32) } else { quoted.write_char(c) };
+        let _ = if c < ' ' || c == '"' || c == '\\' {
+            s::write!(quoted, "\\u{:04x}", c as u32)
+        } else {
+            quoted.write_char(c)
+        };
     }
     quoted + "\""
 }
@@ -58,7 +62,11 @@ struct Bounded(String);
 impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0 += text;
-        if self.0.len() > SHOWN_TEXT { Err(fmt::Error) } else { Ok(()) }
+        if self.0.len() > SHOWN_TEXT {
+            Err(fmt::Error)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -165,7 +173,11 @@ impl Frame {
         let rest = format!("\"calls\":[{}],\"marks\":{:?},\"isCut\":{}", calls.join(","), marks, calls.len() >= CALLS);
         let line = format!("{{{},{},\"outcome\":{}}}\n", episode.head, rest, outcome);
         let path = format!("{}/episodes/{}", FOLDER, s::process::id());
-        let _ = s::fs::OpenOptions::new().create(true).append(true).open(path).and_then(|mut it| it.write_all(line.as_bytes()));
+        let _ = s::fs::OpenOptions::new()
+            .create(true)
+            .append(true)
+            .open(path)
+            .and_then(|mut it| it.write_all(line.as_bytes()));
     }
 }
 
@@ -194,7 +206,9 @@ pub fn never<T>() -> T {
 }
 
 pub fn hit(mark: u32) -> bool {
-    with_current(|episode| drop(episode.marks.insert(mark)));
+    with_current(|episode| {
+        episode.marks.insert(mark);
+    });
     true
 }
 
