@@ -103,7 +103,7 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
     found
 }
 
-/// Whether the type of a method has a new base or embedded field, which may supply it. The compiler checks that.
+/// Whether the type of a method has a new base, which may supply it. The compiler checks that.
 fn is_promoted(method: Item, Revision { old, new }: &Revision) -> bool {
     let bases = |file: &File| {
         let is_owner = |it: &Item| it.kind == Kind::Type && method.owner().is_some_and(|owner| owner.name == it.name);

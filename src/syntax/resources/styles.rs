@@ -1,11 +1,14 @@
 //! The classes, keyframes, variables and mixins of CSS and SCSS, in sheets and in components.
 
+use std::sync::LazyLock;
+
 use raffia::ast::SassInterpolatedIdentElement::Static;
 use raffia::ast::{
     AtRule, ComplexSelector, ComplexSelectorChild, Declaration, InterpolableIdent, QualifiedRule, SimpleBlock,
     SimpleSelector, Statement, Stylesheet,
 };
 use raffia::{Parser, Spanned, Syntax};
+use regex::Regex;
 
 use super::outline::{Kind, Outline, Piece, Scope, Use};
 use crate::syntax::javascript::components::style_elements;
@@ -52,7 +55,11 @@ pub fn component(text: &str) -> Option<Outline> {
 }
 
 fn read(outline: &mut Outline, text: &str, span: Span, syntax: Syntax, around: Around) -> Option<()> {
-    let mut parser = Parser::new(&text[span.clone()], syntax);
+    // The `*` of `*zoom: 1` was for old browsers, and is no CSS. A space in its place keeps all positions.
+    static STAR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"([{;]\s*)\*([a-z-]+\s*:)").expect("the pattern is valid"));
+    let source = STAR.replace_all(&text[span.clone()], "$1 $2");
+    let mut parser = Parser::new(&source, syntax);
     let sheet = parser.parse::<Stylesheet>().ok().filter(|_| parser.recoverable_errors().is_empty())?;
     Reader { outline, text, start: span.start }.statements(&sheet.statements, &around);
     Some(())

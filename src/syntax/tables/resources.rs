@@ -22,6 +22,7 @@ pub struct Resources {
     pub conventional_keys: Vec<String>,
     pub asset_extensions: Vec<String>,
     pub served_folders: Vec<String>,
+    pub library_folders: Vec<String>,
     pub bundled_folders: Vec<String>,
     pub conventional_files: Vec<String>,
     pub naming_extensions: Vec<String>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::libraries::Libraries;
-use super::linking::{Linking, guess};
+use super::linking::{Linking, guess, served_from};
 use super::table::Place;
 use super::texts::{Context, Mention, Text};
 use crate::base::paths::{self, file_name, folder};
@@ -38,11 +38,6 @@ pub struct Files<'a> {
 /// `logo` for `logo.png`, `logo@2x.png` and `_logo.scss`.
 fn first_word(path: &str) -> &str {
     spellings::names(file_name(path)).next().unwrap_or_default().trim_start_matches('_')
-}
-
-/// The folder from which a server hands the file out.
-fn served_from(path: &str) -> Option<&str> {
-    paths::folders_around(path).filter(|it| has(&RESOURCES.served_folders, file_name(it))).last()
 }
 
 fn is_bundled(view: &View, path: &str) -> bool {

@@ -143,6 +143,8 @@ fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Bas
         || whole.contains(['.', ':']);
     let mut found = Vec::new();
     let dotted = whole.replace(':', ".");
+    // Where `buttons.download` is a key, it does not mean the group `download`.
+    let is_a_key = keys.named(whole).next().is_some();
     for name in tails(whole).chain([dotted.as_str()]).filter(|_| is_delimited) {
         let is_whole = name.len() == whole.len();
         // `cart.total` in code is most often no key `total`.
@@ -172,7 +174,7 @@ fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Bas
             || (spelling.is_quoted && name.contains('.') && !is_scope(text, mention))
             || (!spelling.is_quoted && !is_whole && (after.starts_with('[') || is_on_catalogue()));
         // The start of a template keeps only what the whole pattern fits.
-        if is_taken_whole && !after.starts_with("${") {
+        if is_taken_whole && !after.starts_with("${") && (is_whole || !is_a_key) {
             found.extend(keys.below(name, '.').into_iter().map(|id| (id, Basis::Text)));
         }
         if after.contains("context")

@@ -11,6 +11,7 @@ use crate::graph::index::{Exposure, File, SymbolId, View};
 use crate::project::packaging::Audience;
 use crate::project::scan;
 use crate::syntax::resources::{Format, Kind};
+use crate::syntax::tables::resources::{RESOURCES, has};
 use crate::syntax::tables::{COMMON, Language};
 
 pub struct Linking<'a> {
@@ -56,12 +57,33 @@ fn is_internal(view: &View, folder: &str) -> bool {
         })
 }
 
-/// A build has made it, or it is a copy of somebody else's.
-fn is_foreign(file: &File) -> bool {
+/// The folder from which a server hands the file out.
+pub fn served_from(path: &str) -> Option<&str> {
+    paths::folders_around(path).filter(|it| has(&RESOURCES.served_folders, paths::file_name(it))).last()
+}
+
+/// Whether it lies where the libraries of a site are put by hand, as in `static/css/libs`.
+pub fn is_served_library(path: &str) -> bool {
+    let below = served_from(path).and_then(|it| paths::below(paths::folder(path), it));
+    below.is_some_and(|it| it.split('/').any(|folder| has(&RESOURCES.library_folders, folder)))
+}
+
+/// `app.css` for `app.96c479cedf7a.css`.
+fn without_hash(path: &str) -> Option<String> {
+    let (rest, extension) = path.rsplit_once('.')?;
+    let (stem, hash) = rest.rsplit_once('.')?;
+    (hash.len() >= 8 && hash.bytes().all(|it| it.is_ascii_hexdigit())).then(|| format!("{stem}.{extension}"))
+}
+
+/// A build has made it, or it is a copy of somebody else's. `collected` are the files that a build has put a hashed copy beside.
+fn is_foreign(file: &File, collected: &FxHashSet<String>) -> bool {
     let text = &file.survey.text;
     let head = text[..text.floor_char_boundary(400)].to_lowercase();
     scan::is_vendored_path(&file.path)
+        || is_served_library(&file.path)
         || file.path.contains(".min.")
+        || collected.contains(&file.path)
+        || without_hash(&file.path).is_some()
         || file.path.split('/').any(|it| matches!(it, "dist" | "build" | "docs" | "examples"))
         || COMMON.generated_markers.iter().any(|phrases| phrases.iter().all(|phrase| head.contains(phrase)))
         || (file.path.ends_with("css") && (head.contains("/*!") || text.contains("sourceMappingURL=")))
@@ -70,12 +92,13 @@ fn is_foreign(file: &File) -> bool {
 impl<'a> Linking<'a> {
     pub fn new(view: &'a View<'a>, next: u32) -> Self {
         let (mut own, mut folders) = (Vec::new(), FxHashMap::default());
+        let collected = view.project.starting_with("").filter_map(without_hash).collect();
         for &file in &view.ordered {
             let (Some(format), Some(id)) = (Format::of(&file.path), view.file_id(file)) else { continue };
             let folder = paths::folder(&file.path);
             if *folders.entry(folder).or_insert_with(|| is_internal(view, folder))
                 && !view.settings.is_test(&file.path)
-                && !is_foreign(file)
+                && !is_foreign(file, &collected)
             {
                 own.push((file, id, format));
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::linking::{Linking, Origin};
+use super::linking::{Linking, Origin, is_served_library};
 use super::table::Place;
 use crate::base::paths;
 use crate::graph::index::{File, SymbolId, View};
@@ -63,6 +63,7 @@ impl Text<'_> {
 fn is_library(file: &File) -> bool {
     let text = &file.survey.text;
     scan::is_vendored_path(&file.path)
+        || is_served_library(&file.path)
         || file.path.contains(".min.")
         || file.language.is_some_and(|it| scan::is_generated(it, text))
 }
