@@ -225,7 +225,8 @@ impl<'a> Session<'a> {
         interrupt::check()?;
         let (mut executors, mut folders) = (Vec::new(), Vec::new());
         for (version, tried) in built.into_iter().enumerate() {
-            folders.extend([&folder(version), &tried.dir.folder].map(|path| path.to_string_lossy().into_owned()));
+            let own = [folder(version), tried.dir.folder].into_iter().chain(tried.dir.tools);
+            folders.extend(own.map(|path| path.to_string_lossy().into_owned()));
             match tried.result {
                 Ok(command) => {
                     executors.push(Executor::new(command, tried.dir.env, folder(version).join("run"), confinement))

@@ -14,19 +14,22 @@ use crate::project::commands::{self, Extent};
 pub struct WorkDir {
     pub folder: PathBuf,
     pub env: Env,
+    /// The folder of bridge's helper files, which `env` may name. `None` in the root itself.
+    pub tools: Option<PathBuf>,
     /// The user's root and the workspace's top. `None` in the root itself.
     pub(super) stands_for: Option<(Root, PathBuf)>,
 }
 
 impl WorkDir {
     pub fn root(root: &Root) -> WorkDir {
-        WorkDir { folder: root.path.clone(), env: Vec::new(), stands_for: None }
+        WorkDir { folder: root.path.clone(), env: Vec::new(), tools: None, stands_for: None }
     }
 
     pub(super) fn of(root: &Root, workspace: &Workspace) -> std::io::Result<WorkDir> {
         Ok(WorkDir {
             folder: workspace.top.join(root.in_git("")).components().collect(),
             env: redirect::environment(root, &workspace.top, &workspace.tools())?,
+            tools: Some(workspace.tools()),
             stands_for: Some((root.clone(), workspace.top.clone())),
         })
     }
