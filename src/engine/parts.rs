@@ -75,6 +75,16 @@ fn definitions<'f>(file: &'f File, lines: &Range<usize>) -> Vec<Item<'f>> {
         .collect()
 }
 
+/// The local names that these lines define on one side only. In a function without a name, nothing else ties their users to them.
+fn changed_locals(files: &[Option<File>; 2], lines: [&Range<usize>; 2]) -> Vec<String> {
+    let [old, new] = [0, 1].map(|side| {
+        let locals = files[side].iter().flat_map(File::items).filter(|it| it.level == Level::Local);
+        let here = locals.filter(|it| it.kind != Kind::Parameter && lines[side].contains(&(it.line() as usize - 1)));
+        here.map(|it| it.name.clone()).collect::<BTreeSet<_>>()
+    });
+    old.symmetric_difference(&new).cloned().collect()
+}
+
 /// What others rely on: a function's head, and all of anything else.
 fn declaration(item: Item<'_>) -> Vec<&str> {
     let survey = &item.file.survey;
@@ -145,6 +155,9 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
                     import_sides.extend((item.kind == Kind::Import).then_some(side));
                 }
             }
+        }
+        if hunk.holders.is_empty() {
+            hunk.redefined.extend(changed_locals(&files, [&hunk.old, &hunk.new]));
         }
         hunk.own_names = hunk.words.iter().filter(|word| top_names.contains(word.as_str())).cloned().collect();
         if !can_cut {

@@ -103,6 +103,24 @@ fn a_helper_goes_with_its_callers_and_an_import_with_its_last_user() {
 }
 
 #[test]
+fn a_helper_in_a_function_without_a_name_goes_with_its_callers() {
+    let long = |name: &str| format!("  {name} += 1;\n  {name} *= 2;\n  {name} -= 3;\n");
+    let code = format!(
+        "module.exports = (a, b) => {{\n  start();\n{}  between();\n{}  return a + b;\n}};\n",
+        long("a"),
+        long("b")
+    );
+    let project = Project::new(&[("m.js", &code)]);
+    let operations = [
+        replace("m.js", "  start();\n", "  const step = (x) => (x + 1) * 2 - 3;\n  start();\n"),
+        replace("m.js", &long("a"), "  a = step(a);\n"),
+        replace("m.js", &long("b"), "  b = step(b);\n"),
+    ];
+    let run = split(&project, &operations, "false");
+    assert_eq!(run.column("parts", "paths"), json!([["m.js"]]));
+}
+
+#[test]
 fn parts_that_pass_alone_and_fail_together_lose_one() {
     let project = Project::new(&[("a.py", "_A = 1\nX = 1\n"), ("b.py", "_B = 1\nX = 1\n")]);
     let run =
