@@ -18,6 +18,8 @@ const CRASH = new RegExp(
     "iterable|async iterable)|^Maximum call stack|^Invalid (array|string) length|^Class constructor|^Reduce of empty|" +
     "called on (null|non-object|incompatible)|^Right-hand side|^Converting circular|serialize a BigInt",
 );
+// A change may drop a package, and then the old code cannot run here.
+const NOT_INSTALLED = /^Cannot find (module|package) /;
 const NOTHING = Symbol("nothing");
 const hidden = new Set(settings.hidden);
 const { stringify } = JSON;
@@ -286,7 +288,8 @@ class Run {
       const text = action === "make" ? "" : (action === "case" ? "" : form) + showSafely(result);
       return ["value", same < 0 ? text : `${text}, the same object as v${same + 1}`, kind];
     } catch (error) {
-      const isCrash = error instanceof Error && !Object.hasOwn(error, "code") && CRASH.test(error.message);
+      const isCrash =
+        error instanceof Error && (NOT_INSTALLED.test(error.message) || (!Object.hasOwn(error, "code") && CRASH.test(error.message)));
       return isCrash ? ["crash", error.name, ""] : ["error", form + showSafely(error), ""];
     }
   }

@@ -194,7 +194,8 @@ def show_error(error: BaseException) -> tuple[str, str]:
         last = last.tb_next
     is_raised = last is not None and dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     name = type(error).__name__
-    if isinstance(error, AssertionError) or (isinstance(error, CRASHES) and not is_raised):
+    # A change may drop a package, and then the old code cannot run here.
+    if isinstance(error, (AssertionError, ModuleNotFoundError)) or (isinstance(error, CRASHES) and not is_raised):
         return "crash", name
     # The wording of a built-in function's error is nobody's promise.
     is_worded = is_raised or isinstance(error, SystemExit)

@@ -22,9 +22,15 @@ def plain(value: Any) -> Any:
     return entry_of(value).get("value", value) if type(value) is StandIn else value
 
 
+def spelled(run: Any, operand: Any) -> str:
+    """An object goes by its name, which may be another operator's key. As JSON, each level would double its escapes."""
+    shown = run.show(operand)
+    return str(shown["$is"]) if type(shown) is dict and list(shown) == ["$is"] else dumps(shown)
+
+
 def guessed(run: Any, sign: str, left: Any, right: Any, default: Json) -> Any:
     """The result of an operator that no probe has seen. Equal operands give equal results, in both versions."""
-    key = f"({dumps(run.show(left))} {sign} {dumps(run.show(right))})"
+    key = f"({spelled(run, left)} {sign} {spelled(run, right)})"
     return run.field("$operators", key, key, default)
 
 

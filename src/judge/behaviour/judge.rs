@@ -250,7 +250,10 @@ fn raw_text(observed: &Observed, aspect: Aspect) -> String {
 pub fn valid_steps(program: &Program, old: &Observed, new: &Observed) -> usize {
     let is_valid = |place: &usize| match (old.outcomes.get(*place), new.outcomes.get(*place)) {
         (Some(old), _) if old.status == Status::Crash => program.steps[*place].action == Action::Case,
-        (Some(old), Some(new)) => (old.status == Status::Missing) == (new.status == Status::Missing),
+        // Why a step cannot be taken says nothing about the code.
+        (Some(old), Some(new)) if old.status == Status::Missing || new.status == Status::Missing => {
+            old.status == new.status && old.text == new.text
+        }
         (old, _) => old.is_some(),
     };
     (0..program.steps.len()).take_while(is_valid).count()
