@@ -210,8 +210,12 @@ impl<'a> Gates<'_, 'a> {
     }
 
     fn check_observed(&mut self, comparison: &Comparison) -> Result<()> {
-        let unobserved = comparison.functions.iter().filter(|it| !it.is_observed);
-        self.judgement.faults = unobserved.filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))).collect();
+        let mut unobserved: Vec<_> = comparison.functions.iter().filter(|it| !it.is_observed).collect();
+        // A doubt falls on the callers too. The fault goes to the narrowest, so that a sieve judges those again without it.
+        let fewest = unobserved.iter().map(|it| it.sharers).filter(|it| *it > 0).min().unwrap_or(0);
+        unobserved.retain(|it| it.sharers <= fewest);
+        self.judgement.faults =
+            unobserved.iter().filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))).collect();
         behaviour::check_observed(&comparison.functions)
     }
 }

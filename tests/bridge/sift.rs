@@ -220,3 +220,19 @@ fn what_is_kept_is_formatted_and_brings_no_new_complaint() {
     assert!(run.json["parts"][1]["error"].as_str().unwrap().contains("E741"));
     assert!(project.shell("git show proven:shop.py").contains("    return [item[\"name\"] for item in items]\n"));
 }
+
+#[test]
+fn a_caller_is_not_refused_for_the_doubt_about_what_it_calls() {
+    let (load, other_load) =
+        ("    with path.open() as file:\n        return file.read()\n", "    return path.read_text()\n");
+    let (total, other_total) = (
+        "    size = 0\n    for path in paths:\n        size += len(load(path))\n    return size\n",
+        "    return sum(len(load(path)) for path in paths)\n",
+    );
+    let code = format!("def load(path):\n{load}\n\ndef total(paths):\n{total}");
+    let test = "import pathlib, unittest, shop\nclass Shop(unittest.TestCase):\n    def test_total(self):\n        assert shop.total([pathlib.Path('note.txt')]) == 2\n        assert shop.total([]) == 0\n";
+    let project = Project::new(&[("shop.py", &code), ("test_shop.py", test), ("note.txt", "hi")]);
+    let operations = [replace("shop.py", load, other_load), replace("shop.py", total, other_total)];
+    let run = project.apply(&operations, &["--split", "--require-equivalence", "--validate", VALIDATE]);
+    assert_eq!(run.column("parts", "kept")[1], true, "{}", run.stdout);
+}

@@ -106,6 +106,9 @@ pub struct Compared {
     /// Its lines in the old version, if that has it.
     #[serde(skip)]
     pub old_lines: Option<RangeInclusive<u32>>,
+    /// How many changed functions ran in the call that raised a doubt about it. Any of them may be the cause.
+    #[serde(skip)]
+    pub sharers: usize,
 }
 
 #[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
@@ -165,6 +168,7 @@ impl Compared {
             is_observed: false,
             is_cut_short: false,
             note: String::new(),
+            sharers: 0,
             old_lines: spans[0].map(|span| revision.old.file.line(span.start)..=revision.old.file.line(span.end - 1)),
         }
     }
@@ -193,6 +197,7 @@ impl Compared {
                 self.add_note(&searched);
             }
         }
+        self.sharers = known.sharers;
         self.inputs += known.inputs;
         self.varied += known.varied;
         self.is_cut_short |= known.is_cut_short;

@@ -36,6 +36,8 @@ pub struct Known {
     pub is_cut_short: bool,
     /// The two versions differ on a value that can probably turn up, so nothing else may vouch for it.
     pub is_suspect: bool,
+    /// How many changed functions ran in the call that raised a doubt about it.
+    pub sharers: usize,
     pub note: Option<String>,
     /// Its sites that have been compared, in the old version and in the new.
     pub sites: [Vec<usize>; 2],
@@ -73,7 +75,9 @@ pub fn report(
         let dropped = marks::dropped_write(recorder.region, target).filter(|_| !recorder.dialect.replays());
         let doubt = doubt.or(dropped.map(|field| format!("it no longer sets `{field}`, which a later call may read")));
         let level = if dropped.is_some() { Level::Unobserved } else { level };
+        let sharers = tally.doubt.as_ref().map_or(0, |(_, it)| findings.targets_in([&it.old, &it.new]).len());
         let known = Known {
+            sharers,
             level,
             inputs: tally.traced + tally.replayed,
             varied: tally.replayed,
