@@ -211,7 +211,8 @@ impl Context {
                 before.as_ref().is_some_and(|it| it["$debug"].as_str().is_some_and(|text| text.contains(": ")));
             // Perhaps nobody else holds an object that the function has made, or what that has given.
             let is_own = place.starts_with("new ");
-            let is_sure = !is_private && !is_opaque && !is_own && !(took_another_route && place.contains('('));
+            let is_other_answer = took_another_route && place.contains('(');
+            let is_sure = !(is_private || is_opaque || is_own || is_other_answer);
             add(place, if is_sure { likeness } else { likeness.min(Likeness::Unclear) }, before, after);
         }
         for (name, before) in &old.captured {
