@@ -109,7 +109,9 @@ pub fn each<'t>(text: &'t str, mut found: impl FnMut(Spelling<'t>)) {
         let follows_hole =
             before.ends_with('}') || before.ends_with("%>") || (before.ends_with(')') && run.starts_with("s."));
         let is_joined = is_quoted && before[..at - 1].trim_end().ends_with(['+', '~']);
-        let start = if at < in_pattern_until {
+        // The `n` of `\n${rest}` starts no name.
+        let is_escape = before.ends_with('\\') && run.len() == 1;
+        let start = if at < in_pattern_until || is_escape {
             None
         } else if before.ends_with('%') && run.starts_with(['s', 'd', 'v']) && run[1..].starts_with(SEPARATORS) {
             Some(format!("*{}", &run[1..]))
@@ -160,6 +162,7 @@ mod tests {
         assert_eq!(patterns("t(`status.${a.b}.label`); t('plain.key'); if (a){b}"), "status.*.label");
         assert_eq!(patterns("'btn-' + size; name + '.html'; f'mail/{kind}.txt'"), "btn-* *.html mail/*.txt");
         assert_eq!(patterns("`${block}__title`; '%s.tmpl'; <a class=\"x tone-{{ tone }}\">"), "*__title *.tmpl tone-*");
+        assert_eq!(patterns(r"`a\n${rest}`"), "");
         assert_eq!(patterns("#{kind.__${it}__}"), "kind.*");
     }
 }

@@ -28,6 +28,8 @@ pub struct Styles<'a> {
     nodes: Vec<Node<'a>>,
     /// By each word that spells them, places in `nodes`.
     by_word: FxHashMap<String, Vec<usize>>,
+    /// The sheets that are made of the project's own. They repeat each class, and wear none.
+    compiled: FxHashSet<&'a str>,
 }
 
 /// Which code can wear the classes of a CSS module.
@@ -72,16 +74,17 @@ pub fn declare<'a>(linking: &mut Linking<'a>) -> Styles<'a> {
         .map(paths::stem)
         .collect();
     let makes_selectors = files.iter().any(|(file, _)| file.outline().is_some_and(|it| it.makes_selectors));
-    let mut styles = Styles { nodes: Vec::new(), by_word: FxHashMap::default() };
+    let mut styles = Styles { nodes: Vec::new(), by_word: FxHashMap::default(), compiled: FxHashSet::default() };
+    let is_compiled = |path: &str| paths::extension(path) == "css" && sources.contains(paths::stem(path));
+    styles.compiled.extend(linking.view.ordered.iter().map(|it| it.path.as_str()).filter(|it| is_compiled(it)));
     for (file, id) in files {
-        let is_compiled = paths::extension(&file.path) == "css" && sources.contains(paths::stem(&file.path));
         // There a mixin may make `.card__title` within `.card`, which no outline shows.
         let has_hidden_rules = makes_selectors && file.survey.text.contains("@include");
         let Some(outline) = file.outline() else {
             linking.resources.unparsed.push(file.path.clone());
             continue;
         };
-        if is_compiled {
+        if is_compiled(&file.path) {
             continue;
         }
         linking.outlined.insert(id);
@@ -153,6 +156,7 @@ impl<'a> Styles<'a> {
             modules.entry(node.file.path.as_str()).or_insert_with(|| wearers(node.file, texts));
         }
         let can_mean = |node: &Node, text: &Text, mention: &Mention| match (node.name.kind, mention.context) {
+            (Kind::Class, _) if self.compiled.contains(&*text.path) => false,
             (Kind::Class, Context::Style) => {
                 ["composes", "@extend", "@apply", "@include"].iter().any(|it| text.before(mention).contains(it))
                     || mention.spelling.text.contains('.')
