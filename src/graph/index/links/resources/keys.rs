@@ -131,11 +131,24 @@ fn tails(name: &str) -> impl Iterator<Item = &str> {
     std::iter::once(name).chain(name.match_indices(['.', ':']).map(|(at, _)| &name[at + 1..]))
 }
 
+fn is_in_call(text: &Text, mention: &Mention) -> bool {
+    lead_in(text, mention).trim_end_matches('[').strip_suffix('(').is_some_and(|it| translates(last_name(it)))
+}
+
+/// Outside a translating call, `${count}k` is no key. One that gets there in a variable raises a doubt of its own.
+fn may_be_key(text: &Text, pattern: &Mention) -> bool {
+    let fixed = pattern.spelling.text.replace('*', "");
+    fixed.len() > 2 || fixed.contains(['.', '_', '-', ':']) || is_in_call(text, pattern)
+}
+
 fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Basis)> {
     let (spelling, after) = (&mention.spelling, text.after(mention));
     let whole = spelling.text.trim_end_matches(['.', ':']);
-    let is_in_call =
-        lead_in(text, mention).trim_end_matches('[').strip_suffix('(').is_some_and(|it| translates(last_name(it)));
+    let is_in_call = is_in_call(text, mention);
+    if !is_in_call && matches!(crate::base::paths::extension(&text.path), "md" | "rst" | "adoc") && !whole.contains('.')
+    {
+        return Vec::new();
+    }
     // Thymeleaf and Bean Validation put a key in braces, and settings may give one without quotes.
     let is_delimited = spelling.is_quoted
         || !text.is_code()
@@ -218,6 +231,7 @@ pub fn link(linking: &mut Linking, catalogues: &[Catalogue], texts: &[Text], lib
             if mention.spelling.shape == Shape::Computed
                 && mention.context != Context::Style
                 && (text.is_code() || mention.context == Context::Message)
+                && may_be_key(text, mention)
             {
                 let pattern = &*mention.spelling.text;
                 // After a namespace, the rest must still have a fixed start.
