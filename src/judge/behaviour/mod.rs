@@ -248,6 +248,10 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         if let Some(known) = traced.remove(&number) {
             function.add_trace(known, is_searched, hits);
         }
+        if function.level > Level::Unobserved && target.alters_a_pattern(&request.revisions[target.revision]) {
+            function.level = Level::Unobserved;
+            function.add_note("a regular expression has changed, and no input has told the two apart");
+        }
     }
     Ok(comparison)
 }
