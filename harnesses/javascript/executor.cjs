@@ -25,6 +25,14 @@ const hidden = new Set(settings.hidden);
 const { stringify } = JSON;
 const { setTimeout, clearTimeout } = globalThis;
 
+// The mark of this process has a random name, and so a random place. At the end, it is the same for both versions.
+for (const [name, value] of Object.entries(process.env)) {
+  if (name.startsWith("BRIDGE_COMMAND_")) {
+    delete process.env[name];
+    process.env[name] = value;
+  }
+}
+
 /** @type {Set<number>} */
 const hits = new Set();
 /** @type {Map<string, any>} */

@@ -393,6 +393,9 @@ def main() -> None:
     warnings.simplefilter("always")
     warnings.showwarning = lambda message, kind, *_: print(kind.__name__, "" if kind is ResourceWarning else message)
     folder, streams = os.getcwd(), (sys.stdout, sys.stderr)
+    # The mark of this process has a random name, and so a random place. At the end, it is the same for both versions.
+    for mark in [name for name in os.environ if name.startswith("BRIDGE_COMMAND_")]:
+        os.environ[mark] = os.environ.pop(mark)
     # A plain dictionary, which is quick to compare.
     current = os.environ._data  # type: ignore[attr-defined]
     environment, usual = dict(os.environ), dict(current)

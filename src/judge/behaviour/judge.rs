@@ -131,7 +131,8 @@ impl Judge {
         static PLACE: LazyLock<Regex> = LazyLock::new(|| {
             let frames = r#"(?m)^[ \t]+at .*\n?|^ +File ".*\n(?:    .*\n)*|^\t\.\.\. [0-9]+ more\n"#;
             let lines = r"\.(?:py|[cm]?[jt]sx?|go|rs|java):[0-9:]+|0x[0-9a-f]{9,}|@[0-9a-f]{6,8}|\(node:[0-9]+\)";
-            Regex::new(&format!("{frames}|{lines}")).expect("the pattern is valid")
+            let mark = "BRIDGE_COMMAND_[0-9a-f]+";
+            Regex::new(&format!("{frames}|{lines}|{mark}")).expect("the pattern is valid")
         });
         let mut text = raw_text(observed, aspect);
         for folder in &self.folders {

@@ -128,6 +128,8 @@ impl Recorder<'_> {
         let limit = self.longest.map_or(limit, |it| limit.min(10 * it + PATIENCE));
         let plan = versions::plan(self.request, version, edits, &self.tools_of(version))?;
         let tests = &self.tests;
+        // Python orders a set by a seed. Two runs of the old code may agree on that by chance, and the new one differ.
+        let env = &[env.clone(), vec![("PYTHONHASHSEED", "0".to_owned())]].concat();
         let work = |_, dir: &WorkDir| {
             let whole = runners::without_coverage(&dir.translate(command), &dir.folder);
             let narrowed =
