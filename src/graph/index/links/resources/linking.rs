@@ -62,10 +62,12 @@ pub fn served_from(path: &str) -> Option<&str> {
     paths::folders_around(path).filter(|it| has(&RESOURCES.served_folders, paths::file_name(it))).last()
 }
 
-/// Whether it lies where the libraries of a site are put by hand, as in `static/css/libs`.
-pub fn is_served_library(path: &str) -> bool {
+/// Whether its path says that it is a copy of a library: vendored, minified, or put by hand where a site serves it, as in
+/// `static/css/libs`.
+pub fn is_library_path(path: &str) -> bool {
     let below = served_from(path).and_then(|it| paths::below(paths::folder(path), it));
-    below.is_some_and(|it| it.split('/').any(|folder| has(&RESOURCES.library_folders, folder)))
+    let is_served = below.is_some_and(|it| it.split('/').any(|folder| has(&RESOURCES.library_folders, folder)));
+    scan::is_vendored_path(path) || path.contains(".min.") || is_served
 }
 
 /// `app.css` for `app.96c479cedf7a.css`.
@@ -79,9 +81,7 @@ fn without_hash(path: &str) -> Option<String> {
 fn is_foreign(file: &File, collected: &FxHashSet<String>) -> bool {
     let text = &file.survey.text;
     let head = text[..text.floor_char_boundary(400)].to_lowercase();
-    scan::is_vendored_path(&file.path)
-        || is_served_library(&file.path)
-        || file.path.contains(".min.")
+    is_library_path(&file.path)
         || collected.contains(&file.path)
         || without_hash(&file.path).is_some()
         || file.path.split('/').any(|it| matches!(it, "dist" | "build" | "docs" | "examples"))

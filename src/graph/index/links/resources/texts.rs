@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::linking::{Linking, Origin, is_served_library};
+use super::linking::{Linking, Origin, is_library_path};
 use super::table::Place;
 use crate::base::paths;
 use crate::graph::index::{File, SymbolId, View};
@@ -62,10 +62,7 @@ impl Text<'_> {
 
 fn is_library(file: &File) -> bool {
     let text = &file.survey.text;
-    scan::is_vendored_path(&file.path)
-        || is_served_library(&file.path)
-        || file.path.contains(".min.")
-        || file.language.is_some_and(|it| scan::is_generated(it, text))
+    is_library_path(&file.path) || file.language.is_some_and(|it| scan::is_generated(it, text))
 }
 
 /// The paths and texts of the files that the index leaves unread, and that may still name a resource.
