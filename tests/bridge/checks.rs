@@ -111,6 +111,19 @@ fn finding_no_test_passes_only_where_there_was_none() {
 }
 
 #[test]
+fn coverage_that_only_tox_asks_for_does_not_blind_the_trace() {
+    let project = Project::new(&[
+        ("tox.ini", "[testenv]\ncommands = pytest --cov\n"),
+        ("a.py", "def save(store):\n    store.lock()\n    store.write()\n"),
+        ("test_a.py", "from unittest.mock import Mock\nimport a\n\n\ndef test_a():\n    a.save(Mock())\n"),
+    ]);
+    let project = project.with_programs(python_tool("pytest", "pytest-cov==7.0.0"));
+    let flags = ["--require-equivalence", "--validate", "pytest -p no:pytest_cov"];
+    let run = project.apply(&[replace("a.py", "    store.lock()\n", "")], &flags).ends(1, "SIMPLIFY_CHANGES_BEHAVIOUR");
+    assert_eq!(run.json["counterexample"]["fromTest"], "test_a.py::test_a");
+}
+
+#[test]
 fn a_coverage_floor_does_not_fail_the_covering_tests() {
     let project = Project::new(&[
         ("pytest.ini", "[pytest]\naddopts = --cov=. --cov-fail-under=100\n"),

@@ -143,10 +143,10 @@ impl Runner {
     }
 
     fn flag_against_coverage(&self, step: &Simple) -> &str {
-        let is_needed = self.alone_if.as_ref().is_none_or(|mark| {
+        let is_needed = self.alone_if.as_deref().map(compile).is_none_or(|mark| {
             let holds_mark =
-                |name| crate::base::text::read_file(&step.folder.join(name)).is_ok_and(|it| it.contains(mark));
-            step.text.contains(mark) || self.settings.iter().any(holds_mark)
+                |name| crate::base::text::read_file(&step.folder.join(name)).is_ok_and(|it| mark.is_match(&it));
+            mark.is_match(step.text) || self.settings.iter().any(holds_mark)
         });
         if is_needed { self.alone.as_deref().unwrap_or_default() } else { "" }
     }
