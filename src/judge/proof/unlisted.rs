@@ -122,6 +122,7 @@ fn is_block_of(parent: Node, child: Node) -> bool {
         (Kind::If, Role::Condition) => super::listed::is_listed(parent),
         // Such as Java's `finally` and its block.
         (Kind::Try, Role::None) => child.kind() == Kind::Block || child.children().any(|it| it.kind() == Kind::Block),
+        (Kind::Case, Role::None) if matches!(child.kind(), Kind::If | Kind::Switch) => true,
         (_, Role::None) => matches!(child.kind(), Kind::Block | Kind::Loop | Kind::Case),
         _ => false,
     }
