@@ -103,13 +103,15 @@ pub fn objections(revisions: &[Revision], before: &View, after: &View) -> Vec<Ob
     found
 }
 
-/// Whether the type of a method has a new base, which may supply it. The compiler checks that.
+/// Whether the type of a method names something new outside its members, which may supply it: a base, an embedded type, or a
+/// macro that derives. The compiler checks that.
 fn is_promoted(method: Item, Revision { old, new }: &Revision) -> bool {
-    let bases = |file: &File| {
+    let suppliers = |file: &File| {
         let is_owner = |it: &Item| it.kind == Kind::Type && method.owner().is_some_and(|owner| owner.name == it.name);
-        file.items().find(is_owner).map_or(0, |it| it.bases.len())
+        let Some(owner) = file.items().find(is_owner) else { return 0 };
+        owner.bases.len() + file.survey.uses.iter().filter(|it| it.within == Some(owner.index)).count()
     };
-    method.file.table().has_static_types && bases(&new.file) > bases(&old.file)
+    method.file.table().has_static_types && suppliers(&new.file) > suppliers(&old.file)
 }
 
 fn presume(what: &str, item: Item, hold: &Hold) -> Objection {
