@@ -53,13 +53,14 @@ pub fn way<'a>(folder: &str, path: &'a str) -> (usize, &'a str) {
 
 /// Without `.` and `..`. It never leaves the root.
 pub fn join(folder: &str, relative: &str) -> String {
-    let mut parts = Vec::new();
+    let mut joined = String::with_capacity(folder.len() + 1 + relative.len());
     for part in folder.split('/').chain(relative.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()),
-            _ => parts.push(part),
+            ".." => joined.truncate(joined.rfind('/').unwrap_or(0)),
+            _ if joined.is_empty() => joined += part,
+            _ => joined.extend(["/", part]),
         }
     }
-    parts.join("/")
+    joined
 }

@@ -1,8 +1,9 @@
 //! Whether the ignore files put one path out of reach.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -14,7 +15,7 @@ use crate::base::text;
 pub struct Ignores<'a> {
     root: &'a Root,
     /// By path, as text, which is hashed several times as fast.
-    files: FxHashMap<OsString, Gitignore>,
+    files: FxHashMap<OsString, Option<Arc<Gitignore>>>,
     /// By folder, the rule that ignores it or one above it.
     folders: HashMap<PathBuf, Option<String>>,
 }
@@ -56,6 +57,7 @@ impl<'a> Ignores<'a> {
         for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root.top)) {
             let file = folder.join(name);
             let rules = self.files.entry(file.clone().into_os_string()).or_insert_with(|| load(folder, &file));
+            let Some(rules) = rules else { continue };
             match rules.matched(path, is_folder) {
                 Match::Ignore(glob) => return Some(format!("`{}` in {}", glob.original(), self.root.relative(&file))),
                 Match::Whitelist(_) => return None,
@@ -66,13 +68,25 @@ impl<'a> Ignores<'a> {
     }
 }
 
-fn load(folder: &Path, file: &Path) -> Gitignore {
-    let bytes = file.is_file().then(|| std::fs::read(file).ok()).flatten();
-    let Some(content) = bytes.and_then(|bytes| text::decode_plain(&bytes)) else { return Gitignore::empty() };
+fn load(folder: &Path, file: &Path) -> Option<Arc<Gitignore>> {
+    /// By file, its last text and what that compiles to. `suggest` asks for each of hundreds of proposals.
+    static COMPILED: Mutex<BTreeMap<PathBuf, (String, Arc<Gitignore>)>> = Mutex::new(BTreeMap::new());
+    if !file.is_file() {
+        return None;
+    }
+    let content = text::decode_plain(&std::fs::read(file).ok()?)?;
+    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((known, rules)) = compiled.get(file)
+        && *known == content
+    {
+        return Some(rules.clone());
+    }
     let mut builder = GitignoreBuilder::new(folder);
     for line in content.lines() {
         // Git passes over a faulty pattern too.
         let _ = builder.add_line(None, line);
     }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+    let rules = Arc::new(builder.build().ok()?);
+    compiled.insert(file.to_owned(), (content, rules.clone()));
+    Some(rules)
 }

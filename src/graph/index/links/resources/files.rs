@@ -169,31 +169,44 @@ impl<'a> Files<'a> {
         is_meant.then_some(Basis::Text)
     }
 
+    /// The files that a mention names.
+    fn named_by(&self, view: &View, text: &Text, mention: &Mention) -> Vec<(SymbolId, Basis)> {
+        let mut found = Vec::new();
+        // `admin:base.html`, `layout::head` and `sass a.scss:a.css`.
+        for spelled in mention.spelling.text.trim_end_matches(['.', ':']).split(':') {
+            for node in self.by_word.get(first_word(spelled)).into_iter().flatten().map(|it| &self.nodes[*it]) {
+                found.extend(self.basis(view, node, text, mention, spelled).map(|basis| (node.id, basis)));
+            }
+        }
+        found
+    }
+
     pub fn link(&self, linking: &mut Linking, texts: &[Text], libraries: &Libraries) {
-        let (mut guesses, mut patterns) = (FxHashMap::<SymbolId, Arc<Hold>>::default(), BTreeMap::<_, Vec<_>>::new());
-        let mut strings = FxHashSet::default();
-        for text in texts.iter().filter(|_| !self.nodes.is_empty()) {
+        if self.nodes.is_empty() {
+            return;
+        }
+        let view = linking.view;
+        let meanings = view.workers.map(texts, |text| {
             let only_lists =
                 fits_any(&RESOURCES.listing_files, file_name(&text.path)) || text.file.is_none() || text.is_library;
-            for mention in &text.mentions {
-                let spelled = mention.spelling.text.trim_end_matches(['.', ':']);
-                if mention.spelling.shape == Shape::Plain {
-                    strings.extend((mention.spelling.is_quoted && text.is_code()).then_some(spelled));
-                    // `admin:base.html`, `layout::head` and `sass a.scss:a.css`.
-                    for spelled in spelled.split(':') {
-                        for node in
-                            self.by_word.get(first_word(spelled)).into_iter().flatten().map(|it| &self.nodes[*it])
-                        {
-                            if let Some(basis) = self.basis(linking.view, node, text, mention, spelled) {
-                                linking.spell(&mention.origin, node.id, basis);
-                            }
-                        }
-                    }
+            let meaning = |mention: &Mention| {
+                let is_plain = mention.spelling.shape == Shape::Plain;
+                let named = if is_plain { self.named_by(view, text, mention) } else { Vec::new() };
+                (named, if only_lists { None } else { pattern_of(view, text, mention) })
+            };
+            text.mentions.iter().map(meaning).collect::<Vec<_>>()
+        });
+        let (mut guesses, mut patterns) = (FxHashMap::<SymbolId, Arc<Hold>>::default(), BTreeMap::<_, Vec<_>>::new());
+        let mut strings = FxHashSet::default();
+        for (text, meanings) in texts.iter().zip(meanings) {
+            for (mention, (named, pattern)) in text.mentions.iter().zip(meanings) {
+                if mention.spelling.shape == Shape::Plain && mention.spelling.is_quoted && text.is_code() {
+                    strings.insert(mention.spelling.text.trim_end_matches(['.', ':']));
                 }
-                if !only_lists
-                    && let Some(pattern) =
-                        pattern_of(linking.view, text, mention).filter(|it| it.contains(char::is_alphanumeric))
-                {
+                for (id, basis) in named {
+                    linking.spell(&mention.origin, id, basis);
+                }
+                if let Some(pattern) = pattern.filter(|it| it.contains(char::is_alphanumeric)) {
                     patterns.entry(pattern).or_default().push((text, mention));
                 }
             }
@@ -294,6 +307,10 @@ fn has_script(view: &View, path: &str) -> bool {
 /// The files that a glob, a computed path or the path of a folder could load, as the end of their paths.
 fn pattern_of(view: &View, text: &Text, mention: &Mention) -> Option<String> {
     let spelled = &*mention.spelling.text;
+    // An address such as `/users` names no folder.
+    if mention.spelling.shape == Shape::Plain && (!spelled.contains('/') || spelled.starts_with('/')) {
+        return None;
+    }
     let is_import = text
         .file
         .is_some_and(|file| file.uses_of(spelled).iter().any(|it| it.how == crate::syntax::survey::How::Module));
@@ -315,10 +332,7 @@ fn pattern_of(view: &View, text: &Text, mention: &Mention) -> Option<String> {
     let path = path.replace("**/", "*");
     let has_folder = path.split('*').next().is_some_and(|it| it.contains('/')) && !path.starts_with("src/*");
     match mention.spelling.shape {
-        // An address such as `/users` names no folder.
-        Shape::Plain if spelled.contains('/') && !spelled.starts_with('/') && !path.is_empty() && path != "src" => {
-            Some(format!("{}/*", path.trim_end_matches('/')))
-        }
+        Shape::Plain if !path.is_empty() && path != "src" => Some(format!("{}/*", path.trim_end_matches('/'))),
         Shape::Plain => None,
         Shape::Glob => (has_folder || (is_there && text.is_code())).then_some(path),
         Shape::Computed => {

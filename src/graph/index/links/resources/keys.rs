@@ -3,6 +3,7 @@
 //! A key is spelled whole, or as the rest of a start that is spelled too, as after `useTranslations("cart")`. A computed key
 //! keeps what its fixed parts fit. One without fixed parts is a doubt, unless the keys that it gets are in sight.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
@@ -119,7 +120,9 @@ impl<'c> Keys<'c> {
         let (start, _) = pattern.split_once('*').unwrap_or((pattern, ""));
         // A key is also looked up with a plural form, and a group may be taken whole.
         let patterns = [pattern.to_owned(), format!("{pattern}.*"), format!("{pattern}_*")];
+        let longest = pattern.split('*').max_by_key(|it| it.len()).unwrap_or_default();
         self.starting_with(start)
+            .filter(|it| it.text.contains(longest))
             .filter(|it| patterns.iter().any(|pattern| fits(pattern, it.text)))
             .map(|it| it.id)
             .collect()
@@ -136,14 +139,25 @@ fn is_in_call(text: &Text, mention: &Mention) -> bool {
 }
 
 /// Outside a translating call, `${count}k` is no key. One that gets there in a variable raises a doubt of its own.
-fn may_be_key(text: &Text, pattern: &Mention) -> bool {
-    let fixed = pattern.spelling.text.replace('*', "");
-    fixed.len() > 2 || fixed.contains(['.', '_', '-', ':']) || is_in_call(text, pattern)
+fn is_computed_key(text: &Text, mention: &Mention) -> bool {
+    let can_hold_keys = mention.context == Context::Message || (mention.context == Context::Other && text.is_code());
+    if mention.spelling.shape != Shape::Computed || !can_hold_keys {
+        return false;
+    }
+    let fixed = mention.spelling.text.replace('*', "");
+    fixed.len() > 2 || fixed.contains(['.', '_', '-', ':']) || is_in_call(text, mention)
 }
 
 fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Basis)> {
     let (spelling, after) = (&mention.spelling, text.after(mention));
     let whole = spelling.text.trim_end_matches(['.', ':']);
+    let dotted = whole.replace(':', ".");
+    let starts_a_key = |name: &str| {
+        keys.starting_with(name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.')).next().is_some()
+    };
+    if !tails(whole).chain([dotted.as_str()]).any(starts_a_key) {
+        return Vec::new();
+    }
     let is_in_call = is_in_call(text, mention);
     if !is_in_call && matches!(crate::base::paths::extension(&text.path), "md" | "rst" | "adoc") && !whole.contains('.')
     {
@@ -155,7 +169,6 @@ fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Bas
         || text.before(mention).ends_with(['{', ':'])
         || whole.contains(['.', ':']);
     let mut found = Vec::new();
-    let dotted = whole.replace(':', ".");
     // Where `buttons.download` is a key, it does not mean the group `download`.
     let is_a_key = keys.named(whole).next().is_some();
     for name in tails(whole).chain([dotted.as_str()]).filter(|_| is_delimited) {
@@ -213,12 +226,13 @@ pub fn link(linking: &mut Linking, catalogues: &[Catalogue], texts: &[Text], lib
     let names = quoted.flat_map(|it| tails(it.spelling.text.trim_end_matches(['.', '*'])));
     let groups: FxHashSet<_> = keys.endings.iter().map(|it| it.start).collect();
     keys.starts = names.filter(|it| groups.contains(it)).map(str::to_owned).collect();
-    let (mut patterns, mut carriers) = (FxHashMap::<&str, Vec<SymbolId>>::default(), FxHashSet::default());
+    let patterns = patterns(linking, &keys, texts);
     let plain = linking.view.workers.map(texts, |text| {
         let is_plain = |it: &Mention| it.context != Context::Style && it.spelling.shape == Shape::Plain;
         let of = |it: &Mention| if is_plain(it) { spelled_by(&keys, text, it) } else { Vec::new() };
         text.mentions.iter().map(of).collect::<Vec<_>>()
     });
+    let mut carriers = FxHashSet::default();
     for (text, plain) in texts.iter().zip(plain) {
         for (mention, found) in text.mentions.iter().zip(plain) {
             if !found.is_empty() && mention.spelling.is_quoted {
@@ -228,16 +242,8 @@ pub fn link(linking: &mut Linking, catalogues: &[Catalogue], texts: &[Text], lib
             for (id, basis) in found {
                 linking.spell(&mention.origin, id, basis);
             }
-            if mention.spelling.shape == Shape::Computed
-                && mention.context != Context::Style
-                && (text.is_code() || mention.context == Context::Message)
-                && may_be_key(text, mention)
-            {
-                let pattern = &*mention.spelling.text;
-                // After a namespace, the rest must still have a fixed start.
-                let own = |it: &&str| it.len() == pattern.len() || it.starts_with(is_word);
-                let all = || tails(pattern).filter(own).flat_map(|it| keys.matching(it)).collect();
-                for &id in patterns.entry(pattern).or_insert_with(all).iter() {
+            if is_computed_key(text, mention) {
+                for &id in &patterns[&*mention.spelling.text] {
                     linking.spell(&mention.origin, id, Basis::Text);
                 }
             }
@@ -248,6 +254,20 @@ pub fn link(linking: &mut Linking, catalogues: &[Catalogue], texts: &[Text], lib
     for catalogue in catalogues {
         link_rest(linking, catalogue, computed.first(), computed.len(), libraries);
     }
+}
+
+/// By the pattern of each computed key, the keys that it fits.
+fn patterns<'t>(linking: &Linking, keys: &Keys, texts: &'t [Text]) -> FxHashMap<&'t str, Vec<SymbolId>> {
+    let mut patterns = BTreeSet::new();
+    for text in texts {
+        patterns.extend(text.mentions.iter().filter(|it| is_computed_key(text, it)).map(|it| &*it.spelling.text));
+    }
+    let fitting = |&pattern: &&'t str| {
+        // After a namespace, the rest must still have a fixed start.
+        let own = |it: &&str| it.len() == pattern.len() || it.starts_with(is_word);
+        (pattern, tails(pattern).filter(own).flat_map(|it| keys.matching(it)).collect())
+    };
+    linking.view.workers.map(&Vec::from_iter(patterns), fitting).into_iter().collect()
 }
 
 /// A key that is a sentence is looked for by its longest stretch that no syntax spells differently.
