@@ -3,7 +3,7 @@
 use super::references::References;
 use crate::base::error::Result;
 use crate::base::root::Root;
-use crate::judge::behaviour::{self, Compared, Comparison, Level, Request, targets};
+use crate::judge::behaviour::{self, Compared, Comparison, Goal, Level, Request, targets};
 use crate::judge::gate::evidence::{self, Evidence, Ran};
 use crate::judge::pieces::{self, Piece};
 use crate::judge::proof::{self, Changed};
@@ -22,6 +22,7 @@ pub struct Means<'a> {
     pub command: &'a str,
     pub limit: std::time::Duration,
     pub notify: crate::base::notify::Notify<'a>,
+    pub goal: Goal<'a>,
 }
 
 /// A change, as far as it is understood without running anything.
@@ -54,7 +55,7 @@ impl Proven {
         cases: &[Case],
         lab: &mut Lab,
     ) -> Result<Comparison> {
-        let Means { root, settings, workers, command, limit, notify } = means;
+        let Means { root, settings, workers, command, limit, notify, goal } = means;
         let (revisions, project) = (&references.revisions, &references.index.project);
         let mut targets = targets::find(revisions, &self.pieces, &self.changed);
         targets.retain(|target| !crate::syntax::tables::is_test_path(&revisions[target.revision].old.file.path));
@@ -68,6 +69,7 @@ impl Proven {
             revisions,
             targets,
             cases,
+            goal,
             command,
             limit,
             search_inputs: settings.search_inputs,

@@ -8,6 +8,7 @@ use crate::base::error::Result;
 use crate::base::exec::{self, interrupt};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
+use crate::judge::behaviour::Counterexample;
 use crate::judge::reach::Lcov;
 use crate::project::config::{PathSet, Settings};
 use crate::project::scan::Workers;
@@ -33,6 +34,8 @@ pub struct Job<'a> {
     /// What follows from the settings' assumptions, for the change at hand.
     pub constants: Vec<Assumption>,
     pub tester: Tester<'a>,
+    /// While a change is sifted, the counterexamples so far.
+    pub(super) sifted_out: Option<Vec<Counterexample>>,
     /// By its command, what a linter says of the checkout as it is.
     pub(super) known_complaints: HashMap<String, Option<Complaints>>,
 }
@@ -69,8 +72,20 @@ impl<'a> Job<'a> {
     ) -> Self {
         let lab = Lab::new(root, settings, options.lab, notify);
         let tester = Tester::new(root, lab, settings.timeout(options.timeout_ms), notify);
-        let (coverage, constants, known_complaints) = Default::default();
-        Job { root, settings, options, workers, notify, checkout, coverage, constants, tester, known_complaints }
+        let (coverage, constants, sifted_out, known_complaints) = Default::default();
+        Job {
+            root,
+            settings,
+            options,
+            workers,
+            notify,
+            checkout,
+            coverage,
+            constants,
+            tester,
+            sifted_out,
+            known_complaints,
+        }
     }
 
     pub fn is_dry_run(&self) -> bool {

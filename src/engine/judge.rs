@@ -12,7 +12,7 @@ use super::plan::Planned;
 use super::references::References;
 use super::{building, evidence, linting, locks, static_gates};
 use crate::base::error::Result;
-use crate::judge::behaviour::{Compared, Comparison, Counterexample};
+use crate::judge::behaviour::{Compared, Comparison, Counterexample, Goal};
 use crate::judge::gate::behaviour::{self, Fault};
 use crate::judge::gate::evidence::{Class, Evidence};
 use crate::judge::gate::metric::{self, Measurement, Verdict};
@@ -37,8 +37,8 @@ pub struct Judgement {
     pub evidence_pending: bool,
     /// All the code that the behaviour gate or the evidence gate has refused.
     pub faults: Vec<Fault>,
-    /// All the changed functions that ran in the counterexample. Any of them may be its cause.
-    pub suspects: Vec<Fault>,
+    /// Each counterexample, with the functions whose changed lines ran in it. Any of them may be its cause.
+    pub differences: Vec<(Counterexample, Vec<Fault>)>,
     pub probe_runs: u32,
     /// The linters and type checkers that have found nothing new.
     pub linters: Vec<String>,
@@ -193,19 +193,23 @@ impl<'a> Gates<'_, 'a> {
         let Job { root, settings, workers, notify, .. } = *self.job;
         let tester = &mut self.job.tester;
         let command = &tester.command().unwrap_or_default();
-        let means = Means { root, settings, workers, command, limit: tester.limit, notify };
+        let goal = self.job.sifted_out.as_deref().map_or(Goal::First, |earlier| Goal::Each { earlier });
+        let means = Means { root, settings, workers, command, limit: tester.limit, notify, goal };
         let comparison = proven.compare(means, plan, references, self.cases, &mut tester.lab)?;
         tester.runs += comparison.test_runs;
         self.judgement.behaviour = Some(comparison.functions.clone());
-        self.judgement.counterexample.clone_from(&comparison.counterexample);
-        if let Some(counterexample) = &comparison.counterexample {
-            let suspects = counterexample.suspects.iter().map(|it| &comparison.functions[*it]);
-            self.judgement.suspects =
-                suspects.filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))).collect();
+        self.judgement.counterexample = comparison.counterexample().cloned();
+        for (suspects, counterexample) in comparison.counterexamples() {
+            let mut functions: Vec<_> = suspects.iter().map(|it| &comparison.functions[*it]).collect();
+            functions.sort_by_key(|it| it.function == counterexample.function);
+            let faults = functions.iter().filter_map(|it| it.fault()).collect();
+            self.judgement.differences.push((counterexample.clone(), faults));
+        }
+        if let Some(counterexample) = comparison.counterexample() {
             let differing = proven.changed.iter().filter(|it| it.name == counterexample.function && !it.is_equivalent);
             self.judgement.faults = differing.filter_map(|it| behaviour::lines_of(it, &references.revisions)).collect();
         }
-        behaviour::check(comparison.counterexample.as_ref())?;
+        behaviour::check(comparison.counterexample())?;
         Ok(comparison)
     }
 
@@ -214,8 +218,7 @@ impl<'a> Gates<'_, 'a> {
         // A doubt falls on the callers too. The fault goes to the narrowest, so that a sieve judges those again without it.
         let fewest = unobserved.iter().map(|it| it.sharers).filter(|it| *it > 0).min().unwrap_or(0);
         unobserved.retain(|it| it.sharers <= fewest);
-        self.judgement.faults =
-            unobserved.iter().filter_map(|it| Some((it.path.clone(), it.old_lines.clone()?))).collect();
+        self.judgement.faults = unobserved.iter().filter_map(|it| it.fault()).collect();
         behaviour::check_observed(&comparison.functions)
     }
 }

@@ -5,6 +5,7 @@ mod apply;
 mod assuming;
 mod assurance;
 mod building;
+mod charges;
 mod comparing;
 mod edit;
 mod evidence;

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::assurance::Assurance;
+use super::charges::{Charge, Charges};
 use super::failure::Failure;
 use super::format::Formatting;
 use super::job::{Job, Then};
 use super::judge::{self, Gated, Judgement};
 use super::linting;
-use super::options::Finish;
+use super::options::{Finish, Scrutiny};
 use super::parts::{self, Part, Parts};
 use super::plan::Planned;
 use super::references::References;
@@ -20,8 +21,8 @@ use crate::base::error::{Code, Refusal, Result, counted, listing};
 use crate::base::exec::interrupt;
 use crate::base::text::sha256;
 use crate::graph::index::Index;
-use crate::judge::behaviour::Counterexample;
-use crate::judge::gate::behaviour::Fault;
+use crate::judge::behaviour::{Compared, Counterexample};
+use crate::judge::gate::behaviour::{self, Fault};
 use crate::judge::gate::{Subject, metric};
 use crate::project::config::Simpler;
 use crate::project::packages::Project;
@@ -85,6 +86,7 @@ struct Sieve<'s, 'a> {
     project: &'s Project,
     /// By their numbers.
     refused: BTreeMap<usize, (Refusal, Option<Counterexample>)>,
+    charges: Charges,
     first_refusal: Option<Attempt<'a>>,
 }
 
@@ -109,10 +111,12 @@ pub fn split<'a>(job: &mut Job<'a>, mut planned: Planned) -> Result<Sifted<'a>> 
     if job.options.finish == Finish::All && !job.is_dry_run() {
         Formatting::default().format_plan(job.root, project, &mut planned.plan);
     }
-    let (planned, refused) = (&planned, BTreeMap::new());
-    let mut sieve = Sieve { job, planned, parts: Parts::of(&planned.plan), project, refused, first_refusal: None };
-    sieve.screen()?;
-    let attempt = sieve.narrow()?;
+    job.sifted_out = Some(Vec::new());
+    let (planned, parts, (refused, charges)) = (&planned, Parts::of(&planned.plan), Default::default());
+    let mut sieve = Sieve { job, planned, parts, project, refused, charges, first_refusal: None };
+    let attempt = sieve.screen().and_then(|()| sieve.narrow());
+    sieve.job.sifted_out = None;
+    let attempt = attempt?;
     let Sieve { parts, mut refused, .. } = sieve;
     let kept: Vec<_> = (0..parts.all.len()).filter(|it| !refused.contains_key(it)).map(|it| &parts.all[it]).collect();
     let steps = (1..=kept.len()).map(|count| changed_files(parts.plan(kept[..count].iter().copied()))).collect();
@@ -220,38 +224,95 @@ impl<'a> Sieve<'_, 'a> {
         self.first_refusal.get_or_insert(attempt);
     }
 
+    /// In the order of the faults.
     fn touching(&self, numbers: &[usize], faults: &[Fault]) -> Vec<usize> {
-        let is_at_fault = |number: &usize| {
-            faults.iter().any(|(path, lines)| self.parts.touches(&self.parts.all[*number], path, lines))
+        let last_fault = |number: usize| {
+            faults.iter().rposition(|(path, lines)| self.parts.touches(&self.parts.all[number], path, lines))
         };
-        numbers.iter().copied().filter(is_at_fault).collect()
+        let mut found: Vec<_> = numbers.iter().filter_map(|it| Some((last_fault(*it)?, *it))).collect();
+        found.sort_unstable();
+        found.into_iter().map(|(_, number)| number).collect()
     }
 
-    /// Takes out one part after another, until the rest passes.
+    /// Takes out parts, until the rest passes.
     fn narrow(&mut self) -> Result<Attempt<'a>> {
         loop {
-            let open: Vec<_> = (0..self.parts.all.len()).filter(|it| !self.refused.contains_key(it)).collect();
+            let held = self.charges.held_back();
+            let is_open = |number: &usize| !self.refused.contains_key(number) && !held.contains(number);
+            let open: Vec<_> = (0..self.parts.all.len()).filter(is_open).collect();
             if open.is_empty()
                 && let Some(attempt) = self.first_refusal.take()
             {
                 return Ok(attempt);
             }
             let attempt = self.attempt(&open, Depth::Tests)?.expect("it goes on to the tests");
-            if attempt.verdict.is_ok() || open.is_empty() {
+            let shows_no_difference = attempt.judgement.behaviour.is_some() && attempt.judgement.differences.is_empty();
+            let passed = if attempt.verdict.is_ok() || open.is_empty() {
+                Some(attempt)
+            } else {
+                self.blame(&open, attempt)?;
+                None
+            };
+            self.settle_charges();
+            if shows_no_difference || passed.is_some() {
+                self.charges.clear_of(&open);
+                self.settle_charges();
+            }
+            if let Some(attempt) = passed
+                && held.iter().all(|it| self.refused.contains_key(it))
+            {
                 return Ok(attempt);
             }
-            self.blame(&open, attempt)?;
         }
     }
 
-    /// Refuses at least one of the parts that have failed together.
+    /// Refuses each part that is the only one left in a charge. The others in any charge against it may be right after all.
+    fn settle_charges(&mut self) {
+        loop {
+            self.charges.drop_against(|number| self.refused.contains_key(&number));
+            let Some(Charge { parts, counterexample }) = self.charges.take_settled() else { return };
+            if let Err(refusal) = behaviour::check(Some(&counterexample)) {
+                self.refused.insert(parts[0], (refusal, Some(counterexample)));
+            }
+        }
+    }
+
+    /// One comparison finds many differences, and the next tells which of the suspects of each is wrong.
+    fn charge(&mut self, numbers: &[usize], attempt: Attempt<'a>) {
+        let mut charges = Vec::new();
+        for (counterexample, faults) in &attempt.judgement.differences {
+            let touching = self.touching(numbers, faults);
+            let parts = if touching.is_empty() { numbers.to_vec() } else { touching };
+            charges.push(Charge { parts, counterexample: counterexample.clone() });
+            self.job.sifted_out.get_or_insert_default().push(counterexample.clone());
+        }
+        if self.job.options.scrutiny == Scrutiny::Require {
+            // Nothing that a later comparison finds can vouch for these.
+            let functions = attempt.judgement.behaviour.as_deref().unwrap_or_default();
+            let faults: Vec<_> =
+                functions.iter().filter(|it| it.is_suspect && it.sharers <= 1).filter_map(|it| it.fault()).collect();
+            let mut doubted = self.touching(numbers, &faults);
+            doubted.retain(|number| charges.iter().all(|it| it.parts != [*number]));
+            self.refuse_unobserved(&doubted, functions);
+        }
+        self.charges.add(charges);
+        self.first_refusal.get_or_insert(attempt);
+    }
+
+    /// Refuses or holds back at least one of the parts that have failed together.
     fn blame(&mut self, numbers: &[usize], attempt: Attempt<'a>) -> Result<()> {
+        if !attempt.judgement.differences.is_empty() {
+            self.charge(numbers, attempt);
+            return Ok(());
+        }
         let code = attempt.verdict.as_ref().err().map(|it| it.code);
-        let lacks_evidence = code == Some(Code::SimplifyNoEvidence);
-        let Judgement { faults, suspects, .. } = &attempt.judgement;
-        let mut suspects = self.touching(numbers, if suspects.is_empty() { faults } else { suspects });
-        if lacks_evidence && !suspects.is_empty() && suspects.len() < numbers.len() {
-            self.refuse_unobserved(&suspects, attempt);
+        let mut suspects = self.touching(numbers, &attempt.judgement.faults);
+        let functions = attempt.judgement.behaviour.clone().unwrap_or_default();
+        // If nothing has run at all, one part may have kept the code from loading.
+        let has_run = suspects.len() < numbers.len() || functions.iter().any(|it| it.inputs > 0);
+        if code == Some(Code::SimplifyNoEvidence) && !suspects.is_empty() && has_run {
+            self.refuse(&suspects, attempt);
+            self.refuse_unobserved(&suspects, &functions);
             return Ok(());
         }
         if suspects.is_empty() {
@@ -276,9 +337,7 @@ impl<'a> Sieve<'_, 'a> {
     }
 
     /// Each gets the reason that is about its own functions.
-    fn refuse_unobserved(&mut self, numbers: &[usize], attempt: Attempt<'a>) {
-        let functions = attempt.judgement.behaviour.clone().unwrap_or_default();
-        self.refuse(numbers, attempt);
+    fn refuse_unobserved(&mut self, numbers: &[usize], functions: &[Compared]) {
         for &number in numbers {
             let is_own = |path: &str, lines| self.parts.touches(&self.parts.all[number], path, lines);
             let own: Vec<_> = functions
@@ -286,7 +345,7 @@ impl<'a> Sieve<'_, 'a> {
                 .filter(|it| it.old_lines.as_ref().is_some_and(|lines| is_own(&it.path, lines)))
                 .cloned()
                 .collect();
-            if let Err(refusal) = crate::judge::gate::behaviour::check_observed(&own) {
+            if let Err(refusal) = behaviour::check_observed(&own) {
                 self.refused.insert(number, (refusal, None));
             }
         }

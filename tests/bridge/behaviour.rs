@@ -307,7 +307,7 @@ fn simplify_compares_an_agents_change_unless_told_not_to() {
 fn check_fails_with_the_tests_and_counts_what_it_could_not_observe() {
     let code = "def names(db):\n    return db.query('select name')\n";
     let project = Project::new(&[("m.py", code)]);
-    project.write("m.py", code.replace("name'", "nick'"));
+    project.write("m.py", code.replace("query('select name')", "names()"));
     let run = project.run(&["check", "--behaviour", "--validate", "true"]);
     assert_eq!((run.status, &run.json["unobserved"]), (0, &json!(1)));
     let run = project.run(&["check", "--behaviour", "--validate", "grep -q 'select name' m.py"]);

@@ -308,4 +308,4 @@ function attempt(get) {
   }
 }
 
-module.exports = { Episode, USED, DROPPED, AWAITED, CALLS, attempt, dataFields, digest, keyName, wellFormed };
+module.exports = { Episode, USED, DROPPED, AWAITED, CALLING_BACK, CALLS, attempt, dataFields, digest, keyName, wellFormed };

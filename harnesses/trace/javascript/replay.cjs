@@ -2,7 +2,7 @@
 "use strict";
 const fs = require("node:fs");
 const readline = require("node:readline");
-const { Episode, DROPPED, keyName } = require("./episode.cjs");
+const { Episode, CALLING_BACK, DROPPED, keyName } = require("./episode.cjs");
 const { Frame } = require("./frame.cjs");
 const { compile } = require("./loader.cjs");
 const purity = require("./purity.cjs");
@@ -47,6 +47,15 @@ class Counted extends Frame {
     const run = /** @type {Replay} */ (this.episode);
     if (run.steps++ > STEPS) run.giveUp();
     super.hit(mark);
+  }
+
+  /** @param {any} receiver @param {number} use @returns {any} */
+  method(receiver, use) {
+    const run = /** @type {Replay} */ (this.episode);
+    if (!run.entries.get(receiver)?.isInvented) return super.method(receiver, use);
+    const get = (/** @type {unknown} */ _, /** @type {string} */ key) => (/** @type {any[]} */ ...given) =>
+      super.method(run.asBuiltIn(receiver, key, given) ?? receiver, use)[key](...given);
+    return new Proxy(Object.create(null), { get });
   }
 
   /** An invented object may turn out to be a function. @param {unknown} callee */
@@ -271,6 +280,16 @@ class Replay extends Episode {
     const entry = this.describe(handle);
     if (handle instanceof Promise || !entry.isPromise) return handle;
     return Promise.resolve().then(() => this.settled(entry.name));
+  }
+
+  /** The list or the promise that an invented object is used as, if it is. Then a callback runs as a loop's body would.
+   * @param {any} invented @param {string} key @param {any[]} given */
+  asBuiltIn(invented, key, given) {
+    const takesCallback = CALLING_BACK.has(key) && typeof given[0] === "function";
+    // A module's `path.join` is no list's.
+    const isJoin = key === "join" && given.length <= 1 && typeof (given[0] ?? "") === "string";
+    if (!takesCallback && !isJoin) return undefined;
+    return key in Promise.prototype ? this.build({ later: INVENTED }, this.describe(invented).name) : this.items(invented);
   }
 
   /** The key of the answer: that of the same call, or else that of another call of the same function. @param {Json} call */

@@ -141,7 +141,7 @@ impl Judge {
         PLACE.replace_all(&text, "").into_owned()
     }
 
-    fn differing(&self, program: &Program, [old, new]: &[Observed; 2]) -> Vec<Aspect> {
+    pub fn differing(&self, program: &Program, [old, new]: &[Observed; 2]) -> Vec<Aspect> {
         let mut aspects = comparable(program, old, new);
         aspects.retain(|it| raw_text(old, *it) != raw_text(new, *it) && self.text(old, *it) != self.text(new, *it));
         aspects

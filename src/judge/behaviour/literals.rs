@@ -111,6 +111,10 @@ impl Literals {
         self.far_texts.dedup();
     }
 
+    pub fn add_touched_texts(&mut self, texts: Vec<String>) {
+        self.near_texts.extend(vec![texts; TOUCHED_WEIGHT].concat());
+    }
+
     pub fn add_tests(&mut self, tests: &[Source]) {
         let words = tests.iter().flat_map(|test| test.tree.root().words());
         self.real_texts.extend(words.filter(|word| word.len() <= REAL_LENGTH).filter_map(text));

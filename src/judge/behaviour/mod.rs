@@ -15,12 +15,14 @@ pub mod harness;
 mod harnesses;
 mod judge;
 mod literals;
+mod patterns;
 mod print;
 pub mod program;
 mod scalars;
 mod search;
 mod session;
 mod sources;
+mod suspects;
 pub mod targets;
 mod trace;
 pub mod types;
@@ -44,7 +46,18 @@ use crate::store::change::{Case, Plan};
 use crate::store::scratch::Lab;
 use crate::syntax::survey::Span;
 use session::Session;
+use suspects::Differences;
+pub use suspects::Suspects;
 use targets::Target;
+
+/// Which differences a comparison looks for.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    /// One is enough to refuse the change.
+    First,
+    /// One for each wrong function, as the parts of the change are kept one by one. `earlier` ones are tried again.
+    Each { earlier: &'a [Counterexample] },
+}
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -57,6 +70,7 @@ pub struct Request<'a> {
     pub revisions: &'a [Revision],
     pub targets: &'a [Target],
     pub cases: &'a [Case],
+    pub goal: Goal<'a>,
     /// The validation command, or nothing.
     pub command: &'a str,
     /// The time limit for it, and for a build.
@@ -106,6 +120,9 @@ pub struct Compared {
     /// Its lines in the old version, if that has it.
     #[serde(skip)]
     pub old_lines: Option<RangeInclusive<u32>>,
+    /// The two versions differ on a value that can probably turn up.
+    #[serde(skip)]
+    pub is_suspect: bool,
     /// How many changed functions ran in the call that raised a doubt about it. Any of them may be the cause.
     #[serde(skip)]
     pub sharers: usize,
@@ -124,9 +141,9 @@ pub struct Counterexample {
     /// The name of that test.
     #[serde(rename = "fromTest", skip_serializing_if = "Option::is_none")]
     pub from_test: Option<String>,
-    /// The numbers of the targets that have run in it.
+    /// The calls, if the search has found it.
     #[serde(skip)]
-    pub suspects: Vec<usize>,
+    program: Option<program::Program>,
     /// It shows only if an outgoing call fails, or answers otherwise than it did in that test.
     #[serde(rename = "madeUpAnswer", skip_serializing_if = "std::ops::Not::not")]
     pub needs_made_up_answer: bool,
@@ -135,10 +152,12 @@ pub struct Counterexample {
 pub struct Comparison {
     /// One for each target.
     pub functions: Vec<Compared>,
-    pub counterexample: Option<Counterexample>,
+    differences: Differences<Counterexample>,
     /// For each revision, the sites that compared inputs have run in the old version and in the new.
     pub hits: Vec<[Vec<usize>; 2]>,
     pub test_runs: u32,
+    /// All the tests have run on the new code, with probes in it, and have passed.
+    pub have_tests_passed: bool,
 }
 
 impl Comparison {
@@ -146,10 +165,19 @@ impl Comparison {
     pub fn none(revisions: usize) -> Comparison {
         Comparison {
             functions: Vec::new(),
-            counterexample: None,
+            differences: Differences::default(),
             hits: vec![Default::default(); revisions],
             test_runs: 0,
+            have_tests_passed: false,
         }
+    }
+
+    pub fn counterexamples(&self) -> &[(Suspects, Counterexample)] {
+        &self.differences.all
+    }
+
+    pub fn counterexample(&self) -> Option<&Counterexample> {
+        self.counterexamples().first().map(|(_, it)| it)
     }
 }
 
@@ -168,9 +196,15 @@ impl Compared {
             is_observed: false,
             is_cut_short: false,
             note: String::new(),
+            is_suspect: false,
             sharers: 0,
             old_lines: spans[0].map(|span| revision.old.file.line(span.start)..=revision.old.file.line(span.end - 1)),
         }
+    }
+
+    /// Its file and its old lines.
+    pub fn fault(&self) -> Option<(String, RangeInclusive<u32>)> {
+        Some((self.path.clone(), self.old_lines.clone()?))
     }
 
     fn take(&mut self, tally: &search::Tally) {
@@ -197,7 +231,7 @@ impl Compared {
                 self.add_note(&searched);
             }
         }
-        self.sharers = known.sharers;
+        (self.is_suspect, self.sharers) = (known.is_suspect, known.sharers);
         self.inputs += known.inputs;
         self.varied += known.varied;
         self.is_cut_short |= known.is_cut_short;
@@ -205,6 +239,12 @@ impl Compared {
 
     pub fn add_note(&mut self, note: &str) {
         self.note = if self.note.is_empty() { note.to_owned() } else { format!("{}; {note}", self.note) };
+    }
+}
+
+impl Request<'_> {
+    fn is_done_with<T>(&self, differences: &Differences<T>) -> bool {
+        matches!(self.goal, Goal::First) && !differences.is_empty()
     }
 }
 
@@ -230,12 +270,13 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         let found = trace::trace(request, language, lab)?;
         traced.extend(found.functions);
         comparison.test_runs += found.test_runs;
-        comparison.counterexample = found.counterexample;
-        if comparison.counterexample.is_some() {
+        comparison.have_tests_passed |= found.have_tests_passed;
+        comparison.differences.all.extend(found.counterexamples);
+        if request.is_done_with(&comparison.differences) {
             break;
         }
     }
-    if comparison.counterexample.is_none() {
+    if !request.is_done_with(&comparison.differences) {
         let cut = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).min().unwrap_or(1);
         let (search_inputs, search_time) = (request.search_inputs.div_ceil(cut as usize), request.search_time / cut);
         search(&Request { search_inputs, search_time, ..*request }, lab, &mut comparison)?;
@@ -248,7 +289,7 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         if let Some(known) = traced.remove(&number) {
             function.add_trace(known, is_searched, hits);
         }
-        if function.level > Level::Unobserved && target.alters_a_pattern(&request.revisions[target.revision]) {
+        if function.level > Level::Unobserved && patterns::is_altered(target, &request.revisions[target.revision]) {
             function.level = Level::Unobserved;
             function.add_note("a regular expression has changed, and no input has told the two apart");
         }
@@ -261,7 +302,7 @@ fn search_divisor(request: &Request, known: Option<&trace::Known>) -> u32 {
     match known {
         _ if !request.cases.is_empty() => 1,
         Some(known) if known.level == Level::Replayed || known.is_suspect => 8,
-        Some(known) if known.level == Level::Traced || known.varied > 0 => 3,
+        Some(known) if known.level == Level::Traced || known.varied > 0 || known.sharers > 0 => 3,
         _ => 1,
     }
 }
@@ -296,7 +337,7 @@ fn search(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Resu
             };
             outcome = plain.compare(lab, comparison)?;
         }
-        if comparison.counterexample.is_some() {
+        if request.is_done_with(&comparison.differences) {
             break;
         }
         notes.extend(outcome.clone().err());

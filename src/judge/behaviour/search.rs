@@ -12,6 +12,7 @@ use super::executor::{Ending, Observed, Status};
 use super::judge::{self, Aspect, Difference, Judge, Verdict};
 use super::program::{Action, Id, Program, Value};
 use super::scalars::{Literals, chance, pick};
+use super::suspects::{Differences, Suspects};
 use crate::base::exec::interrupt;
 
 const SEED: u64 = 0x6272_6964_6765;
@@ -19,6 +20,9 @@ const SEED: u64 = 0x6272_6964_6765;
 const OVERTIME: usize = 3;
 /// Some interfaces allow only a few programs. The search ends after this many attempts in a row that give no new one.
 const IDLE_ATTEMPTS: usize = 2000;
+/// Once a difference is known, the change will be compared again without its cause. So the search for others ends after this
+/// many programs that show none.
+const PATIENCE: usize = 1000;
 const SHORTENINGS: usize = 5;
 const KEPT_PROGRAMS: usize = 5000;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
@@ -58,12 +62,19 @@ pub struct Search {
     pub zone: Zone,
     /// The probes of the old code that the change touches.
     pub changed_probes: BTreeSet<usize>,
+    /// By changed function, the probes of which one runs whenever one of its changed lines does. Not known for all.
+    pub telling_probes: HashMap<usize, BTreeSet<usize>>,
+    /// Those that the trace has found are there too, with nothing but their suspects.
+    pub differences: Differences<Option<Box<Difference>>>,
+    pub ends_at_first_difference: bool,
     /// The probes that have run in a step that was compared, in the old code and in the new.
     pub compared: [BTreeSet<usize>; 2],
     pub tallies: HashMap<usize, Tally>,
     pub programs: usize,
     /// The time limit has ended the search before its inputs were used up.
     pub is_cut_short: bool,
+    /// How many programs had run when the last difference was found.
+    last_success: usize,
     rng: Rng,
     finds: Vec<Find>,
     /// By version and probe in the zone, the finds that run it.
@@ -78,7 +89,7 @@ pub struct Search {
 
 /// Why a search is over before its time.
 pub enum Interruption {
-    Found(Box<Difference>),
+    Found,
     Failed(String),
 }
 
@@ -98,6 +109,10 @@ impl Search {
             changed_names: HashSet::new(),
             zone,
             changed_probes: BTreeSet::new(),
+            telling_probes: HashMap::new(),
+            differences: Differences::default(),
+            ends_at_first_difference: true,
+            last_success: 0,
             compared: Default::default(),
             tallies: HashMap::new(),
             programs: 0,
@@ -147,7 +162,10 @@ impl Search {
         let (start, mut idle) = (self.programs, 0);
         loop {
             let budget = if self.is_behind() { OVERTIME * inputs } else { inputs };
-            if self.programs - start >= budget || idle > IDLE_ATTEMPTS || !self.has_time(deadline) {
+            let is_out_of_patience =
+                !self.differences.is_empty() && self.programs - self.last_success.max(start) > PATIENCE;
+            if self.programs - start >= budget || is_out_of_patience || idle > IDLE_ATTEMPTS || !self.has_time(deadline)
+            {
                 return Ok(());
             }
             let programs = self.programs;
@@ -251,20 +269,45 @@ impl Search {
         self.programs += 1;
         let runs = self.judge.run(program).map_err(Interruption::Failed)?;
         self.catalogue.add_types(std::mem::take(&mut self.judge.types));
+        let has_mishap = runs.iter().any(|run| run.ending != Ending::Replied);
         for name in program.steps.iter().map(|step| &step.name).collect::<HashSet<_>>() {
             let (programs, mishaps) = self.mishaps.entry(name.clone()).or_default();
-            (*programs, *mishaps) = (*programs + 1, *mishaps + usize::from(runs[0].ending != Ending::Replied));
+            (*programs, *mishaps) = (*programs + 1, *mishaps + usize::from(has_mishap));
         }
         for (step, outcome) in program.steps.iter_mut().zip(&runs[0].outcomes) {
             step.kind.clone_from(&outcome.kind);
         }
+        let is_explained =
+            !self.differences.is_empty() && self.differences.explain(&self.suspects(&runs[0], Aspect::Ending));
+        if is_explained && !self.judge.differing(program, &runs).is_empty() {
+            return Ok(None);
+        }
         let unsteady = match self.judge.judge(program, &runs).map_err(Interruption::Failed)? {
-            Verdict::Different(difference) => return Err(Interruption::Found(difference)),
+            Verdict::Different(difference) => {
+                self.differences.add(self.suspects(&difference.old, difference.aspect), Some(difference));
+                self.last_success = self.programs;
+                return if self.ends_at_first_difference { Err(Interruption::Found) } else { Ok(None) };
+            }
             Verdict::Same => Vec::new(),
             Verdict::Unsteady(aspects) => aspects,
         };
         self.count(program, &runs, &unsteady, origin);
         Ok(Some(runs))
+    }
+
+    /// The functions that may have caused a difference in `aspect`. `old` is the run of the old code.
+    fn suspects(&self, old: &Observed, aspect: Aspect) -> Suspects {
+        let steps = if let Aspect::Result(place) = aspect { place + 1 } else { usize::MAX };
+        let hits: BTreeSet<_> = old.outcomes.iter().take(steps).flat_map(|it| it.hits.iter().copied()).collect();
+        let entered: Suspects = hits.iter().filter_map(|probe| self.zone[0].get(probe).copied()).collect();
+        let ran_its_change =
+            |function: &usize| self.telling_probes.get(function).is_none_or(|it| !it.is_disjoint(&hits));
+        let narrowed: Suspects = entered.iter().copied().filter(ran_its_change).collect();
+        match (narrowed.is_empty(), entered.is_empty()) {
+            (false, _) => narrowed,
+            (true, false) => entered,
+            (true, true) => self.zone.iter().flat_map(HashMap::values).copied().collect(),
+        }
     }
 
     fn count(&mut self, program: &Program, runs: &[Observed; 2], unsteady: &[Aspect], origin: Origin) {

@@ -1,19 +1,20 @@
 //! Compares the two versions of code that is built together: gathers it, builds both, and searches.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use super::catalogue::Catalogue;
-use super::executor::{Confinement, Executor, Status};
+use super::executor::{Confinement, Executor, Outcome, Status};
 use super::harness::{self, Bench, Call, FileEdit, FileEdits, Harness, Setup};
 use super::judge::{Aspect, Difference, Judge};
 use super::program::{self, Action, Program, Step, Value};
 use super::scalars::Literals;
 use super::search::{Interruption, Search, Zone};
 use super::sources::{self, Sources};
+use super::suspects::Suspects;
 use super::targets::{self, Target};
 use super::trace::Version;
-use super::{Comparison, Counterexample, Request, print, versions};
+use super::{Comparison, Counterexample, Goal, Request, patterns, print, versions};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::base::exec::{self, Env, interrupt};
 use crate::base::platform;
@@ -175,6 +176,7 @@ impl<'a> Session<'a> {
         let mut literals = Literals::default();
         literals.add_tests(&tests);
         for &(number, revision, _) in &revisions {
+            literals.add_touched_texts(patterns::telling_texts(revision));
             for (version, side) in sides(revision).into_iter().enumerate() {
                 let own = targets.iter().filter(|target| target.revision == number);
                 literals.add_change(side, &own.flat_map(|target| target.spans[version].clone()).collect::<Vec<_>>());
@@ -183,11 +185,17 @@ impl<'a> Session<'a> {
         let catalogue = Catalogue::new(std::mem::take(&mut setup.declarations));
         let mut search = Search::new(judge, catalogue, literals, wanted, self.zone());
         for &(number, _, first) in &revisions {
-            let sites = targets.iter().filter(|target| target.revision == number).flat_map(|target| &target.sites);
-            search
-                .changed_probes
-                .extend(sites.map(|site| first + site).filter(|probe| search.zone[0].contains_key(probe)));
+            for (index, target) in self.targets.iter().filter(|(_, target)| target.revision == number) {
+                let sites = target.sites.iter().map(|site| first + site);
+                let probes: BTreeSet<_> = sites.filter(|probe| search.zone[0].contains_key(probe)).collect();
+                search.changed_probes.extend(&probes);
+                if !probes.is_empty() && probes.len() == BTreeSet::from_iter(&target.sites).len() {
+                    search.telling_probes.insert(*index, probes);
+                }
+            }
         }
+        search.ends_at_first_difference = matches!(self.request.goal, Goal::First);
+        search.differences.all.extend(comparison.counterexamples().iter().map(|(it, _)| (it.clone(), None)));
         search
             .changed_names
             .extend(targets.iter().flat_map(|target| target.name.rsplit('.').next()).map(str::to_owned));
@@ -195,14 +203,16 @@ impl<'a> Session<'a> {
         interrupt::check()?;
         log::debug!("{} programs were compared", search.programs);
         self.record(&search, comparison);
+        for (suspects, difference) in std::mem::take(&mut search.differences.all) {
+            if let Some(difference) = difference {
+                let counterexample = self.counterexample(&search, &bench, &difference, &suspects);
+                comparison.differences.add(suspects, counterexample);
+            }
+        }
         Ok(match outcome {
             Ok(()) if confinement == Confinement::None => Err(NO_SANDBOX.to_owned()),
-            Ok(()) => Ok(()),
+            Ok(()) | Err(Interruption::Found) => Ok(()),
             Err(Interruption::Failed(cause)) => Err(cause),
-            Err(Interruption::Found(difference)) => {
-                comparison.counterexample = Some(self.counterexample(&search, &bench, &difference));
-                Ok(())
-            }
         })
     }
 
@@ -261,6 +271,10 @@ impl<'a> Session<'a> {
         if confinement == Confinement::None {
             return Ok(());
         }
+        if let Goal::Each { earlier } = self.request.goal {
+            let is_own = |it: &&Counterexample| self.targets.iter().any(|(_, target)| target.name == it.function);
+            search.run_cases(earlier.iter().filter(is_own).filter_map(|it| it.program.clone()).collect())?;
+        }
         let (inputs, deadline) = (
             self.request.search_inputs * self.targets.len().isqrt().min(MOST_SHARES),
             Instant::now() + self.request.search_time,
@@ -303,13 +317,20 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn counterexample(&self, search: &Search, bench: &Bench, difference: &Difference) -> Counterexample {
+    fn counterexample(
+        &self,
+        search: &Search,
+        bench: &Bench,
+        difference: &Difference,
+        suspects: &Suspects,
+    ) -> Counterexample {
         let upto = if let Aspect::Result(place) = difference.aspect { place + 1 } else { usize::MAX };
-        let mut counts = HashMap::new();
-        for (place, outcome) in difference.old.outcomes.iter().enumerate().take(upto) {
-            counts.extend(outcome.hits.iter().filter_map(|probe| Some((*search.zone[0].get(probe)?, place))));
-        }
-        let latest = self.targets.iter().rev().max_by_key(|(index, _)| counts.get(index));
+        let last_step_in = |function: usize| {
+            let ran_it = |outcome: &Outcome| outcome.hits.iter().any(|it| search.zone[0].get(it) == Some(&function));
+            difference.old.outcomes.iter().take(upto).rposition(ran_it)
+        };
+        let latest =
+            self.targets.iter().rev().max_by_key(|(index, _)| (suspects.contains(index), last_step_in(*index)));
         let context = match difference.aspect {
             Aspect::Result(place) if place + 1 < difference.program.steps.len() => format!("step {} gives ", place + 1),
             Aspect::Result(_) | Aspect::Ending => String::new(),
@@ -342,7 +363,7 @@ impl<'a> Session<'a> {
             test: exec::mask(&test),
             needs_made_up_answer: false,
             from_test: None,
-            suspects: counts.into_keys().collect(),
+            program: Some(difference.program.clone()),
         }
     }
 }

@@ -6,7 +6,7 @@ use super::harness::Source;
 use crate::judge::pieces::Piece;
 use crate::judge::proof::Changed;
 use crate::judge::revision::{Revision, Side};
-use crate::syntax::survey::{Kind, Level, Span, Survey};
+use crate::syntax::survey::{Kind, Level, Span};
 
 /// How many calls away from the change a function is still tried first.
 const CALLER_HOPS: usize = 4;
@@ -19,34 +19,6 @@ pub struct Target {
     pub spans: [Vec<Span>; 2],
     /// The sites of the old version that the change touches in it.
     pub sites: Vec<usize>,
-}
-
-impl Target {
-    /// Whether the change puts another regular expression in the place of one. Inputs seldom tell two of those apart.
-    pub fn alters_a_pattern(&self, revision: &Revision) -> bool {
-        let (old, new) =
-            (patterns(revision.old.survey(), &self.spans[0]), patterns(revision.new.survey(), &self.spans[1]));
-        !old.is_subset(&new) && !new.is_subset(&old)
-    }
-}
-
-/// The literals `/…/`, and the strings that a call such as `re.sub(` or `Regex::new(` starts with, without their quotes.
-fn patterns<'s>(survey: &'s Survey, spans: &[Span]) -> HashSet<&'s str> {
-    const MAKERS: [&str; 5] = ["re", "regexp", "Regex", "RegExp", "Pattern"];
-    let mut found = HashSet::new();
-    for place in spans.iter().flat_map(|span| survey.tokens_in(span)) {
-        let (token, mut before) =
-            (survey.token(place), (place.saturating_sub(5)..place).rev().map(|it| survey.token(it)));
-        if token.starts_with('/') && token.len() > 2 {
-            found.insert(token);
-        } else if let Some(quote) = token.find(['"', '\'', '`'])
-            && before.next() == Some("(")
-            && before.any(|it| MAKERS.contains(&it))
-        {
-            found.insert(token[quote..].trim_matches(['"', '\'', '`', '#']));
-        }
-    }
-    found
 }
 
 /// Whether `piece` is a part of what is done to `function`.

@@ -7,6 +7,7 @@ use super::attempt::{Judged, Setback, Target, rejected, skipped};
 use crate::base::error::{Refusal, Result, counted, excerpt, listing};
 use crate::base::exec::{Outcome, quote};
 use crate::engine::{Edit, Means};
+use crate::judge::behaviour::Goal;
 use crate::judge::behaviour::harness;
 use crate::judge::gate;
 use crate::judge::reach::Probes;
@@ -183,9 +184,12 @@ impl Run<'_> {
         let exports: String = self.env.iter().map(export).collect();
         let command = &target.tests.as_ref().map(|tests| format!("{exports}{tests}")).unwrap_or_default();
         let mut lab = Lab::new(root, settings, scratch::Options::default(), notify);
-        let comparison =
-            sides[0].edit.compare(Means { root, settings, workers, command, limit, notify }, cases, &mut lab)?;
-        gate::behaviour::check(comparison.counterexample.as_ref())
+        let comparison = sides[0].edit.compare(
+            Means { root, settings, workers, command, limit, notify, goal: Goal::First },
+            cases,
+            &mut lab,
+        )?;
+        gate::behaviour::check(comparison.counterexample())
             .map_err(|refusal| rejected("characterisation", refusal.message))?;
         for (side, hits) in sides.iter_mut().zip(comparison.hits.into_iter().flatten()) {
             side.hits.extend(hits);

@@ -6,7 +6,7 @@ use crate::base::exec::{self, Ending};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
 use crate::engine::{self, Means};
-use crate::judge::behaviour::Comparison;
+use crate::judge::behaviour::{Comparison, Goal};
 use crate::judge::gate;
 use crate::project::commands::{self, Extent};
 use crate::project::config::Settings;
@@ -32,9 +32,10 @@ pub fn compare(
         commands::for_paths(root, settings, &paths).into_iter().filter(|check| !check.optional).collect();
     let command = &validate.map(str::to_owned).or_else(|| commands::joined(&tests)).unwrap_or_default();
     let mut lab = Lab::new(root, settings, scratch::Options::default(), notify);
-    let means = Means { root, settings, workers, command, limit: settings.timeout(None), notify };
-    let failure = failing_tests(means, &plan, &mut lab)?;
+    let means = Means { root, settings, workers, command, limit: settings.timeout(None), notify, goal: Goal::First };
     let comparison = engine::compare_plan(means, &plan, &mut lab)?;
+    let has_passed = comparison.have_tests_passed && !commands::has_reading_steps(command, &root.path);
+    let failure = if has_passed { None } else { failing_tests(means, &plan, &mut lab)? };
     let findings = failure.into_iter().chain(findings(&comparison)).collect();
     Ok((comparison, findings))
 }
@@ -67,10 +68,9 @@ fn failing_tests(means: Means, plan: &Plan, lab: &mut Lab) -> Result<Option<Find
 
 fn findings(comparison: &Comparison) -> Vec<Finding> {
     let functions = &comparison.functions;
-    if let Err(refusal) = gate::behaviour::check(comparison.counterexample.as_ref()) {
-        let place = functions
-            .iter()
-            .find(|it| comparison.counterexample.as_ref().is_some_and(|found| found.function == it.function));
+    if let Err(refusal) = gate::behaviour::check(comparison.counterexample()) {
+        let place =
+            functions.iter().find(|it| comparison.counterexample().is_some_and(|found| found.function == it.function));
         let (path, line) = place.map_or(("", 1), |it| (&it.path, it.line));
         return vec![finding(&json_name(&refusal.code), Level::Error, path, line, refusal.message)];
     }

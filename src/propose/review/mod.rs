@@ -135,7 +135,8 @@ pub fn check(checkout: &Root, options: &Options, workers: &Workers, notify: Noti
         let (comparison, found) =
             comparing::compare(checkout, &settings, &diff.plan, options.validate.as_deref(), workers, notify)?;
         findings.extend(found);
-        (behaviour, counterexample) = (Some(comparison.functions), comparison.counterexample);
+        counterexample = comparison.counterexample().cloned();
+        behaviour = Some(comparison.functions);
     }
     findings.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
     let (passed, files) = (

@@ -109,7 +109,7 @@ impl Context {
         one.iter().filter(|(_, call)| lacks(call)).copied().collect()
     }
 
-    fn compare_calls(&self, old: &Episode, new: &Episode) -> Option<Gap> {
+    pub fn compare_calls(&self, old: &Episode, new: &Episode) -> Option<Gap> {
         let commands: Vec<_> = old.calls.iter().chain(&new.calls).filter(|it| it.kind == CallKind::Command).collect();
         let is_command = |call: &Call| commands.iter().any(|it| it.callee == call.callee);
         let (old_calls, mut new_calls) = (self.effects(old, &is_command), self.effects(new, &is_command));
@@ -162,7 +162,7 @@ impl Context {
         }
     }
 
-    fn compare_outcomes(&self, old: &Episode, new: &Episode, audience: Audience) -> Option<Gap> {
+    pub fn compare_outcomes(&self, old: &Episode, new: &Episode, audience: Audience) -> Option<Gap> {
         let is_false = |value: &Json| value.is_null() || *value == false || value["$code"] == "undefined";
         let likeness = match (&old.outcome, &new.outcome) {
             (Outcome::Returns(a), Outcome::Returns(b)) if is_unknown(a) != is_unknown(b) => Likeness::Unclear,
@@ -185,7 +185,7 @@ impl Context {
         })
     }
 
-    fn compare_writes(&self, old: &Episode, new: &Episode, took_another_route: bool) -> Vec<Gap> {
+    pub fn compare_writes(&self, old: &Episode, new: &Episode, took_another_route: bool) -> Vec<Gap> {
         let find = |episode: &Episode, place: &str| {
             episode.afterwards.iter().find(|(key, _)| is_same_text(key, place)).map(|(_, it)| it.clone())
         };

@@ -6,8 +6,9 @@ use super::comparison::Gap;
 use super::episode::{Episode, Place};
 use super::marks::{Mark, Need};
 use super::pairing::Pair;
-use super::region::{Region, Version};
+use super::region::{Region, Subject, Version};
 use super::variations::Trust;
+use crate::judge::behaviour::suspects::{Differences, Suspects};
 
 /// Two episodes that are not the same, and how they came about.
 pub struct Witness {
@@ -47,19 +48,20 @@ pub struct Findings<'a> {
     marks: &'a [Vec<Mark>; 2],
     /// By the number of the target.
     pub tallies: BTreeMap<usize, Tally>,
-    /// The marks of the episodes that were the same in both versions: in the tests, and anywhere.
-    pub traced: [BTreeSet<usize>; 2],
+    /// Those that are sure.
+    pub differences: Differences<Witness>,
+    /// The marks of the episodes that were the same in both versions.
     pub compared: [BTreeSet<usize>; 2],
 }
 
 impl<'a> Findings<'a> {
     pub fn new(region: &'a Region<'a>, marks: &'a [Vec<Mark>; 2], needs: BTreeMap<usize, Vec<Need>>) -> Findings<'a> {
         let tallies = needs.into_iter().map(|(target, needs)| (target, Tally { needs, ..Tally::default() })).collect();
-        Findings { region, marks, tallies, traced: Default::default(), compared: Default::default() }
+        Findings { region, marks, tallies, differences: Differences::default(), compared: Default::default() }
     }
 
     /// The changed functions that have run in a pair of episodes.
-    pub fn targets_in(&self, episodes: [&Episode; 2]) -> BTreeSet<usize> {
+    fn targets_in(&self, episodes: [&Episode; 2]) -> BTreeSet<usize> {
         let mut targets = BTreeSet::new();
         for (version, episode) in Version::BOTH.into_iter().zip(episodes) {
             let marks = episode.marks.iter().filter_map(|it| version.of(self.marks).get(*it));
@@ -71,6 +73,26 @@ impl<'a> Findings<'a> {
         targets
     }
 
+    /// Those of them whose changed lines have run, as far as the marks tell.
+    pub fn suspects_in(&self, episodes: [&Episode; 2]) -> Suspects {
+        let entered = self.targets_in(episodes);
+        let ran_its_change = |target: &usize| {
+            let needs = self.tallies.get(target).map_or(&[][..], |it| &it.needs);
+            needs.is_empty() || needs.iter().any(|need| need.is_met_by(&need.version.of(&episodes).marks))
+        };
+        let narrowed: Suspects = entered.iter().copied().filter(ran_its_change).collect();
+        if narrowed.is_empty() { entered } else { narrowed }
+    }
+
+    pub fn add_difference(&mut self, witness: Witness) {
+        self.differences.add(self.suspects_in([&witness.old, &witness.new]), witness);
+    }
+
+    /// Whether a function that is known to be wrong has run in a pair of episodes.
+    pub fn explain(&self, episodes: [&Episode; 2]) -> bool {
+        !self.differences.is_empty() && self.differences.explain(&self.suspects_in(episodes))
+    }
+
     fn each_tally(&mut self, episodes: [&Episode; 2], mut work: impl FnMut(&mut Tally)) {
         for target in self.targets_in(episodes) {
             self.tallies.get_mut(&target).map(&mut work);
@@ -79,10 +101,8 @@ impl<'a> Findings<'a> {
 
     pub fn add_traced(&mut self, Pair { old, new }: &Pair) {
         self.each_tally([old, new], |tally| tally.traced += 1);
-        for marks in [&mut self.traced, &mut self.compared] {
-            marks[0].extend(&old.marks);
-            marks[1].extend(&new.marks);
-        }
+        self.compared[0].extend(&old.marks);
+        self.compared[1].extend(&new.marks);
     }
 
     /// Returns whether they took a branch that nothing had taken.
@@ -96,12 +116,15 @@ impl<'a> Findings<'a> {
     }
 
     pub fn add_doubt(&mut self, witness: Witness, trust: Trust) {
-        let witness = std::rc::Rc::new(witness);
-        self.each_tally([&witness.old, &witness.new], |tally| {
+        let (suspects, witness) = (self.suspects_in([&witness.old, &witness.new]), std::rc::Rc::new(witness));
+        if self.differences.explain(&suspects) {
+            return;
+        }
+        for (_, tally) in self.tallies.iter_mut().filter(|(target, _)| suspects.contains(target)) {
             if tally.doubt.as_ref().is_none_or(|(known, _)| *known < trust) {
                 tally.doubt = Some((trust, witness.clone()));
             }
-        });
+        }
     }
 
     pub fn cut_short(&mut self, function: usize) {
@@ -110,17 +133,23 @@ impl<'a> Findings<'a> {
         }
     }
 
+    /// Whether a function that nothing speaks against has not run in full.
+    pub fn has_gaps(&self, subject: &Subject) -> bool {
+        let is_accused = |target: &usize| self.differences.all.iter().any(|(it, _)| it.contains(target));
+        let mut tallies = subject.targets.iter().filter(|it| !is_accused(it)).filter_map(|it| self.tallies.get(it));
+        tallies
+            .any(|it| it.doubt.is_none() && (it.traced + it.replayed == 0 || it.first_unmet(&self.compared).is_some()))
+    }
+
     /// How many needs a pair of episodes meets.
     pub fn relevance(&self, pair: &Pair) -> usize {
         let needs = self.tallies.values().flat_map(|it| &it.needs);
-        needs
-            .filter(|need| need.any_of.iter().any(|mark| need.version.of(&[pair.old, pair.new]).marks.contains(mark)))
-            .count()
+        needs.filter(|need| need.is_met_by(&need.version.of(&[pair.old, pair.new]).marks)).count()
     }
 }
 
 impl Tally {
     pub fn first_unmet(&self, marks: &[BTreeSet<usize>; 2]) -> Option<&Need> {
-        self.needs.iter().find(|need| !need.any_of.iter().any(|mark| need.version.of(marks).contains(mark)))
+        self.needs.iter().find(|need| !need.is_met_by(need.version.of(marks)))
     }
 }

@@ -96,6 +96,10 @@ impl Context {
 
     fn compare_fields(&self, old: &Map<String, Json>, new: &Map<String, Json>) -> Likeness {
         let has_type = old.contains_key("$type") && new.contains_key("$type");
+        let is_lone = |key: &String| {
+            old.contains_key(key) != new.contains_key(key) && self.lone_words.contains(key.trim_start_matches('_'))
+        };
+        let has_other_fields = has_type && old.keys().chain(new.keys()).any(is_lone);
         let mut likeness = Same;
         for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
             let own = match (old.get(key), new.get(key)) {
@@ -105,7 +109,7 @@ impl Context {
                 }
                 (Some(a), Some(b)) => self.compare(a, b),
                 // A field that comes or goes shows in what the code does with it.
-                _ if has_type && self.lone_words.contains(key.trim_start_matches('_')) => Same,
+                _ if has_other_fields => Same,
                 (Some(only), None) | (None, Some(only)) if only["$code"] == "undefined" => Unclear,
                 _ => Different,
             };

@@ -1,6 +1,6 @@
 //! What an episode can show of the path that it took, and how much of that a change needs before it is vouched for.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::region::{Region, Subject, Version, called_names};
 use crate::judge::behaviour::Request;
@@ -33,6 +33,21 @@ pub struct Need {
     pub any_of: Vec<usize>,
     /// What to say if they do not.
     pub lack: String,
+}
+
+impl Need {
+    /// `marks` are of its own version.
+    pub fn is_met_by(&self, marks: &BTreeSet<usize>) -> bool {
+        self.any_of.iter().any(|mark| marks.contains(mark))
+    }
+}
+
+/// The conditions that an episode has met, and the ways that they went, in a form that is the same for both versions.
+pub fn route<'m>(marks: &'m [Mark], taken: &BTreeSet<usize>) -> Vec<(&'m str, bool)> {
+    let conditions = taken.iter().filter_map(|it| marks.get(*it)).filter(|it| !it.condition.is_empty());
+    let mut route: Vec<_> = conditions.map(|it| (it.condition.as_str(), it.meaning == Meaning::True)).collect();
+    route.sort_unstable();
+    route
 }
 
 pub fn of(region: &Region, version: Version) -> Vec<Mark> {

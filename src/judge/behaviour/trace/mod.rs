@@ -4,6 +4,7 @@
 //! outgoing calls with their answers, its writes and its outcome. Episodes are paired and compared, without what differs
 //! between two runs of the same code. In Python and JavaScript the `Replayer` then runs them again with varied values.
 
+mod certainty;
 mod comparison;
 mod dialects;
 mod episode;
@@ -38,18 +39,21 @@ use comparison::{Audience, Deed, Verdict, is_blind};
 use episode::{Episode, Recording};
 use findings::{Findings, Witness};
 use likeness::{Context, Likeness, words};
+use pairing::Pair;
 use recorder::Recorder;
 use region::{Region, Subject, Unit};
 use variations::Trust;
 
 const OUR_FAULT: &str = "the tests fail only with bridge's probes in the code, which is a fault of bridge";
+const NO_START: &str = "in a workspace the tests fail on the old code, before they reach it; -v shows how";
 
 /// What the tests have shown.
 #[derive(Default)]
 struct Watched {
     old: Recording,
     new: Recording,
-    difference: Option<Witness>,
+    /// All of them have run on the new code, and have passed.
+    have_passed: bool,
     /// Why they could show nothing.
     trouble: Option<&'static str>,
 }
@@ -84,30 +88,45 @@ pub fn trace(request: &Request, language: &'static Language, lab: &mut Lab) -> R
     };
     // An install from a workspace would change the environment that the checkout uses.
     let can_run = !request.command.is_empty() && !commands::installs_project(request.command, &request.root.path);
-    let mut watched = if can_run { watch(&mut recorder, language, lab)? } else { Watched::default() };
+    let watched = if can_run { watch(&mut recorder, language, lab)? } else { Watched::default() };
     let context = with_unseen_calls(&recorder);
     let needs: BTreeMap<_, _> =
         targets.iter().map(|(number, _)| (*number, marks::needs(request, &region, &marks, *number))).collect();
     let mut findings = Findings::new(&region, &marks, needs);
-    let (mut difference, mut alike) = (watched.difference.take(), Vec::new());
-    for pair in context.pair(&watched.old.episodes, &watched.new.episodes) {
-        match context.judge(pair.old, pair.new, audience(&region, pair.old.function)) {
+    let alike = weigh(&context, &region, &watched, &mut findings);
+    if !request.is_done_with(&findings.differences) && dialect.replays() && crate::base::platform::has_sandbox() {
+        replaying::replay(&recorder, &context, [&watched.old, &watched.new], alike, &mut findings)?;
+    }
+    let traced = report::report(&recorder, language, &units, &findings, watched.trouble);
+    Ok(Traced { have_tests_passed: watched.have_passed, ..traced })
+}
+
+/// Adds what each pair of episodes shows to `findings`. Returns those that are alike.
+fn weigh<'e>(context: &Context, region: &Region, watched: &'e Watched, findings: &mut Findings) -> Vec<Pair<'e>> {
+    let mut pairs = context.pair(&watched.old.episodes, &watched.new.episodes);
+    // The shortest episode makes the clearest counterexample.
+    pairs.sort_by_key(|it| it.old.calls.len());
+    let (mut alike, mut unclear) = (Vec::new(), Vec::new());
+    for pair in pairs {
+        match context.judge(pair.old, pair.new, audience(region, pair.old.function)) {
             Verdict::Same if !is_blind(pair.old) => {
                 findings.add_traced(&pair);
                 alike.push(pair);
             }
-            Verdict::Apart(gap) if !context.saw_other_fields(&pair, &gap) => {
-                // No value was made up for this. What the function leaves behind in private may show in a later call.
-                let trust = if matches!(gap.old, Deed::Leaves(..)) { Trust::Likely } else { Trust::Wild };
-                findings.add_doubt(Witness::traced(*gap, &pair), trust)
+            Verdict::Apart(gap) if findings.explain([pair.old, pair.new]) || context.saw_other_fields(&pair, &gap) => {}
+            Verdict::Apart(gap) if gap.likeness == Likeness::Different => {
+                findings.add_difference(Witness::traced(*gap, &pair));
             }
+            Verdict::Apart(gap) => unclear.push((*gap, pair)),
             _ => {}
         }
     }
-    if difference.is_none() && dialect.replays() && crate::base::platform::has_sandbox() {
-        difference = replaying::replay(&recorder, &context, [&watched.old, &watched.new], alike, &mut findings)?;
+    for (gap, pair) in unclear {
+        // No value was made up for this. What the function leaves behind in private may show in a later call.
+        let trust = if matches!(gap.old, Deed::Leaves(..)) { Trust::Likely } else { Trust::Wild };
+        findings.add_doubt(Witness::traced(gap, &pair), trust);
     }
-    Ok(report::report(&recorder, language, &units, &findings, difference, watched.trouble))
+    alike
 }
 
 /// Runs the tests as often as it takes to tell a difference from noise: once on each version if they agree.
@@ -118,7 +137,7 @@ fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<
         return our_fault();
     }
     if old.recording.episodes.is_empty() && old.recording.modules.is_empty() {
-        return Ok(Watched::default());
+        return Ok(Watched { trouble: if old.has_passed { None } else { Some(NO_START) }, ..Watched::default() });
     }
     if recorder.narrow(&old, language.name()) {
         old = recorder.record(lab, Version::Old)?;
@@ -129,7 +148,7 @@ fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<
         (old.recording, new.recording, with_unseen_calls(recorder), recorder.region);
     let agree = |old: &[Episode], new: &[Episode]| {
         let pairs = context.pair(old, new);
-        let is_same = |it: &pairing::Pair| {
+        let is_same = |it: &Pair| {
             it.old.is_cut || matches!(context.judge(it.old, it.new, audience(region, it.old.function)), Verdict::Same)
         };
         pairs.len() == old.len().min(new.len()) && pairs.iter().all(is_same)
@@ -138,26 +157,21 @@ fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<
         // After the new version, so that a clock which shows the same in both old runs did in between too.
         old.episodes = pairing::steady(&old.episodes, &recorder.record(lab, Version::Old)?.recording.episodes);
     }
-    let mut difference = first_difference(&context, region, &old.episodes, &new.episodes);
-    if difference.is_some() {
+    if surely_differ(&context, region, &old.episodes, &new.episodes) {
         new.episodes = pairing::steady(&new.episodes, &recorder.record(lab, Version::New)?.recording.episodes);
-        difference = first_difference(&context, region, &old.episodes, &new.episodes);
     }
     if !has_passed && recorder.is_at_fault(lab, Version::New)? {
         return our_fault();
     }
-    Ok(Watched { old, new, difference, trouble: None })
+    Ok(Watched { old, new, have_passed: has_passed && recorder.tests.is_empty(), trouble: None })
 }
 
-/// Of those that are sure, the one in the shortest episode.
-fn first_difference(context: &Context, region: &Region, old: &[Episode], new: &[Episode]) -> Option<Witness> {
-    let mut pairs = context.pair(old, new);
-    pairs.sort_by_key(|it| it.old.calls.len());
-    pairs.iter().find_map(|pair| match context.judge(pair.old, pair.new, audience(region, pair.old.function)) {
-        Verdict::Apart(gap) if gap.likeness == Likeness::Different && !context.saw_other_fields(pair, &gap) => {
-            Some(Witness::traced(*gap, pair))
+fn surely_differ(context: &Context, region: &Region, old: &[Episode], new: &[Episode]) -> bool {
+    context.pair(old, new).iter().any(|pair| {
+        match context.judge(pair.old, pair.new, audience(region, pair.old.function)) {
+            Verdict::Apart(gap) => gap.likeness == Likeness::Different && !context.saw_other_fields(pair, &gap),
+            _ => false,
         }
-        _ => None,
     })
 }
 

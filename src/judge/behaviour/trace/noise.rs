@@ -1,5 +1,7 @@
 //! Leaves out what differs between two runs of the same code: times, ids, ports and temporary paths.
 
+use std::collections::HashSet;
+
 use serde_json::{Value as Json, json};
 
 use super::episode::{Call, Episode, Outcome};
@@ -49,10 +51,13 @@ pub fn is_same_text(one: &str, other: &str) -> bool {
 
 fn steady_text(one: &str, other: &str) -> String {
     let (first, second) = (pieces(one), pieces(other));
-    if first.len() != second.len() {
+    let is_word = |piece: &str| piece.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+    let (gone, come): (HashSet<&str>, HashSet<&str>) = first.iter().zip(&second).filter(|(a, b)| a != b).unzip();
+    // Where the order varies, two runs may agree on a place by chance.
+    let has_moved = gone.intersection(&come).any(|word| word.starts_with(char::is_alphabetic));
+    if first.len() != second.len() || has_moved {
         return ANY_WORD.to_owned();
     }
-    let is_word = |piece: &str| piece.starts_with(|c: char| c.is_alphanumeric() || c == '_');
     let mut text = String::new();
     for (a, b) in first.into_iter().zip(second) {
         match a == b {
@@ -134,7 +139,7 @@ fn each_leaf(episode: &mut Episode, visit: &mut dyn FnMut(&str, &mut Json)) {
 
 /// A number that is noise in one episode is so in all of its function. Two runs may well agree on some milliseconds.
 pub fn spread(episodes: &mut [Episode]) {
-    let mut noisy = std::collections::HashSet::new();
+    let mut noisy = HashSet::new();
     for episode in episodes.iter_mut() {
         each_leaf(episode, &mut |path, value| noisy.extend(is_noise(value).then(|| path.to_owned())));
     }

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
 
+use super::certainty::Certainty;
 use super::comparison::{Gap, Verdict, is_blind};
 use super::episode::{Episode, Outcome, Place};
 use super::findings::{Findings, Witness};
 use super::likeness::{Context, Likeness, words};
 use super::pairing::Pair;
-use super::variations::{Trust, Variations, is_failure};
+use super::variations::{Trust, Variations, is_failure, is_nothing};
 use crate::base::exec::interrupt;
 use crate::judge::behaviour::executor::Executor;
 
@@ -72,8 +73,19 @@ impl<'e> Seed<'e> {
 struct Trial {
     changes: Vec<Place>,
     trust: Trust,
+    /// The trust in the last change alone.
+    last_trust: Trust,
+    /// Each change before the last was sure, or did no more than lead both versions another way.
+    has_only_steered: bool,
     /// The paths that the two versions took without the last change.
     earlier_marks: Option<std::rc::Rc<[BTreeSet<usize>; 2]>>,
+}
+
+impl Trial {
+    /// Whether its last change may be a number in the place of a list, or the like.
+    fn has_wrong_type(&self) -> bool {
+        self.last_trust == Trust::Wild && self.changes.last().is_some_and(|it| !is_nothing(&it.value))
+    }
 }
 
 pub struct Replayer<'a> {
@@ -104,15 +116,18 @@ impl Replayer<'_> {
         }
     }
 
-    /// Tries one change at a time, and builds on those that take a new path. Returns a difference that is sure.
+    /// Tries one change at a time, and builds on those that take a new path. Returns whether it found a difference that is sure.
     pub fn explore(
         &mut self,
         seed: &Seed,
         variations: &Variations,
+        certainty: &Certainty,
         budget: usize,
         findings: &mut Findings,
-    ) -> Option<Witness> {
-        let mut queue = VecDeque::from([Trial { changes: Vec::new(), trust: Trust::Sure, earlier_marks: None }]);
+    ) -> bool {
+        let (trust, last_trust) = (Trust::Sure, Trust::Sure);
+        let first = Trial { changes: Vec::new(), trust, last_trust, has_only_steered: true, earlier_marks: None };
+        let mut queue = VecDeque::from([first]);
         let (mut paths, mut confirmed, mut runs) = (HashSet::new(), HashSet::new(), 0);
         let mut is_faithful = false;
         while let Some(trial) = queue.pop_front() {
@@ -130,7 +145,7 @@ impl Replayer<'_> {
                 // Where the tests have shown no difference, one here comes from what the recording lacks.
                 if !matches!(verdict, Verdict::Same) {
                     log::debug!("{} is not the same in a replay:\n{old:?}\n{new:?}", recorded.old.test);
-                    return None;
+                    return false;
                 }
                 is_faithful = old.marks == recorded.old.marks && new.marks == recorded.new.marks;
                 if !is_faithful {
@@ -144,14 +159,23 @@ impl Replayer<'_> {
                 confirmed.extend(old.guesses.keys().chain(new.guesses.keys()).cloned());
             }
             let marks = [old.marks.clone(), new.marks.clone()];
+            let steers_both = trial.earlier_marks.as_ref().is_some_and(|it| it[0] != marks[0] && it[1] != marks[1]);
+            let has_only_steered = trial.has_only_steered && (trial.last_trust == Trust::Sure || steers_both);
+            let witness = |gap| Witness::replayed(gap, [&old, &new], seed.recorded.as_ref(), trial.changes.clone());
             let mut is_new_ground = false;
             match verdict {
                 _ if matches!(old.outcome, Outcome::Crashes(_)) => {}
                 Verdict::Incomparable => {}
                 Verdict::Same if is_blind(&old) => {}
                 Verdict::Same => is_new_ground = findings.add_replayed([&old, &new]),
+                Verdict::Apart(_) if findings.explain([&old, &new]) => {}
+                Verdict::Apart(_) if has_only_steered && let Some(gap) = certainty.written_gap(&old, &new) => {
+                    findings.add_difference(witness(gap));
+                    return true;
+                }
                 // A value of another type counts only where the code tells it apart.
                 Verdict::Apart(_) if trial.trust == Trust::Wild && trial.earlier_marks.as_deref() == Some(&marks) => {}
+                Verdict::Apart(_) if trial.has_wrong_type() && matches!(new.outcome, Outcome::Crashes(_)) => {}
                 Verdict::Apart(gap) if gap.likeness == Likeness::Unclear && trial.changes.iter().any(is_failure) => {}
                 Verdict::Apart(gap) => {
                     let is_guessed = !is_faithful || rests_on_a_guess(&gap, [&old, &new], &confirmed);
@@ -163,16 +187,16 @@ impl Replayer<'_> {
                         true => Trust::Wild,
                         false => trial.trust,
                     };
-                    let witness = Witness::replayed(*gap, [&old, &new], seed.recorded.as_ref(), trial.changes.clone());
                     if trust == Trust::Sure {
-                        return Some(witness);
+                        findings.add_difference(witness(*gap));
+                        return true;
                     }
-                    findings.add_doubt(witness, trust);
+                    findings.add_doubt(witness(*gap), trust);
                 }
             }
             let has_failed = trial.changes.iter().filter(|it| is_failure(it)).count() > 1;
             if paths.insert((marks.clone(), old.places.len())) && trial.changes.len() < DEPTH && !has_failed {
-                let followers = followers(&trial, [&old, &new], seed, variations, marks);
+                let followers = followers(&Trial { has_only_steered, ..trial }, [&old, &new], seed, variations, marks);
                 // What lies behind a branch that nothing has taken before is tried at once.
                 let urgent = if is_new_ground || runs == 1 { followers.len() } else { 0 };
                 let mut followers = followers.into_iter();
@@ -181,7 +205,7 @@ impl Replayer<'_> {
                 queue.extend(followers.take(budget));
             }
         }
-        None
+        false
     }
 }
 
@@ -210,7 +234,13 @@ fn followers(
                 all.push((
                     !variations.is_near(place),
                     rank,
-                    Trial { changes, trust: trust.min(trial.trust), earlier_marks: earlier_marks.clone() },
+                    Trial {
+                        changes,
+                        trust: trust.min(trial.trust),
+                        last_trust: trust,
+                        has_only_steered: trial.has_only_steered,
+                        earlier_marks: earlier_marks.clone(),
+                    },
                 ));
             }
         }

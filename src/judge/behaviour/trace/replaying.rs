@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Instant;
 
+use super::certainty::Certainty;
 use super::episode::Recording;
-use super::findings::{Findings, Witness};
+use super::findings::Findings;
 use super::likeness::Context;
 use super::marks;
 use super::pairing::Pair;
@@ -15,8 +16,8 @@ use super::variations::Variations;
 use crate::base::error::Result;
 use crate::base::exec::interrupt;
 use crate::judge::behaviour::executor::{Confinement, Executor};
-use crate::judge::behaviour::literals;
 use crate::judge::behaviour::program::Value;
+use crate::judge::behaviour::{literals, patterns};
 use crate::syntax::tree::{Kind, Node, Role};
 
 /// How many episodes of one function are varied.
@@ -32,7 +33,7 @@ pub fn replay(
     recordings: [&Recording; 2],
     mut alike: Vec<Pair>,
     findings: &mut Findings,
-) -> Result<Option<Witness>> {
+) -> Result<()> {
     let (request, region) = (recorder.request, recorder.region);
     for version in Version::BOTH {
         recorder.install(version)?;
@@ -62,27 +63,29 @@ pub fn replay(
         for seed in &seeds {
             replayer.study(seed, &mut variations);
         }
-        for seed in &seeds {
-            if let Some(witness) = replayer.explore(seed, &variations, budget / seeds.len(), findings) {
-                return Ok(Some(witness));
+        let certainty = Certainty::new(context, region, recorder.marks, subject, &variations.near_words);
+        // An episode that has run the changed lines is nearer to a difference.
+        let weight =
+            |seed: &Seed| if seed.recorded.as_ref().is_some_and(|it| findings.relevance(it) > 0) { 4 } else { 1 };
+        let weights: Vec<usize> = seeds.iter().map(weight).collect();
+        let total: usize = weights.iter().sum();
+        for (seed, weight) in seeds.iter().zip(weights) {
+            if replayer.explore(seed, &variations, &certainty, budget * weight / total, findings) {
+                break;
             }
+        }
+        if request.is_done_with(&findings.differences) {
+            return Ok(());
         }
     }
     for subject in compared {
-        let tallies = subject.targets.iter().filter_map(|it| findings.tallies.get(it));
-        if tallies.into_iter().any(|it| {
-            it.doubt.is_none() && (it.traced == 0 && it.replayed == 0 || it.first_unmet(&findings.compared).is_some())
-        }) {
-            replayer.explore(
-                &Seed::new(subject.number, None, modules, context),
-                &variations(recorder, subject),
-                budget,
-                findings,
-            );
+        if !request.is_done_with(&findings.differences) && findings.has_gaps(subject) {
+            let (seed, variations) = (Seed::new(subject.number, None, modules, context), variations(recorder, subject));
+            let certainty = Certainty::new(context, region, recorder.marks, subject, &variations.near_words);
+            replayer.explore(&seed, &variations, &certainty, budget, findings);
         }
     }
-    interrupt::check()?;
-    Ok(None)
+    interrupt::check()
 }
 
 /// What an `except` clause names.
@@ -149,7 +152,9 @@ fn variations<'a>(recorder: &Recorder<'a>, subject: &'a Subject<'a>) -> Variatio
     let [old, new] =
         Version::BOTH.map(|version| region.changed(version).flat_map(awaited_names).collect::<HashSet<_>>());
     let unawaited = if has_undefined { &old - &new } else { HashSet::new() };
+    let revisions = subject.targets.iter().map(|it| &request.revisions[request.targets[*it].revision]);
     Variations {
+        telling_texts: revisions.take(1).flat_map(patterns::telling_texts).collect(),
         subject,
         audience,
         has_undefined,

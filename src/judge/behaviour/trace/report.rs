@@ -12,7 +12,7 @@ use super::variations::{Trust, is_answer};
 use super::wording::Wording;
 use crate::base::error::excerpt;
 use crate::base::paths;
-use crate::judge::behaviour::{Counterexample, Level, harness};
+use crate::judge::behaviour::{Counterexample, Level, Suspects, harness};
 use crate::syntax::survey::{self, Access, How, Span};
 use crate::syntax::tables::Language;
 use crate::syntax::tree::{Kind, Role};
@@ -24,8 +24,9 @@ const GUARDS: [&str; 5] = ["?.", "??", "??=", "try", "finally"];
 pub struct Traced {
     /// By the number of the target.
     pub functions: BTreeMap<usize, Known>,
-    pub counterexample: Option<Counterexample>,
+    pub counterexamples: Vec<(Suspects, Counterexample)>,
     pub test_runs: u32,
+    pub have_tests_passed: bool,
 }
 
 /// Of one changed function.
@@ -48,20 +49,19 @@ pub fn report(
     language: &Language,
     units: &[Unit],
     findings: &Findings,
-    difference: Option<Witness>,
     trouble: Option<&str>,
 ) -> Traced {
     let mut traced = Traced { test_runs: recorder.runs, ..Traced::default() };
-    traced.counterexample = difference.map(|witness| {
-        let suspects = findings.targets_in([&witness.old, &witness.new]).into_iter().collect();
-        Counterexample { suspects, ..counterexample(recorder, language, &witness) }
-    });
+    for (suspects, witness) in &findings.differences.all {
+        traced.counterexamples.push((suspects.clone(), counterexample(recorder, language, witness)));
+    }
     let unseen = Version::BOTH.map(|version| recorder.unseen(version));
     for (&target, tally) in &findings.tallies {
         let (level, lack) = level(recorder, units, target, tally, findings, &unseen);
-        let doubt = tally.doubt.as_ref().map(|(_, witness)| {
+        let doubt = tally.doubt.as_ref().map(|(trust, witness)| {
             let Counterexample { input, old, new, .. } = counterexample(recorder, language, witness);
             let [input, old, new] = [input, old, new].map(|it| excerpt(&it, 200));
+            log::debug!("{trust:?} doubt: for `{input}`, before: {old}; after: {new}");
             format!("the two may differ: for `{input}`, before: {old}; after: {new}")
         });
         let sites = Version::BOTH.map(|version| {
@@ -75,7 +75,7 @@ pub fn report(
         let dropped = marks::dropped_write(recorder.region, target).filter(|_| !recorder.dialect.replays());
         let doubt = doubt.or(dropped.map(|field| format!("it no longer sets `{field}`, which a later call may read")));
         let level = if dropped.is_some() { Level::Unobserved } else { level };
-        let sharers = tally.doubt.as_ref().map_or(0, |(_, it)| findings.targets_in([&it.old, &it.new]).len());
+        let sharers = tally.doubt.as_ref().map_or(0, |(_, it)| findings.suspects_in([&it.old, &it.new]).len());
         let known = Known {
             sharers,
             level,
@@ -198,14 +198,16 @@ fn counterexample(
         }
         _ => String::new(),
     };
+    let is_made_up = old.world.is_none() && recorder.dialect.replays();
+    let origin = if is_made_up { "On made-up objects".to_owned() } else { format!("From the test {from_test}") };
     Counterexample {
         input: input.replace(&folder, ""),
         old: wording.deed(&gap.old).replace(&folder, ""),
         new: wording.deed(&gap.new).replace(&folder, ""),
-        test: format!("{}\n{pinned}", style.remark(&format!("From the test {from_test}"))).trim_end().to_owned(),
-        needs_made_up_answer: changes.iter().any(is_answer),
-        from_test: Some(from_test),
-        suspects: Vec::new(),
+        test: format!("{}\n{pinned}", style.remark(&origin)).trim_end().to_owned(),
+        needs_made_up_answer: changes.iter().any(is_answer) || (is_made_up && !old.calls.is_empty()),
+        from_test: if is_made_up { None } else { Some(from_test) },
+        program: None,
         function,
     }
 }

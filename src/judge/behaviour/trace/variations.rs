@@ -14,6 +14,13 @@ use crate::syntax::tree::{Node, Role};
 const LITERALS: usize = 6;
 const NEIGHBOURS: usize = 3;
 
+/// The methods of Python and JavaScript that only strings have, and those that they share with containers or leave to them.
+const STRING_METHODS: &str = "capitalize casefold charAt charCodeAt encode endsWith endswith lower lstrip match matchAll padEnd \
+    padStart partition removeprefix removesuffix replace replaceAll rpartition rsplit rstrip split splitlines startsWith startswith \
+    strip substr substring title toLowerCase toUpperCase trim trimEnd trimStart upper";
+const OTHER_METHODS: &str = "at concat count exec find flat format get has includes index indexOf join lastIndexOf pop \
+    setdefault slice sort splice test toFixed toString";
+
 /// How sure it is that a value can turn up in a place.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Trust {
@@ -33,6 +40,8 @@ pub struct Variations<'a> {
     /// The literals of the change, those that it touches first.
     pub numbers: Vec<i64>,
     pub texts: Vec<String>,
+    /// Those that tell the regular expressions of the two versions apart.
+    pub telling_texts: Vec<String>,
     /// The words on the changed lines.
     pub near_words: HashSet<&'a str>,
     /// The exceptions that either version catches, as they are written.
@@ -43,8 +52,27 @@ pub struct Variations<'a> {
     pub seen: HashMap<String, Vec<Json>>,
 }
 
-fn is_nothing(value: &Json) -> bool {
+pub fn is_nothing(value: &Json) -> bool {
     value.is_null() || ["undefined", "missing"].iter().any(|key| value.get(key).is_some())
+}
+
+fn is_string_method(name: &str) -> bool {
+    STRING_METHODS.split_whitespace().any(|it| it == name)
+}
+
+pub fn is_built_in_method(name: &str) -> bool {
+    is_string_method(name) || OTHER_METHODS.split_whitespace().any(|it| it == name)
+}
+
+/// Whether the made-up object in a place is used as a string.
+fn is_used_as_string(place: &Place, episode: &Episode) -> bool {
+    let name =
+        if place.object.starts_with('$') { place.key.clone() } else { format!("{}.{}", place.object, place.key) };
+    place.value.get("invented").is_some()
+        && episode
+            .calls
+            .iter()
+            .any(|it| it.callee.rsplit_once('.').is_some_and(|(own, method)| own == name && is_string_method(method)))
 }
 
 /// Whether a value of the place comes from an outgoing call.
@@ -139,6 +167,9 @@ impl Variations<'_> {
         all.extend(
             examples[1..].iter().map(|it| (it.clone(), trust.min(if is_open { Trust::Sure } else { Trust::Likely }))),
         );
+        if is_used_as_string(place, episode) {
+            examples.push(json!("a"));
+        }
         let kinds = [
             (json!(1), &["int", "float", "number"][..]),
             (json!("a"), &["str", "string"]),
@@ -251,7 +282,9 @@ impl Variations<'_> {
             }
             Json::String(text) => {
                 let mut all = vec![(json!(""), trust)];
+                all.extend(self.telling_texts.iter().map(|it| (json!(it), odd.max(trust.min(Trust::Likely)))));
                 all.extend(self.texts.iter().take(LITERALS).map(|it| (json!(it), trust.min(Trust::Likely).max(odd))));
+                all.push((json!(text), trust));
                 let near = self.texts.iter().take(2).flat_map(|it| [format!("{it}{text}"), format!("{text}{it}")]);
                 all.extend(near.chain([text.to_uppercase(), format!(" {text} ")]).map(|it| (json!(it), odd)));
                 all
