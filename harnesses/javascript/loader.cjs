@@ -7,35 +7,41 @@ const path = require("node:path");
 const Module = require("node:module");
 
 const EXTENSIONS = [".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"];
-/** Under pnpm, esbuild can be found only from the packages that depend on it. */
+/** Under pnpm, a compiler can be found only from the packages that depend on it. */
 const BUNDLERS = [[], ["vite"], ["vitest", "vite"], ["tsx"], ["tsup"]];
 
 /** @type {((source: string, file: string) => string) | undefined} */
 let compiler;
 let home = "";
 
-/** @param {string} from @returns {((source: string, file: string) => string) | undefined} */
-function findCompiler(from) {
+/** A package that the project or one of its bundlers has installed. @param {string} name @param {string} from @returns {any} */
+function findPackage(name, from) {
   for (const packages of BUNDLERS) {
     try {
-      const place = packages.reduce((outer, name) => Module.createRequire(outer).resolve(`${name}/package.json`), from);
-      const esbuild = Module.createRequire(place)("esbuild");
-      const tsconfigRaw = { compilerOptions: { experimentalDecorators: true, useDefineForClassFields: false } };
-      return (source, file) => {
-        const loader = /\.[cm]?ts$/.test(file) ? "ts" : file.endsWith(".tsx") ? "tsx" : "jsx";
-        return esbuild.transformSync(source, { loader, format: "cjs", jsx: "automatic", target: "node18", keepNames: true, tsconfigRaw }).code;
-      };
+      const place = packages.reduce((outer, it) => Module.createRequire(outer).resolve(`${it}/package.json`), from);
+      return Module.createRequire(place)(name);
     } catch {
       continue;
     }
   }
-  try {
-    const typescript = Module.createRequire(from)("typescript");
-    const compilerOptions = { module: "commonjs", target: "es2021", jsx: "react-jsx", esModuleInterop: true, experimentalDecorators: true };
-    return (source, file) => typescript.transpileModule(source, { compilerOptions, fileName: file.replace(/\.m(.s)$/, ".$1") }).outputText;
-  } catch {
-    return undefined;
+  return undefined;
+}
+
+/** @param {string} from @returns {((source: string, file: string) => string) | undefined} */
+function findCompiler(from) {
+  const esbuild = findPackage("esbuild", from);
+  if (esbuild) {
+    const tsconfigRaw = { compilerOptions: { experimentalDecorators: true, useDefineForClassFields: false } };
+    return (source, file) => {
+      const loader = /\.[cm]?ts$/.test(file) ? "ts" : file.endsWith(".tsx") ? "tsx" : "jsx";
+      return esbuild.transformSync(source, { loader, format: "cjs", jsx: "automatic", target: "node18", keepNames: true, tsconfigRaw }).code;
+    };
   }
+  const typescript = findPackage("typescript", from);
+  // From version 7 on, it is no library.
+  if (!typescript?.transpileModule) return undefined;
+  const compilerOptions = { module: "commonjs", target: "es2021", jsx: "react-jsx", esModuleInterop: true, experimentalDecorators: true };
+  return (source, file) => typescript.transpileModule(source, { compilerOptions, fileName: file.replace(/\.m(.s)$/, ".$1") }).outputText;
 }
 
 /** `source` as CommonJS, if there is a compiler. A restarted process finds it done. @param {string} source @param {string} file */
@@ -69,7 +75,13 @@ function install({ folder, imports }) {
   }
 }
 
-/** A piece of a test without its types. @param {string} source */
-const strip = (source) => compile(source, "piece.ts") ?? source;
+/** Code without imports, as plain JavaScript. For that, a tool will do that cannot make CommonJS. Its markup calls `exports.element`.
+ * @param {string} source */
+function strip(source, file = "piece.ts") {
+  const rolldown = findPackage("rolldown/utils", home || file);
+  const jsx = { runtime: "classic", pragma: "exports.element", pragmaFrag: "exports.element" };
+  const stripped = rolldown?.transformSync(file.replace(/\.[cm]?js$/, ".jsx"), source, { jsx, tsconfig: false }).code;
+  return stripped || (compile(source, file) ?? Module.stripTypeScriptTypes?.(source) ?? source);
+}
 
-module.exports = { compile, install, strip };
+module.exports = { install, strip };

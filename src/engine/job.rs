@@ -8,7 +8,7 @@ use crate::base::error::Result;
 use crate::base::exec::{self, interrupt};
 use crate::base::notify::Notify;
 use crate::base::root::Root;
-use crate::judge::behaviour::Counterexample;
+use crate::judge::behaviour::Memory;
 use crate::judge::reach::Lcov;
 use crate::project::config::{PathSet, Settings};
 use crate::project::scan::Workers;
@@ -34,8 +34,8 @@ pub struct Job<'a> {
     /// What follows from the settings' assumptions, for the change at hand.
     pub constants: Vec<Assumption>,
     pub tester: Tester<'a>,
-    /// While a change is sifted, the counterexamples so far.
-    pub(super) sifted_out: Option<Vec<Counterexample>>,
+    /// While a change is sifted, what its comparisons have done so far.
+    pub(super) memory: Option<Memory>,
     /// By its command, what a linter says of the checkout as it is.
     pub(super) known_complaints: HashMap<String, Option<Complaints>>,
 }
@@ -72,7 +72,7 @@ impl<'a> Job<'a> {
     ) -> Self {
         let lab = Lab::new(root, settings, options.lab, notify);
         let tester = Tester::new(root, lab, settings.timeout(options.timeout_ms), notify);
-        let (coverage, constants, sifted_out, known_complaints) = Default::default();
+        let (coverage, constants, memory, known_complaints) = Default::default();
         Job {
             root,
             settings,
@@ -83,7 +83,7 @@ impl<'a> Job<'a> {
             coverage,
             constants,
             tester,
-            sifted_out,
+            memory,
             known_complaints,
         }
     }

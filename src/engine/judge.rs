@@ -193,10 +193,13 @@ impl<'a> Gates<'_, 'a> {
         let Job { root, settings, workers, notify, .. } = *self.job;
         let tester = &mut self.job.tester;
         let command = &tester.command().unwrap_or_default();
-        let goal = self.job.sifted_out.as_deref().map_or(Goal::First, |earlier| Goal::Each { earlier });
+        let goal = self.job.memory.as_ref().map_or(Goal::First, Goal::Each);
         let means = Means { root, settings, workers, command, limit: tester.limit, notify, goal };
         let comparison = proven.compare(means, plan, references, self.cases, &mut tester.lab)?;
         tester.runs += comparison.test_runs;
+        if let Some(memory) = &mut self.job.memory {
+            memory.clone_from(&comparison.memory);
+        }
         self.judgement.behaviour = Some(comparison.functions.clone());
         self.judgement.counterexample = comparison.counterexample().cloned();
         for (suspects, counterexample) in comparison.counterexamples() {

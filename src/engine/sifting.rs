@@ -21,7 +21,7 @@ use crate::base::error::{Code, Refusal, Result, counted, listing};
 use crate::base::exec::interrupt;
 use crate::base::text::sha256;
 use crate::graph::index::Index;
-use crate::judge::behaviour::{Compared, Counterexample};
+use crate::judge::behaviour::{Compared, Counterexample, Memory};
 use crate::judge::gate::behaviour::{self, Fault};
 use crate::judge::gate::{Subject, metric};
 use crate::project::config::Simpler;
@@ -111,11 +111,11 @@ pub fn split<'a>(job: &mut Job<'a>, mut planned: Planned) -> Result<Sifted<'a>> 
     if job.options.finish == Finish::All && !job.is_dry_run() {
         Formatting::default().format_plan(job.root, project, &mut planned.plan);
     }
-    job.sifted_out = Some(Vec::new());
+    job.memory = Some(Memory::default());
     let (planned, parts, (refused, charges)) = (&planned, Parts::of(&planned.plan), Default::default());
     let mut sieve = Sieve { job, planned, parts, project, refused, charges, first_refusal: None };
     let attempt = sieve.screen().and_then(|()| sieve.narrow());
-    sieve.job.sifted_out = None;
+    sieve.job.memory = None;
     let attempt = attempt?;
     let Sieve { parts, mut refused, .. } = sieve;
     let kept: Vec<_> = (0..parts.all.len()).filter(|it| !refused.contains_key(it)).map(|it| &parts.all[it]).collect();
@@ -284,7 +284,6 @@ impl<'a> Sieve<'_, 'a> {
             let touching = self.touching(numbers, faults);
             let parts = if touching.is_empty() { numbers.to_vec() } else { touching };
             charges.push(Charge { parts, counterexample: counterexample.clone() });
-            self.job.sifted_out.get_or_insert_default().push(counterexample.clone());
         }
         if self.job.options.scrutiny == Scrutiny::Require {
             // Nothing that a later comparison finds can vouch for these.

@@ -56,10 +56,12 @@ pub fn outermost(tree: &Tree) -> Vec<Function<'_>> {
 
 /// A function's own name, or that of the variable, key or member that holds it.
 pub fn name_of(function: Node<'_>) -> &str {
+    // Brackets and casts change nothing about who holds it.
+    let value = function.ancestors().take_while(|it| it.kind() == Kind::Parenthesized).last().unwrap_or(function);
     let holder =
-        function.parent().filter(|it| matches!(it.kind(), Kind::Declare | Kind::Assign | Kind::Pair | Kind::Other));
+        value.parent().filter(|it| matches!(it.kind(), Kind::Declare | Kind::Assign | Kind::Pair | Kind::Other));
     let given = holder.and_then(|holder| {
-        let place = holder.children().find(|it| *it != function && matches!(it.kind(), Kind::Name | Kind::Member))?;
+        let place = holder.children().find(|it| *it != value && matches!(it.kind(), Kind::Name | Kind::Member))?;
         Some(place.get(Role::Name).unwrap_or(place))
     });
     function.get(Role::Name).or(given).map_or("<anonymous>", Node::text)

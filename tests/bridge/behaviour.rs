@@ -325,3 +325,14 @@ fn a_search_tries_the_same_inputs_each_time_and_says_when_time_cuts_it_short() {
     project.write("bridge.toml", "search_ms = 1\n");
     assert_eq!(search()["cutShort"], true);
 }
+
+#[test]
+fn typescript_is_replayed_where_only_rolldown_can_strip_its_types() {
+    let code = "export const install = <Job>((shell: Shell) => {\n  shell.run('add');\n});\n";
+    let project = Project::new(&[("job.ts", code), (".gitignore", "node_modules\n")]);
+    std::os::unix::fs::symlink(crate::runners::node_packages("rolldown@1.1.5"), project.path("node_modules")).unwrap();
+    project.write("job.ts", code.replace("add", "install"));
+    let run = project.run(&["check", "--behaviour", "--validate", "true"]);
+    assert_eq!(run.json["counterexample"]["function"], "install", "{run:?}");
+    assert_eq!(run.json["counterexample"]["new"], r#"it calls shell.run("install")"#);
+}

@@ -4,7 +4,7 @@ const fs = require("node:fs");
 const readline = require("node:readline");
 const { Episode, CALLING_BACK, DROPPED, keyName } = require("./episode.cjs");
 const { Frame } = require("./frame.cjs");
-const { compile } = require("./loader.cjs");
+const { strip } = require("./loader.cjs");
 const purity = require("./purity.cjs");
 const { standIn } = require("./stand_in.cjs");
 
@@ -22,6 +22,8 @@ const globals = globalThis;
 /** What markup is compiled to. */
 const markup = (/** @type {unknown} */ type, /** @type {unknown} */ props, /** @type {unknown} */ key) => ({ type, props, key });
 const JSX = { jsx: markup, jsxs: markup, Fragment: "Fragment" };
+const element = (/** @type {unknown} */ type, /** @type {object} */ props, /** @type {unknown[]} */ ...children) =>
+  markup(type, { ...props, children }, undefined);
 
 /** @type {Map<number, Function>} */
 const makers = new Map();
@@ -30,7 +32,7 @@ const makers = new Map();
 function makerOf({ number, source, path }) {
   if (!makers.has(number)) {
     const piece = `exports.make = function () { return (${source}\n); };`;
-    const plain = (/(ts|x)$/.test(path) || /<\/|\/>/.test(source) ? compile(piece, `${SETTINGS.folder}/${path}`) : piece) ?? piece;
+    const plain = /(ts|x)$/.test(path) || /<\/|\/>/.test(source) ? strip(piece, `${SETTINGS.folder}/${path}`) : piece;
     const body = `with (scope) { (function () { "use strict"; ${plain}\n})(); } return exports.make;`;
     makers.set(number, Function("scope", "exports", "require", body));
   }
@@ -221,7 +223,7 @@ class Replay extends Episode {
         get: (_, name) => (typeof name === "symbol" ? undefined : name === "__bridge" ? this : this.variable(described.file, name)),
         set: (_, name, value) => Boolean(this.built.set(`$variable${described.file} ${String(name)}`, value)),
       });
-      this.built.set(`$own${number}`, makerOf(described)(scope, {}, () => JSX).call(this.receiver));
+      this.built.set(`$own${number}`, makerOf(described)(scope, { element }, () => JSX).call(this.receiver));
     }
     return this.built.get(`$own${number}`);
   }
@@ -257,6 +259,8 @@ class Replay extends Episode {
   member({ name, has, isInvented }, key) {
     const [text, written] = [keyName(key), this.writes.get(name)?.get(keyName(key))];
     if (written) return written[1];
+    // A loop over its indices must see what `for … of` does.
+    if (isInvented && /^(length|\d+)$/.test(text)) return this.items(this.built.get(name))[text];
     const { owner, file } = FUNCTIONS.get(this.number);
     const own = isInvented && name === "this" && this.findOwn(text.replace("$$", "#"), owner, file);
     const isAbsent = has && WORDS.has(text) && !has.includes(text) && !text.startsWith("$$");

@@ -15,6 +15,7 @@ pub mod harness;
 mod harnesses;
 mod judge;
 mod literals;
+mod memory;
 mod patterns;
 mod print;
 pub mod program;
@@ -45,6 +46,7 @@ use crate::project::scan::Workers;
 use crate::store::change::{Case, Plan};
 use crate::store::scratch::Lab;
 use crate::syntax::survey::Span;
+pub use memory::Memory;
 use session::Session;
 use suspects::Differences;
 pub use suspects::Suspects;
@@ -55,8 +57,8 @@ use targets::Target;
 pub enum Goal<'a> {
     /// One is enough to refuse the change.
     First,
-    /// One for each wrong function, as the parts of the change are kept one by one. `earlier` ones are tried again.
-    Each { earlier: &'a [Counterexample] },
+    /// One for each wrong function, as the parts of the change are kept one by one.
+    Each(&'a Memory),
 }
 
 #[derive(Clone, Copy)]
@@ -141,9 +143,6 @@ pub struct Counterexample {
     /// The name of that test.
     #[serde(rename = "fromTest", skip_serializing_if = "Option::is_none")]
     pub from_test: Option<String>,
-    /// The calls, if the search has found it.
-    #[serde(skip)]
-    program: Option<program::Program>,
     /// It shows only if an outgoing call fails, or answers otherwise than it did in that test.
     #[serde(rename = "madeUpAnswer", skip_serializing_if = "std::ops::Not::not")]
     pub needs_made_up_answer: bool,
@@ -158,6 +157,8 @@ pub struct Comparison {
     pub test_runs: u32,
     /// All the tests have run on the new code, with probes in it, and have passed.
     pub have_tests_passed: bool,
+    /// That of the goal, with what this comparison has done.
+    pub memory: Memory,
 }
 
 impl Comparison {
@@ -169,6 +170,7 @@ impl Comparison {
             hits: vec![Default::default(); revisions],
             test_runs: 0,
             have_tests_passed: false,
+            memory: Memory::default(),
         }
     }
 
@@ -278,6 +280,7 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
     }
     if !request.is_done_with(&comparison.differences) {
         let cut = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).min().unwrap_or(1);
+        log::debug!("the search gets 1/{cut} of its inputs");
         let (search_inputs, search_time) = (request.search_inputs.div_ceil(cut as usize), request.search_time / cut);
         search(&Request { search_inputs, search_time, ..*request }, lab, &mut comparison)?;
     }
@@ -287,6 +290,9 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         let is_searched = function.inputs > 0 && target.sites.iter().all(|site| ran[*site]);
         function.level = if function.inputs > 0 { Level::Replayed } else { Level::Unobserved };
         if let Some(known) = traced.remove(&number) {
+            if known.is_replayed_in_full {
+                comparison.memory.add_replayed(request, target);
+            }
             function.add_trace(known, is_searched, hits);
         }
         if function.level > Level::Unobserved && patterns::is_altered(target, &request.revisions[target.revision]) {
@@ -316,7 +322,8 @@ fn untried(request: &Request) -> Comparison {
         )
     };
     let functions = request.targets.iter().map(untried).collect();
-    Comparison { functions, ..Comparison::none(request.revisions.len()) }
+    let memory = if let Goal::Each(memory) = request.goal { memory.clone() } else { Memory::default() };
+    Comparison { functions, memory, ..Comparison::none(request.revisions.len()) }
 }
 
 /// Calls the public interface with inputs of its own.

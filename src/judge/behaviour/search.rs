@@ -16,8 +16,10 @@ use super::suspects::{Differences, Suspects};
 use crate::base::exec::interrupt;
 
 const SEED: u64 = 0x6272_6964_6765;
-/// While a changed line has not run, the search takes up to this many times its number of inputs.
+/// While a changed line has not run, the search takes up to this many times its number of inputs, unless it has found no new
+/// path in so many programs.
 const OVERTIME: usize = 3;
+const STAGNATION: usize = 2500;
 /// Some interfaces allow only a few programs. The search ends after this many attempts in a row that give no new one.
 const IDLE_ATTEMPTS: usize = 2000;
 /// Once a difference is known, the change will be compared again without its cause. So the search for others ends after this
@@ -73,8 +75,9 @@ pub struct Search {
     pub programs: usize,
     /// The time limit has ended the search before its inputs were used up.
     pub is_cut_short: bool,
-    /// How many programs had run when the last difference was found.
+    /// How many programs had run when the last difference was found, and the last new path.
     last_success: usize,
+    last_find: usize,
     rng: Rng,
     finds: Vec<Find>,
     /// By version and probe in the zone, the finds that run it.
@@ -113,6 +116,7 @@ impl Search {
             differences: Differences::default(),
             ends_at_first_difference: true,
             last_success: 0,
+            last_find: 0,
             compared: Default::default(),
             tallies: HashMap::new(),
             programs: 0,
@@ -157,11 +161,22 @@ impl Search {
         Ok(())
     }
 
+    /// Runs what an earlier search has found, and builds on it.
+    pub fn resume(&mut self, programs: Vec<Program>) -> Progress {
+        programs.into_iter().try_for_each(|program| self.attempt(program, Origin::MadeUp))
+    }
+
+    /// For each probe of the change, the first program that has run it, with the number of its function.
+    pub fn first_finds(&self) -> impl Iterator<Item = (usize, &Program)> {
+        self.reaching.iter().map(|((side, probe), finds)| (self.zone[*side][probe], &self.finds[finds[0]].program))
+    }
+
     /// Makes up `inputs` programs. Their number, and not the time, ends it, so that every machine tries the same.
     pub fn explore(&mut self, inputs: usize, deadline: Instant) -> Progress {
         let (start, mut idle) = (self.programs, 0);
         loop {
-            let budget = if self.is_behind() { OVERTIME * inputs } else { inputs };
+            let has_hope = self.is_behind() && self.programs - self.last_find < STAGNATION;
+            let budget = if has_hope { OVERTIME * inputs } else { inputs };
             let is_out_of_patience =
                 !self.differences.is_empty() && self.programs - self.last_success.max(start) > PATIENCE;
             if self.programs - start >= budget || is_out_of_patience || idle > IDLE_ATTEMPTS || !self.has_time(deadline)
@@ -366,6 +381,7 @@ impl Search {
             if (is_new_path || is_near) && self.finds.len() < KEPT_PROGRAMS {
                 let mut kept = program.clone();
                 kept.retain(|other| other < valid && outcomes[other].status != Status::Missing);
+                self.last_find = self.programs;
                 self.keep(kept, step.id, path, !outcome.hits.is_empty())?;
             }
         }

@@ -14,7 +14,7 @@ use super::sources::{self, Sources};
 use super::suspects::Suspects;
 use super::targets::{self, Target};
 use super::trace::Version;
-use super::{Comparison, Counterexample, Goal, Request, patterns, print, versions};
+use super::{Comparison, Counterexample, Goal, Memory, Request, patterns, print, versions};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::base::exec::{self, Env, interrupt};
 use crate::base::platform;
@@ -28,6 +28,8 @@ use crate::syntax::tables::Language;
 
 /// A search for several functions gets more inputs, up to this many times as many.
 const MOST_SHARES: usize = 4;
+/// However much earlier searches have done, one gets this fraction of its inputs.
+const LEAST_SHARE: usize = 10;
 const SHOWN_LENGTH: usize = 1000;
 const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or replayed";
 const NO_WORKSPACE: &str = "it can be run only in a workspace, and trials run in the checkout";
@@ -203,6 +205,7 @@ impl<'a> Session<'a> {
         interrupt::check()?;
         log::debug!("{} programs were compared", search.programs);
         self.record(&search, comparison);
+        self.remember(&search, &mut comparison.memory);
         for (suspects, difference) in std::mem::take(&mut search.differences.all) {
             if let Some(difference) = difference {
                 let counterexample = self.counterexample(&search, &bench, &difference, &suspects);
@@ -271,16 +274,17 @@ impl<'a> Session<'a> {
         if confinement == Confinement::None {
             return Ok(());
         }
-        if let Goal::Each { earlier } = self.request.goal {
-            let is_own = |it: &&Counterexample| self.targets.iter().any(|(_, target)| target.name == it.function);
-            search.run_cases(earlier.iter().filter(is_own).filter_map(|it| it.program.clone()).collect())?;
-        }
-        let (inputs, deadline) = (
-            self.request.search_inputs * self.targets.len().isqrt().min(MOST_SHARES),
-            Instant::now() + self.request.search_time,
-        );
+        let Request { search_inputs, search_time, .. } = *self.request;
+        let (mut inputs, deadline) =
+            (search_inputs * self.targets.len().isqrt().min(MOST_SHARES), Instant::now() + search_time);
         search.replay(program::split(&setup.steps), inputs, deadline)?;
         log::debug!("{} programs come from the tests", search.programs);
+        if let Goal::Each(memory) = self.request.goal {
+            let targets = || self.targets.iter().map(|(_, target)| target);
+            search.resume(targets().flat_map(|it| memory.programs(self.request, it)).cloned().collect())?;
+            let spent = targets().map(|it| memory.searched(self.request, it)).min().unwrap_or(0);
+            inputs = inputs.saturating_sub(spent).max(inputs / LEAST_SHARE);
+        }
         search.explore(inputs / 3, deadline)?;
         if !search.has_reached_zone() && !setup.spare_entries.is_empty() {
             load(search, &setup.spare_entries)?;
@@ -293,6 +297,22 @@ impl<'a> Session<'a> {
                 excerpt(&outcome.text, 300)
             ))),
             None => Ok(()),
+        }
+    }
+
+    fn remember(&self, search: &Search, memory: &mut Memory) {
+        let request = self.request;
+        for (_, target) in &self.targets {
+            memory.add_searched(request, target, search.programs);
+        }
+        for (function, program) in search.first_finds() {
+            memory.add_program(request, &request.targets[function], program.clone());
+        }
+        for (suspects, difference) in &search.differences.all {
+            let Some(difference) = difference else { continue };
+            for function in suspects {
+                memory.add_program(request, &request.targets[*function], difference.program.clone());
+            }
         }
     }
 
@@ -363,7 +383,6 @@ impl<'a> Session<'a> {
             test: exec::mask(&test),
             needs_made_up_answer: false,
             from_test: None,
-            program: Some(difference.program.clone()),
         }
     }
 }

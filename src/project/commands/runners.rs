@@ -148,7 +148,9 @@ impl Runner {
                 |name| crate::base::text::read_file(&step.folder.join(name)).is_ok_and(|it| mark.is_match(&it));
             mark.is_match(step.text) || self.settings.iter().any(holds_mark)
         });
-        if is_needed { self.alone.as_deref().unwrap_or_default() } else { "" }
+        let flag = self.alone.as_deref().unwrap_or_default();
+        // Vitest refuses an option that is given twice.
+        if is_needed && !step.text.contains(flag) { flag } else { "" }
     }
 }
 
@@ -246,6 +248,13 @@ pub fn without_coverage(command: &str, folder: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn coverage_is_turned_off_only_once() {
+        let once = without_coverage("vitest run", Path::new("."));
+        assert_eq!(without_coverage(&once, Path::new(".")), once);
+        assert_eq!(once.matches("--coverage.enabled=false").count(), 1);
+    }
 
     #[test]
     fn only_a_watch_mode_that_is_asked_for_is_taken_out() {

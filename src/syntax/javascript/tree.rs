@@ -122,6 +122,7 @@ fn classify(node: AstKind) -> (Kind, Roles) {
         ParenthesizedExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
         TSAsExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
         TSSatisfiesExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
+        TSTypeAssertion(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
         TSNonNullExpression(it) => (Kind::Parenthesized, vec![(Role::Value, span(&it.expression))]),
         // `delete` takes a place, and no value.
         UnaryExpression(it) if it.operator != UnaryOperator::Delete => {

@@ -69,7 +69,7 @@ impl<'a> Certainty<'a> {
         // A stand-in for changed code does not show what that has taken over.
         let is_changed = |call: &Call| {
             self.changed_functions.contains(call.method())
-                || words(&call.callee).any(|it| context.changed_variables.contains(it))
+                || words(&call.callee).next().is_some_and(|it| context.changed_variables.contains(it))
         };
         if !self.stands_alone
             || route(&self.marks[0], &old.marks) != route(&self.marks[1], &new.marks)

@@ -41,6 +41,8 @@ pub struct Tally {
     /// The strongest sign that the two versions differ, if none is sure.
     pub doubt: Option<(Trust, std::rc::Rc<Witness>)>,
     pub is_cut_short: bool,
+    /// It has run where the two versions differed, perhaps through another function's fault.
+    pub is_masked: bool,
 }
 
 pub struct Findings<'a> {
@@ -85,12 +87,17 @@ impl<'a> Findings<'a> {
     }
 
     pub fn add_difference(&mut self, witness: Witness) {
+        self.mask([&witness.old, &witness.new]);
         self.differences.add(self.suspects_in([&witness.old, &witness.new]), witness);
     }
 
     /// Whether a function that is known to be wrong has run in a pair of episodes.
     pub fn explain(&self, episodes: [&Episode; 2]) -> bool {
         !self.differences.is_empty() && self.differences.explain(&self.suspects_in(episodes))
+    }
+
+    pub fn mask(&mut self, episodes: [&Episode; 2]) {
+        self.each_tally(episodes, |tally| tally.is_masked = true);
     }
 
     fn each_tally(&mut self, episodes: [&Episode; 2], mut work: impl FnMut(&mut Tally)) {

@@ -113,7 +113,8 @@ fn weigh<'e>(context: &Context, region: &Region, watched: &'e Watched, findings:
                 findings.add_traced(&pair);
                 alike.push(pair);
             }
-            Verdict::Apart(gap) if findings.explain([pair.old, pair.new]) || context.saw_other_fields(&pair, &gap) => {}
+            Verdict::Apart(_) if findings.explain([pair.old, pair.new]) => findings.mask([pair.old, pair.new]),
+            Verdict::Apart(gap) if context.saw_other_fields(&pair, &gap) => {}
             Verdict::Apart(gap) if gap.likeness == Likeness::Different => {
                 findings.add_difference(Witness::traced(*gap, &pair));
             }
@@ -140,7 +141,13 @@ fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<
         return Ok(Watched { trouble: if old.has_passed { None } else { Some(NO_START) }, ..Watched::default() });
     }
     if recorder.narrow(&old, language.name()) {
-        old = recorder.record(lab, Version::Old)?;
+        let narrowed = recorder.record(lab, Version::Old)?;
+        // Some tests pass only after others.
+        if narrowed.has_passed {
+            old = narrowed;
+        } else {
+            recorder.tests.clear();
+        }
     }
     let new = recorder.record(lab, Version::New)?;
     let has_passed = new.has_passed;

@@ -20,6 +20,8 @@ const RUNNING: Duration = Duration::from_secs(2);
 const LOADING: Duration = Duration::from_secs(30);
 /// The most places that one variation changes.
 const DEPTH: usize = 5;
+/// The most guesses of one seed that are put right.
+const CORRECTIONS: usize = 8;
 
 /// The world that a replay starts from.
 pub struct Seed<'e> {
@@ -70,6 +72,13 @@ impl<'e> Seed<'e> {
     }
 }
 
+/// How often one seed is run. Beyond the least, that goes on only while some of the change has not run.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub least: usize,
+    pub most: usize,
+}
+
 struct Trial {
     changes: Vec<Place>,
     trust: Trust,
@@ -109,11 +118,40 @@ impl Replayer<'_> {
         Some([old?, new?])
     }
 
-    /// Lets `variations` see the values of a seed.
-    pub fn study(&mut self, seed: &Seed, variations: &mut Variations) {
-        for episode in self.run(seed, &[], true).iter().flatten() {
+    /// Lets `variations` see the values of a seed, once that takes the path of its recording as far as it can.
+    pub fn study(&mut self, seed: &mut Seed, variations: &mut Variations) {
+        let Some(mut episodes) = self.run(seed, &[], true) else { return };
+        // No probe sees what `key in settings` gave, but the recorded path tells which guess is right.
+        for _ in 0..CORRECTIONS {
+            let Some((place, corrected)) = self.correction(seed, &episodes) else { break };
+            for world in &mut seed.worlds {
+                world[&place.object]["fields"][&place.key] = place.value.clone();
+            }
+            episodes = self.run(seed, &[], true).unwrap_or(corrected);
+        }
+        for episode in &episodes {
             variations.note(episode);
         }
+    }
+
+    /// The guessed truth whose opposite brings a replay nearer to the recorded path, with that replay.
+    fn correction(&mut self, seed: &Seed, episodes: &[Episode; 2]) -> Option<(Place, [Episode; 2])> {
+        let recorded = seed.recorded.as_ref()?;
+        let distance = |[old, new]: &[Episode; 2]| {
+            old.marks.symmetric_difference(&recorded.old.marks).count()
+                + new.marks.symmetric_difference(&recorded.new.marks).count()
+        };
+        let is_guessed = |it: &&Place| seed.worlds[0][&it.object]["fields"].get(&it.key).is_none();
+        for place in episodes.iter().flat_map(|it| &it.places).filter(is_guessed) {
+            let Some(truth) = place.value.as_bool().filter(|_| distance(episodes) > 0) else { continue };
+            let opposite = Place { value: json!(!truth), ..place.clone() };
+            if let Some(corrected) = self.run(seed, std::slice::from_ref(&opposite), false)
+                && distance(&corrected) < distance(episodes)
+            {
+                return Some((opposite, corrected));
+            }
+        }
+        None
     }
 
     /// Tries one change at a time, and builds on those that take a new path. Returns whether it found a difference that is sure.
@@ -122,7 +160,7 @@ impl Replayer<'_> {
         seed: &Seed,
         variations: &Variations,
         certainty: &Certainty,
-        budget: usize,
+        budget: Budget,
         findings: &mut Findings,
     ) -> bool {
         let (trust, last_trust) = (Trust::Sure, Trust::Sure);
@@ -131,7 +169,8 @@ impl Replayer<'_> {
         let (mut paths, mut confirmed, mut runs) = (HashSet::new(), HashSet::new(), 0);
         let mut is_faithful = false;
         while let Some(trial) = queue.pop_front() {
-            if runs >= budget || interrupt::requested() {
+            let is_enough = runs >= budget.least && (runs >= budget.most || !findings.has_gaps(variations.subject));
+            if is_enough || interrupt::requested() {
                 break;
             }
             if Instant::now() > self.deadline {
@@ -168,7 +207,7 @@ impl Replayer<'_> {
                 Verdict::Incomparable => {}
                 Verdict::Same if is_blind(&old) => {}
                 Verdict::Same => is_new_ground = findings.add_replayed([&old, &new]),
-                Verdict::Apart(_) if findings.explain([&old, &new]) => {}
+                Verdict::Apart(_) if findings.explain([&old, &new]) => findings.mask([&old, &new]),
                 Verdict::Apart(_) if has_only_steered && let Some(gap) = certainty.written_gap(&old, &new) => {
                     findings.add_difference(witness(gap));
                     return true;
@@ -200,9 +239,9 @@ impl Replayer<'_> {
                 // What lies behind a branch that nothing has taken before is tried at once.
                 let urgent = if is_new_ground || runs == 1 { followers.len() } else { 0 };
                 let mut followers = followers.into_iter();
-                let first: Vec<_> = followers.by_ref().take(urgent.min(budget / 4)).collect();
+                let first: Vec<_> = followers.by_ref().take(urgent.min(budget.most / 4)).collect();
                 first.into_iter().rev().for_each(|it| queue.push_front(it));
-                queue.extend(followers.take(budget));
+                queue.extend(followers.take(budget.most));
             }
         }
         false

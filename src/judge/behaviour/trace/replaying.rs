@@ -11,19 +11,21 @@ use super::marks;
 use super::pairing::Pair;
 use super::recorder::Recorder;
 use super::region::{Subject, Version};
-use super::replay::{Replayer, Seed};
+use super::replay::{Budget, Replayer, Seed};
 use super::variations::Variations;
 use crate::base::error::Result;
 use crate::base::exec::interrupt;
 use crate::judge::behaviour::executor::{Confinement, Executor};
 use crate::judge::behaviour::program::Value;
-use crate::judge::behaviour::{literals, patterns};
+use crate::judge::behaviour::{Goal, literals, patterns};
 use crate::syntax::tree::{Kind, Node, Role};
 
 /// How many episodes of one function are varied.
 const SEEDS: usize = 8;
 /// How often one function is replayed. Several share a few times that.
 const RUNS: usize = 1200;
+/// A function that an earlier comparison has replayed in full gets one run in so many.
+const REPETITION: usize = 10;
 /// A longer literal is a message, and no part of an input.
 const TEXT_LENGTH: usize = 40;
 
@@ -57,10 +59,18 @@ pub fn replay(
     let compared: Vec<_> =
         region.subjects(Version::Old).iter().filter(|it| it.is_compared && recorder.dialect.can_probe(it)).collect();
     let budget = request.search_inputs.min(RUNS) / compared.len().isqrt().max(1);
+    let budget_of = |subject: &Subject, most: usize| {
+        let was_replayed = |target: &usize| match request.goal {
+            Goal::First => false,
+            Goal::Each(memory) => memory.was_replayed(request, &request.targets[*target]),
+        };
+        let least = if subject.targets.iter().all(was_replayed) { most.div_ceil(REPETITION) } else { most };
+        Budget { least, most }
+    };
     for subject in &compared {
-        let (seeds, mut variations) =
+        let (mut seeds, mut variations) =
             (by_function.remove(&subject.number).unwrap_or_default(), variations(recorder, subject));
-        for seed in &seeds {
+        for seed in &mut seeds {
             replayer.study(seed, &mut variations);
         }
         let certainty = Certainty::new(context, region, recorder.marks, subject, &variations.near_words);
@@ -70,7 +80,7 @@ pub fn replay(
         let weights: Vec<usize> = seeds.iter().map(weight).collect();
         let total: usize = weights.iter().sum();
         for (seed, weight) in seeds.iter().zip(weights) {
-            if replayer.explore(seed, &variations, &certainty, budget * weight / total, findings) {
+            if replayer.explore(seed, &variations, &certainty, budget_of(subject, budget * weight / total), findings) {
                 break;
             }
         }
@@ -82,7 +92,7 @@ pub fn replay(
         if !request.is_done_with(&findings.differences) && findings.has_gaps(subject) {
             let (seed, variations) = (Seed::new(subject.number, None, modules, context), variations(recorder, subject));
             let certainty = Certainty::new(context, region, recorder.marks, subject, &variations.near_words);
-            replayer.explore(&seed, &variations, &certainty, budget, findings);
+            replayer.explore(&seed, &variations, &certainty, budget_of(subject, budget), findings);
         }
     }
     interrupt::check()

@@ -35,6 +35,8 @@ pub struct Known {
     pub inputs: usize,
     pub varied: usize,
     pub is_cut_short: bool,
+    /// No wrong function and no time limit has kept a replay of it from being compared.
+    pub is_replayed_in_full: bool,
     /// The two versions differ on a value that can probably turn up, so nothing else may vouch for it.
     pub is_suspect: bool,
     /// How many changed functions ran in the call that raised a doubt about it.
@@ -82,6 +84,7 @@ pub fn report(
             inputs: tally.traced + tally.replayed,
             varied: tally.replayed,
             is_cut_short: tally.is_cut_short,
+            is_replayed_in_full: level == Level::Replayed && !tally.is_masked && !tally.is_cut_short,
             is_suspect: dropped.is_some() || tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
             note: trouble.filter(|_| level == Level::Unobserved).map(str::to_owned).or(doubt).or(lack),
             sites,
@@ -207,7 +210,6 @@ fn counterexample(
         test: format!("{}\n{pinned}", style.remark(&origin)).trim_end().to_owned(),
         needs_made_up_answer: changes.iter().any(is_answer) || (is_made_up && !old.calls.is_empty()),
         from_test: if is_made_up { None } else { Some(from_test) },
-        program: None,
         function,
     }
 }
