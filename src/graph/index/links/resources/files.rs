@@ -162,7 +162,7 @@ impl<'a> Files<'a> {
                     || (mention.spelling.is_quoted
                         && (mention.context == Context::Style
                             || !text.is_code()
-                            || (spelled.contains('/') && !has_script(view, &beside))))
+                            || (spelled.contains('/') && !path.contains(".module.") && !has_script(view, &beside))))
             }
             _ => extension == paths::extension(path) || has(&RESOURCES.asset_extensions, extension),
         };
@@ -282,6 +282,9 @@ impl<'a> Files<'a> {
                     1,
                     format!("nothing names a template of {inner}, so they may override a library's"),
                 ))
+            } else if let Some(root) = root.filter(|it| named == 0 && !has_code_beside(linking.view, it)) {
+                let reason = format!("no code is near {root} or names its templates, so another tool may render them");
+                Some(guess(&["foreign", root], root, 1, reason))
             } else if (root.is_some() && unnamed > named.max(2)) || (named == 0 && unnamed > 2) {
                 let folder = root.unwrap_or(own);
                 Some(guess(
@@ -298,6 +301,11 @@ impl<'a> Files<'a> {
             }
         }
     }
+}
+
+fn has_code_beside(view: &View, templates: &str) -> bool {
+    let around = folder(templates);
+    view.ordered.iter().any(|it| it.language.is_some() && paths::below(&it.path, around).is_some())
 }
 
 fn has_script(view: &View, path: &str) -> bool {

@@ -3,7 +3,7 @@
 //! A key is spelled whole, or as the rest of a start that is spelled too, as after `useTranslations("cart")`. A computed key
 //! keeps what its fixed parts fit. One without fixed parts is a doubt, unless the keys that it gets are in sight.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
@@ -36,6 +36,8 @@ struct Keys<'c> {
     endings: Vec<Ending<'c>>,
     /// The strings that are the name of a group.
     starts: FxHashSet<String>,
+    /// Those among them that stand where a library takes the start of keys.
+    scopes: FxHashSet<String>,
 }
 
 pub fn words(catalogues: &[Catalogue]) -> impl Iterator<Item = &str> {
@@ -95,7 +97,24 @@ impl<'c> Keys<'c> {
             }
         }
         endings.sort_by_key(|it| it.text);
-        Keys { endings, starts: FxHashSet::default() }
+        Keys { endings, starts: FxHashSet::default(), scopes: FxHashSet::default() }
+    }
+
+    fn find_starts(&mut self, texts: &[Text]) {
+        let groups: FxHashSet<_> = self.endings.iter().map(|it| it.start).collect();
+        // The default namespace need not be spelled, also where a catalogue has others beside it.
+        self.starts.extend(RESOURCES.catalogue_roots.iter().cloned());
+        self.scopes.clone_from(&self.starts);
+        for text in texts {
+            for mention in text.mentions.iter().filter(|it| it.spelling.is_quoted) {
+                for name in tails(mention.spelling.text.trim_end_matches(['.', '*'])).filter(|it| groups.contains(it)) {
+                    self.starts.insert(name.to_owned());
+                    if mention.spelling.shape == Shape::Computed || is_scope(text, mention) {
+                        self.scopes.insert(name.to_owned());
+                    }
+                }
+            }
+        }
     }
 
     /// Those whose start is spelled somewhere, or that have none.
@@ -191,8 +210,10 @@ fn spelled_by(keys: &Keys, text: &Text, mention: &Mention) -> Vec<(SymbolId, Bas
         // An item of a list is named after the list: `steps.0`.
         let list = name.trim_end_matches(|it: char| it.is_ascii_digit()).strip_suffix('.');
         for ending in keys.named(name).chain(list.into_iter().flat_map(|it| keys.named(it))) {
-            if ending.start.is_empty() || spelling.is_quoted {
-                found.push((ending.id, if ending.start.is_empty() { basis } else { Basis::Text }));
+            if ending.start.is_empty() {
+                found.push((ending.id, basis));
+            } else if spelling.is_quoted {
+                found.push((ending.id, if keys.scopes.contains(ending.start) { Basis::Text } else { Basis::NameOnly }));
             }
         }
         let is_taken_whole = is_in_call
@@ -222,17 +243,14 @@ pub fn link(linking: &mut Linking, catalogues: &[Catalogue], texts: &[Text], lib
         return;
     }
     let mut keys = Keys::new(catalogues);
-    let quoted = texts.iter().flat_map(|it| &it.mentions).filter(|it| it.spelling.is_quoted);
-    let names = quoted.flat_map(|it| tails(it.spelling.text.trim_end_matches(['.', '*'])));
-    let groups: FxHashSet<_> = keys.endings.iter().map(|it| it.start).collect();
-    keys.starts = names.filter(|it| groups.contains(it)).map(str::to_owned).collect();
+    keys.find_starts(texts);
     let patterns = patterns(linking, &keys, texts);
     let plain = linking.view.workers.map(texts, |text| {
         let is_plain = |it: &Mention| it.context != Context::Style && it.spelling.shape == Shape::Plain;
         let of = |it: &Mention| if is_plain(it) { spelled_by(&keys, text, it) } else { Vec::new() };
         text.mentions.iter().map(of).collect::<Vec<_>>()
     });
-    let mut carriers = FxHashSet::default();
+    let (mut carriers, mut in_halves) = (FxHashSet::default(), BTreeMap::new());
     for (text, plain) in texts.iter().zip(plain) {
         for (mention, found) in text.mentions.iter().zip(plain) {
             if !found.is_empty() && mention.spelling.is_quoted {
@@ -240,13 +258,24 @@ pub fn link(linking: &mut Linking, catalogues: &[Catalogue], texts: &[Text], lib
                 carriers.extend(lead_in.strip_suffix([':', '=']).map(|it| (last_name(it.trim_end()), &*text.path)));
             }
             for (id, basis) in found {
-                linking.spell(&mention.origin, id, basis);
+                if basis == Basis::NameOnly {
+                    in_halves.entry(id).or_insert(&mention.origin.place);
+                } else {
+                    linking.spell(&mention.origin, id, basis);
+                }
             }
             if is_computed_key(text, mention) {
                 for &id in &patterns[&*mention.spelling.text] {
                     linking.spell(&mention.origin, id, Basis::Text);
                 }
             }
+        }
+    }
+    if let Some(Place { path, line }) = in_halves.values().next() {
+        let reason = "the start and the end of these keys are spelled apart, and a helper may join them".to_owned();
+        let hold = guess(&["key halves"], path, *line, reason);
+        for id in in_halves.keys() {
+            linking.doubt(*id, &hold);
         }
     }
     link_sentences(linking, catalogues, texts);

@@ -52,6 +52,13 @@ fn words_for(name: &Name) -> Vec<String> {
             &name.text.split(['-', '_']).filter(|it| !it.is_empty()).map(str::to_owned).collect::<Vec<_>>(),
         ));
     }
+    // A helper or a utility class may add the dashes: `themed("card-bg")`, `bg-$card-bg`.
+    if let (Kind::Property, Some(bare)) = (name.kind, name.text.strip_prefix("--")) {
+        words.push(format!("${bare}"));
+        if bare.contains('-') {
+            words.push(bare.to_owned());
+        }
+    }
     // `<Transition name="fade">` sets `fade-enter-active`, and one without a name `v-enter-active`.
     for (at, _) in RESOURCES.transition_words.iter().filter_map(|it| name.text.match_indices(it.as_str()).next()) {
         words.extend(

@@ -146,8 +146,11 @@ impl<'t> Text<'t> {
             let is_wanted = spelling.shape != Shape::Plain
                 || context == Context::Style
                 || (spelling.is_quoted && spelling.text.contains('/'))
-                || spellings::names(&spelling.text)
-                    .any(|name| words.contains(name.trim_start_matches('$')) || words.contains(name));
+                || spellings::names(&spelling.text).any(|name| {
+                    words.contains(name.trim_start_matches('$'))
+                        || words.contains(&name[name.rfind('$').unwrap_or(0)..])
+                        || words.contains(name)
+                });
             if is_wanted {
                 let at = span.start + spelling.at;
                 let origin = Origin { from: from(at), place: Place { path: self.path.clone(), line: lines.line(at) } };
