@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 use std::time::{Duration, Instant};
 
+use super::references::References;
 use crate::base::diff::{self, Algorithm, DiffTag};
 use crate::base::paths;
 use crate::graph::index::{File, Item};
@@ -26,6 +27,8 @@ struct Hunk {
     words: HashSet<String>,
     /// The names that mean something else with it than without: added, removed, or declared otherwise.
     redefined: BTreeSet<String>,
+    /// The members that come or go with it, by their qualified names. Many types have one of the same name.
+    lone_members: BTreeSet<String>,
     /// Those of its words that its file defines for itself, and had before the change.
     own_names: HashSet<String>,
     role: Role,
@@ -134,6 +137,7 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
             holders,
             words: words_of_lines,
             redefined,
+            lone_members: BTreeSet::new(),
             own_names: HashSet::new(),
             role: Role::Code,
         };
@@ -150,7 +154,9 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
                 if item.kind != Kind::Import {
                     hunk.holders.insert(item.qualified());
                 }
-                if declared[1 - side].get(&item.key()) != declared[side].get(&item.key()) {
+                if item.owner().is_some() && !declared[1 - side].contains_key(&item.key()) {
+                    hunk.lone_members.insert(item.qualified());
+                } else if declared[1 - side].get(&item.key()) != declared[side].get(&item.key()) {
                     hunk.redefined.insert(item.name.clone());
                     import_sides.extend((item.kind == Kind::Import).then_some(side));
                 }
@@ -174,8 +180,30 @@ fn hunks_of(number: usize, change: &FileChange) -> Vec<Hunk> {
     hunks
 }
 
+/// For each member that comes or goes, the numbers of its hunk and of those that use it.
+fn member_ties(whole: &Plan, hunks: &[Hunk], references: &References) -> Vec<Vec<usize>> {
+    let (mut ties, views) = (Vec::new(), [references.before(), references.after()]);
+    for (number, hunk) in hunks.iter().enumerate().filter(|(_, it)| !it.lone_members.is_empty()) {
+        let path = &whole.files[hunk.file].path;
+        let Some(revision) = references.revisions.iter().find(|it| it.old.file.path == *path) else { continue };
+        let mut tie = vec![number];
+        for (side, (file, view)) in [&revision.old.file, &revision.new.file].into_iter().zip(&views).enumerate() {
+            let members = file.items().filter(|it| hunk.lone_members.contains(&it.qualified()));
+            for user in members.flat_map(|it| view.users(it)) {
+                let holds_it = |other: &Hunk| {
+                    let lines = [&other.old, &other.new][side];
+                    whole.files[other.file].path == user.file.path && lines.contains(&(user.line() as usize - 1))
+                };
+                tie.extend(hunks.iter().position(holds_it));
+            }
+        }
+        ties.push(tie);
+    }
+    ties
+}
+
 impl<'p> Parts<'p> {
-    pub fn of(whole: &'p Plan) -> Parts<'p> {
+    pub fn of(whole: &'p Plan, references: &References) -> Parts<'p> {
         let changed = whole.files.iter().enumerate().filter(|(_, it)| it.before != it.after);
         let hunks: Vec<_> = changed.flat_map(|(number, file)| hunks_of(number, file)).collect();
         let (mut by_word, mut by_holder) = (HashMap::<&str, Vec<usize>>::new(), HashMap::<_, Vec<usize>>::new());
@@ -204,6 +232,7 @@ impl<'p> Parts<'p> {
                 users.insert(number, naming.into_iter().filter(|it| hunks[*it].role == Role::Code).collect::<Vec<_>>());
             }
         }
+        ties.extend(member_ties(whole, &hunks, references));
         users.retain(|_, it| !it.is_empty());
         // A rename is one step, with its file's mode.
         let renamed = |hunk: &Hunk| whole.inherited.contains_key(&whole.files[hunk.file].path);

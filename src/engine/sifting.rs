@@ -112,7 +112,8 @@ pub fn split<'a>(job: &mut Job<'a>, mut planned: Planned) -> Result<Sifted<'a>> 
         Formatting::default().format_plan(job.root, project, &mut planned.plan);
     }
     job.memory = Some(Memory::default());
-    let (planned, parts, (refused, charges)) = (&planned, Parts::of(&planned.plan), Default::default());
+    let parts = Parts::of(&planned.plan, &References::load(job.root, job.settings, &planned.plan, job.workers));
+    let (planned, (refused, charges)) = (&planned, Default::default());
     let mut sieve = Sieve { job, planned, parts, project, refused, charges, first_refusal: None };
     let attempt = sieve.screen().and_then(|()| sieve.narrow());
     sieve.job.memory = None;

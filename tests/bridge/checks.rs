@@ -124,6 +124,19 @@ fn coverage_that_only_tox_asks_for_does_not_blind_the_trace() {
 }
 
 #[test]
+fn a_test_that_probes_disturb_does_not_hide_what_the_others_show() {
+    let code =
+        "import inspect\n\n\ndef save(store):\n    store.lock()\n    store.write()\n    return len(inspect.stack())\n";
+    let tests = "import inspect\nfrom unittest.mock import Mock\nimport a\n\n\ndef test_quiet():\n    a.save(Mock())\n\n\n\
+                 def test_depth():\n    assert a.save(Mock()) == len(inspect.stack()) + 1\n";
+    let project =
+        Project::new(&[("a.py", code), ("test_a.py", tests)]).with_programs(python_tool("pytest", "pytest-cov==7.0.0"));
+    let flags = ["--require-equivalence", "--validate", "pytest"];
+    let run = project.apply(&[replace("a.py", "    store.lock()\n", "")], &flags).ends(1, "SIMPLIFY_CHANGES_BEHAVIOUR");
+    assert_eq!(run.json["counterexample"]["fromTest"], "test_a.py::test_quiet");
+}
+
+#[test]
 fn a_coverage_floor_does_not_fail_the_covering_tests() {
     let project = Project::new(&[
         ("pytest.ini", "[pytest]\naddopts = --cov=. --cov-fail-under=100\n"),

@@ -236,3 +236,44 @@ fn a_caller_is_not_refused_for_the_doubt_about_what_it_calls() {
     let run = project.apply(&operations, &["--split", "--require-equivalence", "--validate", VALIDATE]);
     assert_eq!(run.column("parts", "kept")[1], true, "{}", run.stdout);
 }
+
+#[test]
+fn members_of_one_name_in_two_types_do_not_tie_their_parts() {
+    let class = |name: &str| {
+        format!(
+            "class {name}:\n    def _text(self, n):\n        return str(n)\n\n    def show(self, n):\n        return self._text(n)\n"
+        )
+    };
+    let test = "import a, b\n\nassert a.A().show(1) == b.B().show(1) == '1'\n";
+    let project = Project::new(&[("a.py", &class("A")), ("b.py", &class("B")), ("test_m.py", test)]);
+    let inlined = |path: &str, call: &str| {
+        [replace(path, "    def _text(self, n):\n        return str(n)\n\n", ""), replace(path, "self._text(n)", call)]
+    };
+    let changes = [inlined("a.py", "str(n)"), inlined("b.py", "str(abs(n))")].concat();
+    let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
+    assert_eq!(run.column("parts", "kept"), json!([true, false]), "{run:?}");
+}
+
+#[test]
+fn one_comparison_finds_all_wrong_parts_and_the_next_tells_a_wrong_callee_from_its_caller() {
+    let code = "def fee(n):\n    if n is None:\n        return 1\n    return n\n\n\n\
+                def bill(bank, n):\n    sums = []\n    for it in n:\n        sums.append(fee(it))\n    bank.charge(sums)\n\n\n\
+                def lock(store):\n    store.wait()\n    store.lock()\n\n\n\
+                def save(store):\n    store.flush()\n    store.save()\n";
+    let test =
+        "from unittest.mock import Mock\nimport m\n\nm.bill(Mock(), [None, 0])\nm.lock(Mock())\nm.save(Mock())\n";
+    let project = Project::new(&[("m.py", code), ("test_m.py", test)]);
+    let changes = [
+        replace("m.py", "if n is None:\n        return 1\n    return n", "return n or 1"),
+        replace(
+            "m.py",
+            "sums = []\n    for it in n:\n        sums.append(fee(it))\n    bank.charge(sums)",
+            "bank.charge([fee(it) for it in n])",
+        ),
+        replace("m.py", "    store.wait()\n", ""),
+        replace("m.py", "    store.flush()\n", ""),
+    ];
+    let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
+    assert_eq!(run.column("parts", "kept"), json!([false, true, false, false]), "{run:?}");
+    assert!(run.stderr.matches("judging").count() <= 3, "{}", run.stderr);
+}

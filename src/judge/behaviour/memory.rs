@@ -18,6 +18,8 @@ pub struct Memory {
     searched: HashMap<Key, usize>,
     /// The functions that were replayed in full, with no wrong one in the way.
     replayed: HashSet<Key>,
+    /// By how much the last trace of a function has shortened its search.
+    divisors: HashMap<Key, u32>,
 }
 
 fn key(request: &Request, target: &Target) -> Key {
@@ -39,6 +41,14 @@ impl Memory {
 
     pub fn add_searched(&mut self, request: &Request, target: &Target, programs: usize) {
         *self.searched.entry(key(request, target)).or_default() += programs;
+    }
+
+    pub fn divisor(&self, request: &Request, target: &Target) -> Option<u32> {
+        self.divisors.get(&key(request, target)).copied()
+    }
+
+    pub fn set_divisor(&mut self, request: &Request, target: &Target, divisor: u32) {
+        self.divisors.insert(key(request, target), divisor);
     }
 
     pub fn was_replayed(&self, request: &Request, target: &Target) -> bool {

@@ -245,6 +245,14 @@ impl Compared {
 }
 
 impl Request<'_> {
+    /// With the search that the least known of its targets needs.
+    fn shortened(&self, divisors: &[u32]) -> Self {
+        let divisor = divisors.iter().copied().min().unwrap_or(1);
+        log::debug!("the search gets 1/{divisor} of its inputs");
+        let search_inputs = self.search_inputs.div_ceil(divisor as usize);
+        Request { search_inputs, search_time: self.search_time / divisor, ..*self }
+    }
+
     fn is_done_with<T>(&self, differences: &Differences<T>) -> bool {
         matches!(self.goal, Goal::First) && !differences.is_empty()
     }
@@ -262,27 +270,22 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
             "Name a source file that is there before the change, from the root.",
         ));
     }
-    let mut traced = BTreeMap::new();
     let mut comparison = untried(request);
-    let mut languages: Vec<_> =
-        request.targets.iter().filter_map(|it| request.revisions[it.revision].old.file.family()).collect();
-    languages.sort_by_key(|it| it.name());
-    languages.dedup();
-    for language in languages {
-        let found = trace::trace(request, language, lab)?;
-        traced.extend(found.functions);
-        comparison.test_runs += found.test_runs;
-        comparison.have_tests_passed |= found.have_tests_passed;
-        comparison.differences.all.extend(found.counterexamples);
-        if request.is_done_with(&comparison.differences) {
-            break;
-        }
+    // Once the tests have shown what they can, the search is the cheaper way to the next wrong part.
+    let remembered: Option<Vec<_>> = request.targets.iter().map(|it| comparison.memory.divisor(request, it)).collect();
+    if let Some(divisors) = &remembered {
+        search(&request.shortened(divisors), lab, &mut comparison)?;
     }
-    if !request.is_done_with(&comparison.differences) {
-        let cut = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).min().unwrap_or(1);
-        log::debug!("the search gets 1/{cut} of its inputs");
-        let (search_inputs, search_time) = (request.search_inputs.div_ceil(cut as usize), request.search_time / cut);
-        search(&Request { search_inputs, search_time, ..*request }, lab, &mut comparison)?;
+    let mut traced = BTreeMap::new();
+    if comparison.differences.is_empty() {
+        traced = trace_all(request, lab, &mut comparison)?;
+    }
+    if remembered.is_none() && !request.is_done_with(&comparison.differences) {
+        let divisors: Vec<_> = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).collect();
+        for (target, divisor) in request.targets.iter().zip(&divisors) {
+            comparison.memory.set_divisor(request, target, *divisor);
+        }
+        search(&request.shortened(&divisors), lab, &mut comparison)?;
     }
     for (number, target) in request.targets.iter().enumerate() {
         let (function, hits) = (&mut comparison.functions[number], &mut comparison.hits[target.revision]);
@@ -301,6 +304,26 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         }
     }
     Ok(comparison)
+}
+
+/// By the number of each target, what the tests have shown of it.
+fn trace_all(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Result<BTreeMap<usize, trace::Known>> {
+    let mut languages: Vec<_> =
+        request.targets.iter().filter_map(|it| request.revisions[it.revision].old.file.family()).collect();
+    languages.sort_by_key(|it| it.name());
+    languages.dedup();
+    let mut traced = BTreeMap::new();
+    for language in languages {
+        let found = trace::trace(request, language, lab)?;
+        traced.extend(found.functions);
+        comparison.test_runs += found.test_runs;
+        comparison.have_tests_passed |= found.have_tests_passed;
+        comparison.differences.all.extend(found.counterexamples);
+        if request.is_done_with(&comparison.differences) {
+            break;
+        }
+    }
+    Ok(traced)
 }
 
 /// The more the tests and the replay have shown of a function, the less is left for a search.

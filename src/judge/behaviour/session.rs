@@ -282,8 +282,10 @@ impl<'a> Session<'a> {
         if let Goal::Each(memory) = self.request.goal {
             let targets = || self.targets.iter().map(|(_, target)| target);
             search.resume(targets().flat_map(|it| memory.programs(self.request, it)).cloned().collect())?;
-            let spent = targets().map(|it| memory.searched(self.request, it)).min().unwrap_or(0);
-            inputs = inputs.saturating_sub(spent).max(inputs / LEAST_SHARE);
+            let spent: Vec<_> =
+                targets().map(|it| memory.searched(self.request, it)).filter(|it| *it < inputs).collect();
+            let due = search_inputs * spent.len().isqrt().min(MOST_SHARES);
+            inputs = due.saturating_sub(spent.into_iter().min().unwrap_or(0)).max(inputs / LEAST_SHARE);
         }
         search.explore(inputs / 3, deadline)?;
         if !search.has_reached_zone() && !setup.spare_entries.is_empty() {

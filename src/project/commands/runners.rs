@@ -175,6 +175,10 @@ pub fn failed(output: &str, work_dir: &Path) -> Vec<Test> {
 }
 
 impl Test {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// So that a test which was seen in one workspace can run in another.
     fn anywhere(self, work_dir: &Path) -> Test {
         match Path::new(&self.name).strip_prefix(work_dir) {

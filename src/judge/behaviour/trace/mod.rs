@@ -54,7 +54,7 @@ struct Watched {
     new: Recording,
     /// All of them have run on the new code, and have passed.
     have_passed: bool,
-    /// Why they could show nothing.
+    /// Why they could show nothing, or not all.
     trouble: Option<&'static str>,
 }
 
@@ -134,10 +134,12 @@ fn weigh<'e>(context: &Context, region: &Region, watched: &'e Watched, findings:
 fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<Watched> {
     let our_fault = || Ok(Watched { trouble: Some(OUR_FAULT), ..Watched::default() });
     let mut old = recorder.record(lab, Version::Old)?;
-    if !old.has_passed && recorder.is_at_fault(lab, Version::Old)? {
+    // A test that looks at the stack may fail with probes. The others still show what they show.
+    let is_disturbed = !old.has_passed && recorder.is_at_fault(lab, Version::Old)?;
+    if is_disturbed && !old.drop_failed_tests() {
         return our_fault();
     }
-    if old.recording.episodes.is_empty() && old.recording.modules.is_empty() {
+    if old.recording.episodes.is_empty() && old.recording.modules.is_empty() && !is_disturbed {
         return Ok(Watched { trouble: if old.has_passed { None } else { Some(NO_START) }, ..Watched::default() });
     }
     if recorder.narrow(&old, language.name()) {
@@ -149,8 +151,11 @@ fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<
             recorder.tests.clear();
         }
     }
-    let new = recorder.record(lab, Version::New)?;
+    let mut new = recorder.record(lab, Version::New)?;
     let has_passed = new.has_passed;
+    if is_disturbed {
+        new.drop_failed_tests();
+    }
     let (mut old, mut new, context, region) =
         (old.recording, new.recording, with_unseen_calls(recorder), recorder.region);
     let agree = |old: &[Episode], new: &[Episode]| {
@@ -167,10 +172,11 @@ fn watch(recorder: &mut Recorder, language: &Language, lab: &mut Lab) -> Result<
     if surely_differ(&context, region, &old.episodes, &new.episodes) {
         new.episodes = pairing::steady(&new.episodes, &recorder.record(lab, Version::New)?.recording.episodes);
     }
-    if !has_passed && recorder.is_at_fault(lab, Version::New)? {
+    if !has_passed && !is_disturbed && recorder.is_at_fault(lab, Version::New)? {
         return our_fault();
     }
-    Ok(Watched { old, new, have_passed: has_passed && recorder.tests.is_empty(), trouble: None })
+    let trouble = if is_disturbed { Some(OUR_FAULT) } else { None };
+    Ok(Watched { old, new, have_passed: has_passed && recorder.tests.is_empty(), trouble })
 }
 
 fn surely_differ(context: &Context, region: &Region, old: &[Episode], new: &[Episode]) -> bool {

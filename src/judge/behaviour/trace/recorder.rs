@@ -35,7 +35,19 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Run {
     pub recording: Recording,
     pub has_passed: bool,
+    /// The names of the tests that have failed, as far as the runner says.
+    pub failed: Vec<String>,
     elapsed: Duration,
+}
+
+impl Run {
+    /// Leaves out the episodes of the tests that have failed. Returns whether it could tell them from the others.
+    pub fn drop_failed_tests(&mut self) -> bool {
+        let episodes = &mut self.recording.episodes;
+        let count = episodes.len();
+        episodes.retain(|episode| !self.failed.iter().any(|name| episode.test.contains(name)));
+        episodes.len() < count
+    }
 }
 
 pub struct Recorder<'a> {
@@ -162,7 +174,7 @@ impl Recorder<'_> {
             let outcome = self.run_tests(lab, version, &edits, &env)?;
             let recording = Recording::take(&self.tools_of(version).join("episodes"));
             let Some(outcome) = outcome else {
-                return Ok(Run { recording, has_passed: false, elapsed: Duration::ZERO });
+                return Ok(Run { recording, has_passed: false, failed: Vec::new(), elapsed: Duration::ZERO });
             };
             let (output, known) = (outcome.text(), self.spared.len());
             if !outcome.passed() {
@@ -175,7 +187,11 @@ impl Recorder<'_> {
             }
             builds += 1;
             if self.spared.len() == known || builds == BUILDS {
-                return Ok(Run { recording, has_passed: outcome.passed(), elapsed: outcome.elapsed });
+                let failed = runners::failed(&output, &self.folder)
+                    .iter()
+                    .map(|it| it.name().trim_start_matches("./").to_owned())
+                    .collect();
+                return Ok(Run { recording, has_passed: outcome.passed(), failed, elapsed: outcome.elapsed });
             }
         }
     }

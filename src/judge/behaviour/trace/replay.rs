@@ -221,8 +221,10 @@ impl Replayer<'_> {
                     // A value that sends only one of the two another way tells them apart, whatever is guessed after that.
                     let parts_them =
                         trial.earlier_marks.as_ref().is_some_and(|it| (it[0] == marks[0]) != (it[1] == marks[1]));
+                    // Not so the result of an operator, as `key in settings` must agree with `settings.get(key)`.
+                    let is_one_value = matches!(&trial.changes[..], [only] if only.object != "$operators");
                     let trust = match is_guessed || gap.likeness == Likeness::Unclear {
-                        true if parts_them && is_faithful && trial.changes.len() == 1 => trial.trust.min(Trust::Likely),
+                        true if parts_them && is_faithful && is_one_value => trial.trust.min(Trust::Likely),
                         true => Trust::Wild,
                         false => trial.trust,
                     };

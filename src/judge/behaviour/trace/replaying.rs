@@ -58,7 +58,9 @@ pub fn replay(
     }
     let compared: Vec<_> =
         region.subjects(Version::Old).iter().filter(|it| it.is_compared && recorder.dialect.can_probe(it)).collect();
-    let budget = request.search_inputs.min(RUNS) / compared.len().isqrt().max(1);
+    // In a sift, each part must be looked at as closely as if it came alone.
+    let sharers = if let Goal::First = request.goal { compared.len() } else { compared.len() / request.targets.len() };
+    let budget = request.search_inputs.min(RUNS) / sharers.isqrt().max(1);
     let budget_of = |subject: &Subject, most: usize| {
         let was_replayed = |target: &usize| match request.goal {
             Goal::First => false,
