@@ -284,6 +284,8 @@ impl<'a> Sieve<'_, 'a> {
         for (counterexample, faults) in &attempt.judgement.differences {
             let touching = self.touching(numbers, faults);
             let parts = if touching.is_empty() { numbers.to_vec() } else { touching };
+            let Counterexample { function, input, old, new, .. } = counterexample;
+            log::debug!("{} for `{function}`: `{input}` gave {old}, and gives {new}", counted(parts.len(), "suspect"));
             charges.push(Charge { parts, counterexample: counterexample.clone() });
         }
         if self.job.options.scrutiny == Scrutiny::Require {

@@ -27,6 +27,8 @@ let openCall;
 let expected;
 /** @type {Map<string, number>} */
 const counts = new Map();
+/** By function, the bytes of its episodes. @type {Map<number, number>} */
+const written = new Map();
 let total = 0;
 
 /** @type {WeakMap<object, [string, unknown][]>} */
@@ -270,6 +272,7 @@ class Recording extends Episode {
   write(record) {
     this.hasEnded = true;
     const line = JSON.stringify({ ...record, test: this.test, runtime: process.execPath, world: this.world });
+    written.set(this.number, (written.get(this.number) ?? 0) + line.length);
     attempt(() => appendFileSync(`${__dirname}/episodes/${process.pid}-${threadId}`, `${line}\n`));
   }
 }
@@ -332,7 +335,8 @@ function begin(described, receiver, given) {
   const test = currentTest();
   const count = (counts.get(`${described.number} ${test}`) ?? 0) + 1;
   counts.set(`${described.number} ${test}`, count);
-  if (count > SETTINGS.episodesOfATest) return undefined;
+  const ration = SETTINGS.rations.findLast((/** @type {number[]} */ [size]) => (written.get(described.number) ?? 0) > size);
+  if (count > (ration?.[1] ?? SETTINGS.episodesOfATest)) return undefined;
   total++;
   const episode = new Recording(described.number, test);
   const length = Math.max(given.length, described.inputs.length);

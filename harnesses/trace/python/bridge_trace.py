@@ -41,6 +41,8 @@ running = Running()
 # By the `id` of its frame, the episode of a coroutine or a generator that has not started yet.
 waiting: dict[int, Recording] = {}
 counts: dict[Any, int] = {}
+# By function, the bytes of its episodes.
+written: dict[int, int] = {}
 
 
 def own_fields(value: Any) -> dict[str, Any]:
@@ -297,6 +299,7 @@ class Recording(Episode):
     def write(self, record: Json) -> None:
         self.has_ended = True
         line = dumps({**record, "test": self.test, "runtime": sys.executable, "world": self.world}) + "\n"
+        written[self.function] = written.get(self.function, 0) + len(line)
         try:
             descriptor = open_file(f"{FOLDER}/episodes/{getpid()}", O_WRONLY | O_CREAT | O_APPEND, 0o600)
         except OSError:
@@ -344,7 +347,8 @@ def enter(number: int, outer: Frame | None = None) -> Frame:
             return Frame(None)
         test = current_test(frame)
         counts[test, number] = counts.get((test, number), 0) + 1
-        if counts[test, number] > SETTINGS["episodesOfATest"]:
+        rations = [count for size, count in SETTINGS["rations"] if written.get(number, 0) > size]
+        if counts[test, number] > min(rations, default=SETTINGS["episodesOfATest"]):
             return Frame(None)
         counts[None] = counts.get(None, 0) + 1
         episode = Recording(number, test)

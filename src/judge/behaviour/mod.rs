@@ -371,6 +371,9 @@ fn search(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Resu
             break;
         }
         notes.extend(outcome.clone().err());
+        for note in &notes {
+            log::debug!("the search has stopped: {note}");
+        }
         for (index, _) in &session.targets {
             let function = &mut comparison.functions[*index];
             for note in &notes {

@@ -25,6 +25,8 @@ use crate::syntax::survey::Span;
 /// How many episodes one process records, and how many of one function in one test.
 const EPISODES: usize = 5000;
 const EPISODES_OF_A_TEST: usize = 200;
+/// Once a function's episodes fill so many bytes, a test gets only so many of them. Else it would crowd out the others.
+const RATIONS: [(usize, usize); 3] = [(2 << 20, 4), (6 << 20, 1), (12 << 20, 0)];
 /// How often the probes that a compiler refuses are taken out.
 const BUILDS: usize = 4;
 /// If all tests take longer, only those that reach the change run again.
@@ -68,8 +70,9 @@ pub struct Recorder<'a> {
 }
 
 impl Recorder<'_> {
-    pub fn tools_of(&self, version: Version) -> PathBuf {
-        self.tools.join(version.name())
+    /// The same for both versions, as the tests can see it in `sys.path` and the like.
+    fn tools_of_tests(&self) -> PathBuf {
+        self.tools.join("tests")
     }
 
     fn prober(&self, version: Version) -> Prober<'_> {
@@ -110,15 +113,15 @@ impl Recorder<'_> {
         let (changed, folder) = (&self.context.changed_variables, &self.request.root.path);
         let settings = json!({
             "functions": functions, "words": words, "changedVariables": changed, "folder": folder.to_string_lossy(),
-            "episodes": EPISODES, "episodesOfATest": EPISODES_OF_A_TEST,
+            "episodes": EPISODES, "episodesOfATest": EPISODES_OF_A_TEST, "rations": RATIONS,
         });
         settings.to_string()
     }
 
-    /// Writes the tools of a version, and returns what the workspace needs to use them.
-    pub fn install(&self, version: Version) -> Result<(FileEdits, Env)> {
-        let (prober, tools) = (self.prober(version), self.tools_of(version));
-        let installation = self.dialect.install(prober.files(), self.request.project, &tools);
+    /// Writes the tools of a version to a folder, and returns what the workspace needs to use them.
+    pub fn install(&self, version: Version, tools: &Path) -> Result<(FileEdits, Env)> {
+        let prober = self.prober(version);
+        let installation = self.dialect.install(prober.files(), self.request.project, tools);
         let settings = self.settings(&prober);
         let files: Vec<_> = installation
             .tools
@@ -126,10 +129,10 @@ impl Recorder<'_> {
             .map(|(name, text)| (*name, text.as_str()))
             .chain([("settings.json", &*settings)])
             .collect();
-        let written = write_files(&tools, &files)
+        let written = write_files(tools, &files)
             .map_err(std::io::Error::other)
             .and_then(|()| std::fs::create_dir_all(tools.join("episodes")));
-        written.map_err(|error| Refusal::unwritable(&tools, error))?;
+        written.map_err(|error| Refusal::unwritable(tools, error))?;
         Ok((installation.edits, installation.env))
     }
 
@@ -138,7 +141,7 @@ impl Recorder<'_> {
         let Request { command, limit, notify, .. } = *self.request;
         // The change, or a probe in it, may make a test wait for ever.
         let limit = self.longest.map_or(limit, |it| limit.min(10 * it + PATIENCE));
-        let plan = versions::plan(self.request, version, edits, &self.tools_of(version))?;
+        let plan = versions::plan(self.request, version, edits, &self.tools_of_tests())?;
         let tests = &self.tests;
         // Python orders a set by a seed. Two runs of the old code may agree on that by chance, and the new one differ.
         let env = &[env.clone(), vec![("PYTHONHASHSEED", "0".to_owned())]].concat();
@@ -170,9 +173,9 @@ impl Recorder<'_> {
             LazyLock::new(|| Regex::new(r"([\w.-]+\.(?:go|java|rs)):\[?(\d+)").expect("the pattern is valid"));
         let mut builds = 0;
         loop {
-            let (edits, env) = self.install(version)?;
+            let (edits, env) = self.install(version, &self.tools_of_tests())?;
             let outcome = self.run_tests(lab, version, &edits, &env)?;
-            let recording = Recording::take(&self.tools_of(version).join("episodes"));
+            let recording = Recording::take(&self.tools_of_tests().join("episodes"));
             let Some(outcome) = outcome else {
                 return Ok(Run { recording, has_passed: false, failed: Vec::new(), elapsed: Duration::ZERO });
             };

@@ -120,6 +120,9 @@ impl Replayer<'_> {
 
     /// Lets `variations` see the values of a seed, once that takes the path of its recording as far as it can.
     pub fn study(&mut self, seed: &mut Seed, variations: &mut Variations) {
+        if Instant::now() > self.deadline {
+            return;
+        }
         let Some(mut episodes) = self.run(seed, &[], true) else { return };
         // No probe sees what `key in settings` gave, but the recorded path tells which guess is right.
         for _ in 0..CORRECTIONS {
@@ -142,9 +145,12 @@ impl Replayer<'_> {
                 + new.marks.symmetric_difference(&recorded.new.marks).count()
         };
         let is_guessed = |it: &&Place| seed.worlds[0][&it.object]["fields"].get(&it.key).is_none();
-        for place in episodes.iter().flat_map(|it| &it.places).filter(is_guessed) {
-            let Some(truth) = place.value.as_bool().filter(|_| distance(episodes) > 0) else { continue };
-            let opposite = Place { value: json!(!truth), ..place.clone() };
+        let guesses = episodes.iter().flat_map(|it| &it.places).filter(|it| it.value.is_boolean()).filter(is_guessed);
+        for place in guesses.take(2 * CORRECTIONS) {
+            if distance(episodes) == 0 || Instant::now() > self.deadline {
+                break;
+            }
+            let opposite = Place { value: json!(place.value == false), ..place.clone() };
             if let Some(corrected) = self.run(seed, std::slice::from_ref(&opposite), false)
                 && distance(&corrected) < distance(episodes)
             {

@@ -26,6 +26,8 @@ const SEEDS: usize = 8;
 const RUNS: usize = 1200;
 /// A function that an earlier comparison has replayed in full gets one run in so many.
 const REPETITION: usize = 10;
+/// One function gets this fraction of the time for a search, so that a slow one leaves time for the others.
+const TIME_SHARES: u32 = 10;
 /// A longer literal is a message, and no part of an input.
 const TEXT_LENGTH: usize = 40;
 
@@ -38,15 +40,15 @@ pub fn replay(
 ) -> Result<()> {
     let (request, region) = (recorder.request, recorder.region);
     for version in Version::BOTH {
-        recorder.install(version)?;
+        recorder.install(version, &recorder.tools.join(version.name()))?;
     }
     let executors = Version::BOTH.map(|version| {
-        let tools = recorder.tools_of(version);
+        let tools = recorder.tools.join(version.name());
         let command = recorder.dialect.replay_command(recordings[0].runtime.as_deref(), &tools);
         Executor::new(command, Vec::new(), tools.join("run"), Confinement::Sandbox)
     });
     (request.notify)("replaying both versions with other values");
-    let mut replayer = Replayer { executors, context, deadline: Instant::now() + request.search_time };
+    let mut replayer = Replayer { executors, context, deadline: Instant::now() };
     let modules = recordings.map(|it| &it.modules[..]);
     let (mut by_function, mut paths) = (BTreeMap::<usize, Vec<Seed>>::new(), HashSet::new());
     alike.sort_by_cached_key(|it| (std::cmp::Reverse(findings.relevance(it)), it.old.calls.len()));
@@ -69,7 +71,9 @@ pub fn replay(
         let least = if subject.targets.iter().all(was_replayed) { most.div_ceil(REPETITION) } else { most };
         Budget { least, most }
     };
+    let time = request.search_time / TIME_SHARES;
     for subject in &compared {
+        replayer.deadline = Instant::now() + time;
         let (mut seeds, mut variations) =
             (by_function.remove(&subject.number).unwrap_or_default(), variations(recorder, subject));
         for seed in &mut seeds {
@@ -92,6 +96,7 @@ pub fn replay(
     }
     for subject in compared {
         if !request.is_done_with(&findings.differences) && findings.has_gaps(subject) {
+            replayer.deadline = Instant::now() + time;
             let (seed, variations) = (Seed::new(subject.number, None, modules, context), variations(recorder, subject));
             let certainty = Certainty::new(context, region, recorder.marks, subject, &variations.near_words);
             replayer.explore(&seed, &variations, &certainty, budget_of(subject, budget), findings);

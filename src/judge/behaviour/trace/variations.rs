@@ -138,6 +138,9 @@ impl Variations<'_> {
                     .into_iter()
                     .flatten()
                     .any(|(name, it)| name.starts_with("$scope") && it["fields"].get(root).is_some()));
+        // A class has constants too.
+        let is_of_class =
+            matches!(place.object.as_str(), "self" | "cls" | "this") && !place.key.contains(char::is_lowercase);
         let is_code = ["own", "library", "error", "throws"].iter().any(|key| place.value.get(key).is_some());
         let is_ignored = episode
             .calls
@@ -148,7 +151,7 @@ impl Variations<'_> {
             || place.key.contains("enter__(")
             || is_code
             || is_ignored
-            || (is_of_module && !place.value.is_boolean())
+            || ((is_of_module || is_of_class) && !place.value.is_boolean())
         {
             return all;
         }
@@ -189,10 +192,10 @@ impl Variations<'_> {
         }
         all.extend(containers(&place.value, world).into_iter().map(|it| (it, trust)));
         if is_open && examples.len() == 1 {
-            all.extend(
-                [json!({"invented": true}), json!({"kind": "list", "items": []}), json!({"kind": "dict", "items": []})]
-                    .map(|it| (it, Trust::Wild)),
-            );
+            let invented = json!({"invented": true});
+            let lists = [json!([]), json!([invented])].map(|items| json!({"kind": "list", "items": items}));
+            let others = [invented, json!({"kind": "dict", "items": []})];
+            all.extend(lists.into_iter().chain(others).map(|it| (it, Trust::Wild)));
         }
         let is_function = place.value["ref"].as_str().is_some_and(|name| world[name]["kind"] == "function");
         let may_be_nothing = allows(&["None", "Optional", "null", "undefined"]);
