@@ -344,7 +344,7 @@ class Run:
             on = self.value(receiver)
             values = self.arguments[-1] = [self.value(value) for key, value in arguments if not key]
             named = {key: self.value(value) for key, value in arguments if key}
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return "missing", f"{type(error).__name__}: {error}", ""
         try:
             result = settled(self.take(action, on, name, values, named))

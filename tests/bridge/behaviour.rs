@@ -336,3 +336,11 @@ fn typescript_is_replayed_where_only_rolldown_can_strip_its_types() {
     assert_eq!(run.json["counterexample"]["function"], "install", "{run:?}");
     assert_eq!(run.json["counterexample"]["new"], r#"it calls shell.run("install")"#);
 }
+
+#[test]
+fn a_script_that_exits_as_it_is_loaded_does_not_end_the_search() {
+    let script = "import sys\nimport tags\n\nsys.exit('usage')\ntags.Tags().add('a')\n";
+    let shop =
+        Shop::new(&[("tags.py", TAGS), ("test_tags.py", TAGS_TEST), ("tool.py", script)], "python3 test_tags.py");
+    shop.refuses(GUARD[0], GUARD[1]);
+}

@@ -20,7 +20,7 @@ from typing import Any
 import bridge_purity as purity
 from bridge_episode import DROPPED, MISSING, Episode, Json, dumps, isinstance_of
 from bridge_frame import Frame
-from bridge_stand_in import StandIn, entry_of
+from bridge_stand_in import StandIn, entry_of, is_invented
 
 with open(os.path.join(os.path.dirname(__file__), "settings.json"), encoding="utf-8") as settings_file:
     SETTINGS = json.load(settings_file)
@@ -351,6 +351,8 @@ class Replay(Episode):
             if self.world.get(name, {}).get("hasKeys"):
                 spelled = self.recorded(name, arguments[0])
                 self.places.setdefault((name, arguments[0]), {"missing": True} if spelled is MISSING else spelled)
+        if type(receiver) is str and function.__name__ == "join" and len(arguments) == 1:
+            arguments = ([str(it) if is_invented(it) else it for it in self.each(arguments[0])],)
         if function is isinstance and not self.is_handle(arguments[0]):
             classes = arguments[1] if isinstance(arguments[1], tuple) else (arguments[1],)
             return isinstance(arguments[0], tuple(it for it in classes if type(it) is not StandIn))

@@ -22,6 +22,11 @@ def plain(value: Any) -> Any:
     return entry_of(value).get("value", value) if type(value) is StandIn else value
 
 
+def is_invented(value: Any) -> bool:
+    """One that is added to a string, or joined by one, is taken for a string."""
+    return type(value) is StandIn and bool(entry_of(value).get("isInvented"))
+
+
 def spelled(run: Any, operand: Any) -> str:
     """An object goes by its name, which may be another operator's key. As JSON, each level would double its escapes."""
     shown = run.show(operand)
@@ -127,6 +132,8 @@ def add_operator(name: str) -> None:
         left, right = plain(left), plain(right)
         if StandIn not in (type(left), type(right)):
             return getattr(operator, f"__{name}__")(left, right)
+        if name == "add" and str in (type(left), type(right)) and any(map(is_invented, (left, right))):
+            return f"{left}{right}"
         return guessed(run, name, left, right, {"invented": True})
 
     setattr(StandIn, f"__{name}__", lambda self, other: apply(run_of(self), self, other))

@@ -130,7 +130,13 @@ impl Context {
         if dropped.is_empty() && added.is_empty() {
             let [old_order, new_order] = [old_rest, new_rest]
                 .map(|calls| calls.iter().filter(|it| is_command(it.1)).copied().collect::<Vec<_>>());
+            let differ_only_in_closing = old_order
+                .iter()
+                .zip(&new_order)
+                .all(|(a, b)| self.is_same_call(a.1, b.1) || (a.1.method() == "close" && b.1.method() == "close"));
             return match old_order.iter().zip(&new_order).position(|(a, b)| !self.is_same_call(a.1, b.1)) {
+                // It seldom matters which of two files is closed first.
+                Some(_) if differ_only_in_closing => gap(Likeness::Unclear, [old_rest, new_rest]),
                 Some(swapped) => gap(Likeness::Different, [&old_order[swapped..], &new_order[swapped..]]),
                 None if old_rest.iter().map(|it| is_command(it.1)).eq(new_rest.iter().map(|it| is_command(it.1))) => {
                     None

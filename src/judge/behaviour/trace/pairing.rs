@@ -64,6 +64,12 @@ impl Context {
         for (name, object) in old.as_object().into_iter().flatten() {
             let is_changed =
                 name.starts_with("$scope") || words(name).next().is_some_and(|it| self.changed_variables.contains(it));
+            let size = |it: &Json| it["fields"].as_object().map(serde_json::Map::len);
+            let is_container = object.get("name").is_none() && object.get("kind").is_some();
+            let is_given = !is_changed && !name.contains(['(', '$']);
+            if is_container && is_given && size(&new[name]).is_some_and(|it| Some(it) != size(object)) {
+                return true;
+            }
             for (key, value) in object["fields"].as_object().into_iter().flatten().filter(|_| !is_changed) {
                 let Some(other) = new[name]["fields"].get(key).filter(|other| *other != value) else { continue };
                 let is_another_case = (is_switch(value) || is_switch(other)) && !name.starts_with("$closure");

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value as Json, json};
 
 use super::certainty::Certainty;
-use super::comparison::{Gap, Verdict, is_blind};
+use super::comparison::{Deed, Gap, Verdict, is_blind};
 use super::episode::{Episode, Outcome, Place};
 use super::findings::{Findings, Witness};
 use super::likeness::{Context, Likeness, words};
@@ -173,7 +173,7 @@ impl Replayer<'_> {
         let first = Trial { changes: Vec::new(), trust, last_trust, has_only_steered: true, earlier_marks: None };
         let mut queue = VecDeque::from([first]);
         let (mut paths, mut confirmed, mut runs) = (HashSet::new(), HashSet::new(), 0);
-        let mut is_faithful = false;
+        let (mut is_faithful, is_constructor) = (false, matches!(variations.subject.name, "__init__" | "constructor"));
         while let Some(trial) = queue.pop_front() {
             let is_enough = runs >= budget.least && (runs >= budget.most || !findings.has_gaps(variations.subject));
             if is_enough || interrupt::requested() {
@@ -221,6 +221,10 @@ impl Replayer<'_> {
                 // A value of another type counts only where the code tells it apart.
                 Verdict::Apart(_) if trial.trust == Trust::Wild && trial.earlier_marks.as_deref() == Some(&marks) => {}
                 Verdict::Apart(_) if trial.has_wrong_type() && matches!(new.outcome, Outcome::Crashes(_)) => {}
+                // Nobody gets the object of a constructor that fails.
+                Verdict::Apart(gap)
+                    if matches!((&gap.old, &old.outcome), (Deed::Leaves(..), Outcome::Throws(_))) && is_constructor => {
+                }
                 Verdict::Apart(gap) if gap.likeness == Likeness::Unclear && trial.changes.iter().any(is_failure) => {}
                 Verdict::Apart(gap) => {
                     let is_guessed = !is_faithful || rests_on_a_guess(&gap, [&old, &new], &confirmed);

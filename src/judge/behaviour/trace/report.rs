@@ -35,7 +35,7 @@ pub struct Known {
     pub inputs: usize,
     pub varied: usize,
     pub is_cut_short: bool,
-    /// No wrong function and no time limit has kept a replay of it from being compared.
+    /// No wrong function has kept a replay of it from being compared.
     pub is_replayed_in_full: bool,
     /// The two versions differ on a value that can probably turn up, so nothing else may vouch for it.
     pub is_suspect: bool,
@@ -84,7 +84,7 @@ pub fn report(
             inputs: tally.traced + tally.replayed,
             varied: tally.replayed,
             is_cut_short: tally.is_cut_short,
-            is_replayed_in_full: level == Level::Replayed && !tally.is_masked && !tally.is_cut_short,
+            is_replayed_in_full: level == Level::Replayed && !tally.is_masked,
             is_suspect: dropped.is_some() || tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
             note: trouble.filter(|_| level == Level::Unobserved).map(str::to_owned).or(doubt).or(lack),
             sites,
