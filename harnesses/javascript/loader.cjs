@@ -54,6 +54,13 @@ function compile(source, file) {
   return code;
 }
 
+/** CommonJS has no `import.meta`. @param {string} source */
+function withoutImportMeta(source) {
+  if (!source.includes("import.meta")) return source;
+  const meta = 'url: module.require("node:url").pathToFileURL(module.filename).href, filename: module.filename, dirname: module.path';
+  return `${source.replaceAll("import.meta", "__importMeta()")}\nfunction __importMeta() { return { ${meta}, env: process.env }; }`;
+}
+
 /** @param {{folder: string, imports: Record<string, Record<string, string>>}} settings */
 function install({ folder, imports }) {
   const resolve = Module._resolveFilename;
@@ -69,7 +76,7 @@ function install({ folder, imports }) {
       const source = isOwn ? fs.readFileSync(file, "utf8") : "";
       const needsCompiler = isOwn && (/(ts|x)$/.test(file) || /^(\/\*.*?\*\/)?(import|export)[\s{*]/m.test(source));
       home ||= needsCompiler ? file : "";
-      const code = needsCompiler ? compile(source, file) : undefined;
+      const code = needsCompiler ? compile(withoutImportMeta(source), file) : undefined;
       return code === undefined ? load(module, file) : module._compile(code, file, "commonjs");
     };
   }

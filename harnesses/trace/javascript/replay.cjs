@@ -33,7 +33,8 @@ function makerOf({ number, source, path }) {
   if (!makers.has(number)) {
     const piece = `exports.make = function () { return (${source}\n); };`;
     const plain = /(ts|x)$/.test(path) || /<\/|\/>/.test(source) ? strip(piece, `${SETTINGS.folder}/${path}`) : piece;
-    const body = `with (scope) { (function () { "use strict"; ${plain}\n})(); } return exports.make;`;
+    const cut = plain.replaceAll("import.meta", '__bridge.module("import.meta")').replace(/(?<![.\w])import\(/g, "__bridge.load(");
+    const body = `with (scope) { (function () { "use strict"; ${cut}\n})(); } return exports.make;`;
     makers.set(number, Function("scope", "exports", "require", body));
   }
   return /** @type {Function} */ (makers.get(number));
@@ -223,9 +224,19 @@ class Replay extends Episode {
         get: (_, name) => (typeof name === "symbol" ? undefined : name === "__bridge" ? this : this.variable(described.file, name)),
         set: (_, name, value) => Boolean(this.built.set(`$variable${described.file} ${String(name)}`, value)),
       });
-      this.built.set(`$own${number}`, makerOf(described)(scope, { element }, () => JSX).call(this.receiver));
+      this.built.set(`$own${number}`, makerOf(described)(scope, { element }, (/** @type {string} */ name) => (name.endsWith("jsx-runtime") ? JSX : this.module(name))).call(this.receiver));
     }
     return this.built.get(`$own${number}`);
+  }
+
+  /** Answers an import inside a function. @param {string} name */
+  module(name) {
+    return this.build(INVENTED, name);
+  }
+
+  /** @param {string} name */
+  async load(name) {
+    return this.module(name);
   }
 
   /** A function that no recording shows, as one that only a branch without tests calls. @param {string} name @param {string} owner @param {number} file */
@@ -361,6 +372,8 @@ class Replay extends Episode {
 }
 
 async function main() {
+  // A stack would show where each version is.
+  Error.stackTraceLimit = 0;
   process.on("unhandledRejection", () => {});
   process.on("uncaughtException", () => {});
   /** @type {Json} */

@@ -323,6 +323,9 @@ class Replay(Episode):
             return key if key in answers else same[-1]
         if call["use"] != DROPPED:
             self.guess(key)
+        if call["kind"] == "read":
+            # To look again gives the same.
+            key = key.rpartition("#")[0] + "#1"
         others = [it for it in answers if it.rpartition("(")[0] == call["callee"]]
         made = sum(it["callee"] == call["callee"] for it in self.calls)
         return others[min(made, len(others)) - 1] if others else key

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
@@ -25,6 +25,8 @@ const IDLE_ATTEMPTS: usize = 2000;
 /// Once a difference is known, the change will be compared again without its cause. So the search for others ends after this
 /// many programs that show none.
 const PATIENCE: usize = 1000;
+/// Code that no program has reached in this time needs a server, a terminal or the like.
+const APPROACH: Duration = Duration::from_secs(5);
 const SHORTENINGS: usize = 5;
 const KEPT_PROGRAMS: usize = 5000;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
@@ -78,6 +80,7 @@ pub struct Search {
     /// How many programs had run when the last difference was found, and the last new path.
     last_success: usize,
     last_find: usize,
+    began: Option<Instant>,
     rng: Rng,
     finds: Vec<Find>,
     /// By version and probe in the zone, the finds that run it.
@@ -117,6 +120,7 @@ impl Search {
             ends_at_first_difference: true,
             last_success: 0,
             last_find: 0,
+            began: None,
             compared: Default::default(),
             tallies: HashMap::new(),
             programs: 0,
@@ -192,7 +196,8 @@ impl Search {
     }
 
     fn has_time(&mut self, deadline: Instant) -> bool {
-        self.is_cut_short |= Instant::now() >= deadline;
+        let is_lost = !self.has_reached_zone() && self.began.get_or_insert_with(Instant::now).elapsed() > APPROACH;
+        self.is_cut_short |= is_lost || Instant::now() >= deadline;
         !self.is_cut_short
     }
 

@@ -325,7 +325,8 @@ impl<'a> Session<'a> {
         for (index, _) in self.targets.iter().filter(|_| search.is_cut_short) {
             let function = &mut comparison.functions[*index];
             function.is_cut_short = true;
-            function.add_note(&format!("search_ms cut the search short after {} inputs", search.programs));
+            let limit = if search.has_reached_zone() { "search_ms" } else { "a time limit" };
+            function.add_note(&format!("{limit} cut the search short after {} inputs", search.programs));
         }
         for (number, revision, first) in
             self.revisions().into_iter().filter(|_| search.has_reached_zone() || !search.tallies.is_empty())

@@ -115,7 +115,9 @@ impl<'a> Certainty<'a> {
             (Json::Array(a), Json::Array(b)) => receiver == Receiver::Callee && (a.starts_with(b) || b.starts_with(a)),
             (Json::Object(a), Json::Object(b)) => {
                 // A spread stand-in has one key for all that it may hold.
-                if a.keys().chain(b.keys()).any(|key| key == "$is" || key == "$code" || key.starts_with("all of ")) {
+                let is_lone_spread =
+                    |key: &String| key.starts_with("all of ") && a.contains_key(key) != b.contains_key(key);
+                if a.keys().chain(b.keys()).any(|key| key == "$is" || key == "$code" || is_lone_spread(key)) {
                     return false;
                 }
                 let is_lone = |(key, value): (&String, &Json)| {

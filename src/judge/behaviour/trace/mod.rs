@@ -83,6 +83,7 @@ pub fn trace(request: &Request, language: &'static Language, lab: &mut Lab) -> R
         spared,
         tests,
         folder,
+        keeps_coverage: false,
         runs: 0,
         longest: None,
     };

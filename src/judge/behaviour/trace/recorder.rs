@@ -64,6 +64,8 @@ pub struct Recorder<'a> {
     pub tests: BTreeSet<runners::Test>,
     /// Where the tests have run.
     pub folder: PathBuf,
+    /// The runner does not know the flag that turns coverage off.
+    pub keeps_coverage: bool,
     pub runs: u32,
     /// The time that the slowest passing run has taken.
     pub longest: Option<Duration>,
@@ -142,11 +144,12 @@ impl Recorder<'_> {
         // The change, or a probe in it, may make a test wait for ever.
         let limit = self.longest.map_or(limit, |it| limit.min(10 * it + PATIENCE));
         let plan = versions::plan(self.request, version, edits, &self.tools_of_tests())?;
-        let tests = &self.tests;
+        let (tests, keeps_coverage) = (&self.tests, self.keeps_coverage);
         // Python orders a set by a seed. Two runs of the old code may agree on that by chance, and the new one differ.
         let env = &[env.clone(), vec![("PYTHONHASHSEED", "0".to_owned())]].concat();
         let work = |_, dir: &WorkDir| {
-            let whole = runners::without_coverage(&dir.translate(command), &dir.folder);
+            let written = dir.translate(command);
+            let whole = if keeps_coverage { written } else { runners::without_coverage(&written, &dir.folder) };
             let narrowed =
                 if tests.is_empty() { None } else { runners::only(&whole, tests, &dir.folder, Extent::TestsOnly) };
             dir.run_script(
@@ -184,6 +187,11 @@ impl Recorder<'_> {
                 log::debug!("with probes in the {} code, the tests fail: {}", version.name(), outcome.describe());
             }
             if !outcome.passed() && recording.episodes.is_empty() {
+                let command = self.request.command;
+                if !self.keeps_coverage && runners::without_coverage(command, &self.folder) != command {
+                    self.keeps_coverage = true;
+                    continue;
+                }
                 self.spared.extend(
                     PLACE.captures_iter(&output).filter_map(|it| Some((it[1].to_owned(), it[2].parse().ok()?))),
                 );

@@ -138,6 +138,10 @@ impl Variations<'_> {
                     .into_iter()
                     .flatten()
                     .any(|(name, it)| name.starts_with("$scope") && it["fields"].get(root).is_some()));
+        // An outermost function has no closure. What it finds there and reads fields of is a global, as `process`.
+        let is_global = place.object.starts_with("$closure")
+            && self.subject.outer.is_none()
+            && episode.places.iter().any(|it| it.object == place.key);
         // A class has constants too.
         let is_of_class =
             matches!(place.object.as_str(), "self" | "cls" | "this") && !place.key.contains(char::is_lowercase);
@@ -151,7 +155,7 @@ impl Variations<'_> {
             || place.key.contains("enter__(")
             || is_code
             || is_ignored
-            || ((is_of_module || is_of_class) && !place.value.is_boolean())
+            || ((is_of_module || is_of_class || is_global) && !place.value.is_boolean())
         {
             return all;
         }

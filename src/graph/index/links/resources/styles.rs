@@ -256,13 +256,20 @@ fn last_part(name: &str) -> Option<&str> {
     Some(&name[start + 2..])
 }
 
+/// The names that start with one word.
+#[derive(Clone, Copy, Default)]
+struct Family {
+    named: usize,
+    unnamed: usize,
+    /// The project reads a property of it that no sheet of its own sets.
+    has_outside_member: bool,
+}
+
 /// What suggests that code outside the project uses a name which none inside spells.
 struct Suspicion<'s> {
     libraries: &'s Libraries,
-    /// The first words of the names that the project does spell.
-    own_words: FxHashSet<String>,
-    /// By their first words, how many it does not.
-    kin: FxHashMap<String, usize>,
+    /// By their first word, the classes and custom properties.
+    families: FxHashMap<String, Family>,
     /// By sheet, how many more of its classes are unnamed than named.
     surplus: FxHashMap<&'s str, i64>,
     installed: FxHashSet<&'s str>,
@@ -279,14 +286,17 @@ impl<'s> Suspicion<'s> {
         libraries: &'s Libraries,
         unnamed: &[&'s Node],
     ) -> Self {
-        let (mut own_words, mut kin, mut surplus) = (FxHashSet::default(), FxHashMap::default(), FxHashMap::default());
+        let (mut families, mut surplus) = (FxHashMap::<String, Family>::default(), FxHashMap::default());
         for node in styles.nodes.iter().filter(|it| matches!(it.name.kind, Kind::Class | Kind::Property)) {
             let is_named = linking.named.contains(&node.id);
             *surplus.entry(node.file.path.as_str()).or_insert(0) += if is_named { -1 } else { 1 };
-            if is_named {
-                own_words.insert(first_word(&node.name.text));
-            } else {
-                *kin.entry(first_word(&node.name.text)).or_insert(0) += 1;
+            let family = families.entry(first_word(&node.name.text)).or_default();
+            *if is_named { &mut family.named } else { &mut family.unnamed } += 1;
+        }
+        for mention in texts.iter().flat_map(|it| &it.mentions).filter(|it| it.context == Context::Style) {
+            let name = &*mention.spelling.text;
+            if name.starts_with("--") && mention.spelling.shape == Shape::Plain && !styles.by_word.contains_key(name) {
+                families.entry(first_word(name)).or_default().has_outside_member = true;
             }
         }
         let names: FxHashSet<_> =
@@ -322,12 +332,14 @@ impl<'s> Suspicion<'s> {
                 .min()?;
             Some(Place { path: text.path.clone(), line: text.file?.line(at) })
         });
-        Suspicion { libraries, own_words, kin, surplus, installed, loads_library, stored_html }
+        Suspicion { libraries, families, surplus, installed, loads_library, stored_html }
     }
 
     fn about(&self, node: &Node) -> Option<Arc<Hold>> {
         let (name, sheet, word) = (node.name, &node.file.path, first_word(&node.name.text));
-        let is_a_family = self.kin.get(&word).is_some_and(|count| *count > 1) && !self.own_words.contains(&word);
+        let family = self.families.get(&word).copied().unwrap_or_default();
+        // A project that overrides a library's names spells few of them itself.
+        let is_a_family = family.unnamed > family.named.max(1);
         let looks_foreign = match name.kind {
             _ if name.scope == Scope::Module => return None,
             Kind::Macro => false,
@@ -337,7 +349,8 @@ impl<'s> Suspicion<'s> {
             Kind::Property => {
                 self.libraries.are_unknown()
                     && (self.libraries.has_prefix(&word)
-                        || !self.own_words.contains(&word)
+                        || family.named < family.unnamed
+                        || family.has_outside_member
                         || self.libraries.names("tailwind"))
             }
             Kind::Class | Kind::Key => {

@@ -69,6 +69,12 @@ fn is_comprehension(node: Node) -> bool {
     node.kind() == Kind::Other && node.words().next() == Some("for")
 }
 
+/// Of its parameters. `_` is a variable like any other.
+fn variable_names(function: Node) -> Vec<String> {
+    let is_written = |name: &String| function.words().any(|word| word == name);
+    parameter_names(function).into_iter().map(|name| if is_written(&name) { name } else { "_".to_owned() }).collect()
+}
+
 impl Dialect for Python {
     fn replays(&self) -> bool {
         true
@@ -179,7 +185,7 @@ impl Dialect for Python {
         json!({
             "source": opening + &prober.alone(subject).finish(start..node.span().end),
             "isPlain": subject.outer.is_none() && decorators.into_iter().all(|it| matches!(it, "@staticmethod" | "@classmethod")),
-            "parameters": parameter_names(node),
+            "parameters": variable_names(subject.node),
             "variables": variables.of_module,
             "closure": variables.of_closure,
             "assigned": variables.assigned,
