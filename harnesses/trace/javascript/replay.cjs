@@ -308,9 +308,12 @@ class Replay extends Episode {
   }
 
   /** The key of the answer: that of the same call, or else that of another call of the same function. @param {Json} call */
-  findAnswer({ key, callee, use }) {
+  findAnswer({ key, callee, kind, use }) {
     const keys = Object.keys(this.world.$answers?.fields ?? {}).filter((it) => /#\d+$/.test(it));
     const same = keys.filter((it) => it.startsWith(key.replace(/\d+$/, "")));
+    // A question that got the same answer each time is varied as one.
+    const answers = new Set(same.map((it) => JSON.stringify(this.world.$answers.fields[it])));
+    if (kind !== "command" && answers.size === 1) return same[0];
     if (same.length) return same.includes(key) ? key : same.at(-1);
     const others = keys.filter((it) => it.slice(0, it.lastIndexOf("(")) === callee);
     const found = others[Math.min(this.calls.filter((it) => it.callee === callee).length, others.length) - 1] ?? key;
@@ -372,8 +375,9 @@ class Replay extends Episode {
 }
 
 async function main() {
-  // A stack would show where each version is.
+  // A stack or a full path would show where each version is.
   Error.stackTraceLimit = 0;
+  process.chdir("/");
   process.on("unhandledRejection", () => {});
   process.on("uncaughtException", () => {});
   /** @type {Json} */

@@ -319,6 +319,9 @@ class Replay(Episode):
         answers: dict[str, Json] = self.world.get("$answers", {}).get("fields", {})
         key: str = call["key"]
         same = [it for it in answers if it.startswith(key.rpartition("#")[0] + "#")]
+        if call["kind"] != "command" and same and all(answers[it] == answers[same[0]] for it in same):
+            # A question that got the same answer each time is varied as one.
+            return same[0]
         if key in answers or same:
             return key if key in answers else same[-1]
         if call["use"] != DROPPED:

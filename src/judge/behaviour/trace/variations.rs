@@ -205,7 +205,7 @@ impl Variations<'_> {
         let may_be_nothing = allows(&["None", "Optional", "null", "undefined"]);
         if !place.value.is_boolean()
             && may_be_nothing != Some(false)
-            && !matches!(place.key.as_str(), "self" | "this" | "cls")
+            && !matches!(place.key.as_str(), "self" | "this" | "cls" | "$items")
         {
             let is_known = may_be_nothing == Some(true) || examples.iter().any(is_nothing);
             let trust = if is_known && !is_function { trust } else { Trust::Wild };
