@@ -262,8 +262,11 @@ def spoil(value: Any, depth: int = 3) -> None:
     if depth > 0 and type(value) in (list, tuple, dict):
         for item in list(value.values() if type(value) is dict else value):
             spoil(item, depth - 1)
-    if type(value) in (list, set) and value:
+    if type(value) is list and value:
         value.pop()
+    elif type(value) is set and value:
+        # Which one `pop` takes depends on how the set was built.
+        value.remove(min(value, key=repr))
     elif type(value) is dict and value:
         value.popitem()
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::references::References;
 use crate::base::diff::{self, Algorithm, DiffTag};
 use crate::base::paths;
-use crate::graph::index::{File, Item};
+use crate::graph::index::{File, Item, User};
 use crate::store::change::{FileChange, Plan};
 use crate::syntax::survey::{Kind, Level};
 use crate::syntax::surveyor::words;
@@ -189,7 +189,9 @@ fn member_ties(whole: &Plan, hunks: &[Hunk], references: &References) -> Vec<Vec
         let mut tie = vec![number];
         for (side, (file, view)) in [&revision.old.file, &revision.new.file].into_iter().zip(&views).enumerate() {
             let members = file.items().filter(|it| hunk.lone_members.contains(&it.qualified()));
-            for user in members.flat_map(|it| view.users(it)) {
+            // Without types, a use that may be of it is all that can be known.
+            let counts = |user: &User| user.is_certain() || !file.table().has_static_types;
+            for user in members.flat_map(|it| view.users(it)).filter(counts) {
                 let holds_it = |other: &Hunk| {
                     let lines = [&other.old, &other.new][side];
                     whole.files[other.file].path == user.file.path && lines.contains(&(user.line() as usize - 1))

@@ -277,3 +277,17 @@ fn one_comparison_finds_all_wrong_parts_and_the_next_tells_a_wrong_callee_from_i
     assert_eq!(run.column("parts", "kept"), json!([false, true, false, false]), "{run:?}");
     assert!(run.stderr.matches("judging").count() <= 3, "{}", run.stderr);
 }
+
+#[test]
+fn a_wrong_part_does_not_hide_behind_another_that_runs_in_every_call() {
+    let code = "def _clean(text):\n    lower = text.lower()\n    return lower.strip()\n\n\n\
+                def label(text, count):\n    name = _clean(text)\n    if count is None:\n        return name\n    return f'{name} {count}'\n";
+    let test = "import m\n\nassert m.label('A', None) == 'a'\nassert m.label('b', 2) == 'b 2'\n";
+    let project = Project::new(&[("m.py", code), ("test_m.py", test)]);
+    let changes = [
+        replace("m.py", "lower = text.lower()\n    return lower.strip()", "return text.lower()"),
+        replace("m.py", "if count is None:\n        return name\n    return f'{name} {count}'", "return f'{name} {count}' if count else name"),
+    ];
+    let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
+    assert_eq!(run.column("parts", "kept"), json!([false, false]), "{run:?}");
+}

@@ -94,7 +94,7 @@ impl Literals {
             let word = survey.token(index);
             let pattern = (word.len() > 2 && word.starts_with('/')).then(|| Value::text(word));
             let weight = match is_near(token.start) || constants.iter().any(|span| span.contains(&token.start)) {
-                _ if side.partners[index].is_none() => TOUCHED_WEIGHT,
+                true if side.partners[index].is_none() => TOUCHED_WEIGHT,
                 is_near => usize::from(is_near),
             };
             match value_of(word).or(pattern) {

@@ -12,9 +12,9 @@ type Key = (String, String);
 
 #[derive(Clone, Default)]
 pub struct Memory {
-    /// By a function that they run, the programs that have shown a difference, or have taken a new path.
+    /// By a function that they run, the programs that have differed, or have taken a new path.
     programs: HashMap<Key, Vec<Program>>,
-    /// How many programs were made up while a function was in the change.
+    /// How many programs were made up for a function.
     searched: HashMap<Key, usize>,
     /// The functions that were replayed in full, with no wrong one in the way.
     replayed: HashSet<Key>,

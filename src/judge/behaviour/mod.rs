@@ -245,8 +245,11 @@ impl Compared {
 }
 
 impl Request<'_> {
-    /// With the search that the least known of its targets needs.
+    /// With the search that the least known of its targets needs. A sift shortens that of each by itself.
     fn shortened(&self, divisors: &[u32]) -> Self {
+        if let Goal::Each(_) = self.goal {
+            return *self;
+        }
         let divisor = divisors.iter().copied().min().unwrap_or(1);
         log::debug!("the search gets 1/{divisor} of its inputs");
         let search_inputs = self.search_inputs.div_ceil(divisor as usize);
@@ -272,15 +275,15 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
     }
     let mut comparison = untried(request);
     // Once the tests have shown what they can, the search is the cheaper way to the next wrong part.
-    let remembered: Option<Vec<_>> = request.targets.iter().map(|it| comparison.memory.divisor(request, it)).collect();
-    if let Some(divisors) = &remembered {
-        search(&request.shortened(divisors), lab, &mut comparison)?;
+    let was_traced = request.targets.iter().all(|it| comparison.memory.divisor(request, it).is_some());
+    if was_traced {
+        search(request, lab, &mut comparison)?;
     }
     let mut traced = BTreeMap::new();
     if comparison.differences.is_empty() {
         traced = trace_all(request, lab, &mut comparison)?;
     }
-    if remembered.is_none() && !request.is_done_with(&comparison.differences) {
+    if !was_traced && !request.is_done_with(&comparison.differences) {
         let divisors: Vec<_> = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).collect();
         for (target, divisor) in request.targets.iter().zip(&divisors) {
             comparison.memory.set_divisor(request, target, *divisor);

@@ -22,11 +22,9 @@ const OVERTIME: usize = 3;
 const STAGNATION: usize = 2500;
 /// Some interfaces allow only a few programs. The search ends after this many attempts in a row that give no new one.
 const IDLE_ATTEMPTS: usize = 2000;
-/// Once a difference is known, the change will be compared again without its cause. So the search for others ends after this
-/// many programs that show none.
-const PATIENCE: usize = 1000;
 /// Code that no program has reached in this time needs a server, a terminal or the like.
 const APPROACH: Duration = Duration::from_secs(5);
+const POSTPONED: usize = 30;
 const SHORTENINGS: usize = 5;
 const KEPT_PROGRAMS: usize = 5000;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
@@ -77,8 +75,11 @@ pub struct Search {
     pub programs: usize,
     /// The time limit has ended the search before its inputs were used up.
     pub is_cut_short: bool,
-    /// How many programs had run when the last difference was found, and the last new path.
-    last_success: usize,
+    /// The programs for the focus that differed where a function ran that is known to be wrong. There may be a second cause.
+    pub postponed: Vec<Program>,
+    /// The one changed function that new programs are made for. Without it, they are for all.
+    pub focus: Option<usize>,
+    /// How many programs had run when the last new path was found.
     last_find: usize,
     began: Option<Instant>,
     rng: Rng,
@@ -118,7 +119,8 @@ impl Search {
             telling_probes: HashMap::new(),
             differences: Differences::default(),
             ends_at_first_difference: true,
-            last_success: 0,
+            postponed: Vec::new(),
+            focus: None,
             last_find: 0,
             began: None,
             compared: Default::default(),
@@ -139,12 +141,24 @@ impl Search {
         !self.reaching.is_empty()
     }
 
+    fn is_in_focus(&self, side: usize, probe: usize) -> bool {
+        self.focus.is_none_or(|function| self.zone[side].get(&probe) == Some(&function))
+    }
+
+    /// Whether the function in focus is better searched in the next comparison, which has fewer wrong ones.
+    fn must_wait(&self) -> bool {
+        let Some(function) = self.focus else { return false };
+        self.postponed.len() >= POSTPONED || self.differences.all.iter().any(|(it, _)| it.contains(&function))
+    }
+
     fn is_behind(&self) -> bool {
-        !self.changed_probes.is_subset(&self.compared[0])
+        self.changed_probes.difference(&self.compared[0]).any(|probe| self.is_in_focus(0, *probe))
     }
 
     fn has_covered_zone(&self) -> bool {
-        (0..2).all(|side| self.zone[side].keys().all(|probe| self.compared[side].contains(probe)))
+        let is_done =
+            |side: usize, probe: usize| self.compared[side].contains(&probe) || !self.is_in_focus(side, probe);
+        (0..2).all(|side| self.zone[side].keys().all(|probe| is_done(side, *probe)))
     }
 
     pub fn run_cases(&mut self, cases: Vec<Program>) -> Progress {
@@ -178,12 +192,14 @@ impl Search {
     /// Makes up `inputs` programs. Their number, and not the time, ends it, so that every machine tries the same.
     pub fn explore(&mut self, inputs: usize, deadline: Instant) -> Progress {
         let (start, mut idle) = (self.programs, 0);
+        self.last_find = start;
         loop {
             let has_hope = self.is_behind() && self.programs - self.last_find < STAGNATION;
             let budget = if has_hope { OVERTIME * inputs } else { inputs };
-            let is_out_of_patience =
-                !self.differences.is_empty() && self.programs - self.last_success.max(start) > PATIENCE;
-            if self.programs - start >= budget || is_out_of_patience || idle > IDLE_ATTEMPTS || !self.has_time(deadline)
+            if self.programs - start >= budget
+                || self.must_wait()
+                || idle > IDLE_ATTEMPTS
+                || !self.has_time(deadline)
             {
                 return Ok(());
             }
@@ -209,8 +225,10 @@ impl Search {
     /// Each branch of the change is as likely to be worked on as the next, so a rare one gets its share.
     fn choose_find(&mut self) -> Option<usize> {
         let share = if self.has_covered_zone() { 92 } else { 75 };
-        if self.has_reached_zone() && chance(&mut self.rng, share) {
-            let finds = self.reaching.values().nth(self.rng.usize(..self.reaching.len()))?;
+        let branches = self.reaching.iter().filter(|((side, probe), _)| self.is_in_focus(*side, *probe));
+        let branches: Vec<_> = branches.map(|(_, finds)| finds).collect();
+        if !branches.is_empty() && chance(&mut self.rng, share) {
+            let finds = branches[self.rng.usize(..branches.len())];
             return pick(&mut self.rng, finds).copied();
         }
         pick(&mut self.rng, &self.nearby).copied().filter(|_| chance(&mut self.rng, 60))
@@ -300,12 +318,12 @@ impl Search {
         let is_explained =
             !self.differences.is_empty() && self.differences.explain(&self.suspects(&runs[0], Aspect::Ending));
         if is_explained && !self.judge.differing(program, &runs).is_empty() {
+            self.postponed.push(program.clone());
             return Ok(None);
         }
         let unsteady = match self.judge.judge(program, &runs).map_err(Interruption::Failed)? {
             Verdict::Different(difference) => {
                 self.differences.add(self.suspects(&difference.old, difference.aspect), Some(difference));
-                self.last_success = self.programs;
                 return if self.ends_at_first_difference { Err(Interruption::Found) } else { Ok(None) };
             }
             Verdict::Same => Vec::new(),

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::catalogue::Catalogue;
 use super::executor::{Confinement, Executor, Outcome, Status};
-use super::harness::{self, Bench, Call, FileEdit, FileEdits, Harness, Setup};
+use super::harness::{self, Bench, Call, FileEdit, FileEdits, Harness, Setup, Source};
 use super::judge::{Aspect, Difference, Judge};
 use super::program::{self, Action, Program, Step, Value};
 use super::scalars::Literals;
@@ -28,8 +28,8 @@ use crate::syntax::tables::Language;
 
 /// A search for several functions gets more inputs, up to this many times as many.
 const MOST_SHARES: usize = 4;
-/// However much earlier searches have done, one gets this fraction of its inputs.
-const LEAST_SHARE: usize = 10;
+/// However much earlier searches have done, a function gets this fraction of its inputs.
+const LEAST_SHARE: usize = 20;
 const SHOWN_LENGTH: usize = 1000;
 const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or replayed";
 const NO_WORKSPACE: &str = "it can be run only in a workspace, and trials run in the checkout";
@@ -175,15 +175,8 @@ impl<'a> Session<'a> {
             Ok(judge) => judge,
             Err(cause) => return Ok(Err(cause)),
         };
-        let mut literals = Literals::default();
+        let mut literals = self.literals(&targets);
         literals.add_tests(&tests);
-        for &(number, revision, _) in &revisions {
-            literals.add_touched_texts(patterns::telling_texts(revision));
-            for (version, side) in sides(revision).into_iter().enumerate() {
-                let own = targets.iter().filter(|target| target.revision == number);
-                literals.add_change(side, &own.flat_map(|target| target.spans[version].clone()).collect::<Vec<_>>());
-            }
-        }
         let catalogue = Catalogue::new(std::mem::take(&mut setup.declarations));
         let mut search = Search::new(judge, catalogue, literals, wanted, self.zone());
         for &(number, _, first) in &revisions {
@@ -201,7 +194,7 @@ impl<'a> Session<'a> {
         search
             .changed_names
             .extend(targets.iter().flat_map(|target| target.name.rsplit('.').next()).map(str::to_owned));
-        let outcome = self.search(&mut search, &bench, &setup, confinement);
+        let outcome = self.search(&mut search, &bench, &setup, confinement, &mut comparison.memory);
         interrupt::check()?;
         log::debug!("{} programs were compared", search.programs);
         self.record(&search, comparison);
@@ -259,6 +252,7 @@ impl<'a> Session<'a> {
         bench: &Bench,
         setup: &Setup,
         confinement: Confinement,
+        memory: &mut Memory,
     ) -> Result<(), Interruption> {
         let load = |search: &mut Search, entries: &[String]| {
             search.judge.load(entries).map_err(Interruption::Failed)?;
@@ -275,23 +269,26 @@ impl<'a> Session<'a> {
             return Ok(());
         }
         let Request { search_inputs, search_time, .. } = *self.request;
-        let (mut inputs, deadline) =
+        let (inputs, deadline) =
             (search_inputs * self.targets.len().isqrt().min(MOST_SHARES), Instant::now() + search_time);
         search.replay(program::split(&setup.steps), inputs, deadline)?;
         log::debug!("{} programs come from the tests", search.programs);
-        if let Goal::Each(memory) = self.request.goal {
-            let targets = || self.targets.iter().map(|(_, target)| target);
-            search.resume(targets().flat_map(|it| memory.programs(self.request, it)).cloned().collect())?;
-            let spent: Vec<_> =
-                targets().map(|it| memory.searched(self.request, it)).filter(|it| *it < inputs).collect();
-            let due = search_inputs * spent.len().isqrt().min(MOST_SHARES);
-            inputs = due.saturating_sub(spent.into_iter().min().unwrap_or(0)).max(inputs / LEAST_SHARE);
+        let load_spare_entries = |search: &mut Search| match search.has_reached_zone() {
+            false if !setup.spare_entries.is_empty() => load(search, &setup.spare_entries),
+            _ => Ok(()),
+        };
+        if let Goal::First = self.request.goal {
+            search.explore(inputs / 3, deadline)?;
+            load_spare_entries(search)?;
+            search.explore(inputs - inputs / 3, deadline)?;
+        } else {
+            search
+                .resume(self.targets.iter().flat_map(|(_, it)| memory.programs(self.request, it)).cloned().collect())?;
+            load_spare_entries(search)?;
+            for (index, target) in &self.targets {
+                self.search_for(search, (*index, target), bench.sources, memory)?;
+            }
         }
-        search.explore(inputs / 3, deadline)?;
-        if !search.has_reached_zone() && !setup.spare_entries.is_empty() {
-            load(search, &setup.spare_entries)?;
-        }
-        search.explore(inputs - inputs / 3, deadline)?;
         let mut outcomes = search.judge.loaded.iter().flat_map(|loaded| &loaded.outcomes);
         match outcomes.find(|outcome| outcome.status == Status::Missing).filter(|_| !search.has_reached_zone()) {
             Some(outcome) => Err(Interruption::Failed(format!(
@@ -302,11 +299,53 @@ impl<'a> Session<'a> {
         }
     }
 
+    fn literals(&self, targets: &[&Target]) -> Literals {
+        let mut literals = Literals::default();
+        for (number, revision, _) in self.revisions() {
+            let own: Vec<_> = targets.iter().filter(|target| target.revision == number).collect();
+            if !own.is_empty() {
+                literals.add_touched_texts(patterns::telling_texts(revision));
+            }
+            for (version, side) in sides(revision).into_iter().enumerate() {
+                literals.add_change(side, &own.iter().flat_map(|it| it.spans[version].clone()).collect::<Vec<_>>());
+            }
+        }
+        literals
+    }
+
+    /// In a sift each function gets the search that it would get alone, over all the comparisons together.
+    fn search_for(
+        &self,
+        search: &mut Search,
+        (index, target): (usize, &Target),
+        sources: &[Source],
+        memory: &mut Memory,
+    ) -> Result<(), Interruption> {
+        let request = self.request;
+        let divisor = memory.divisor(request, target).unwrap_or(1);
+        let due = request.search_inputs.div_ceil(divisor as usize);
+        let inputs = due.saturating_sub(memory.searched(request, target)).max(due / LEAST_SHARE);
+        search.literals =
+            Literals { real_texts: std::mem::take(&mut search.literals.real_texts), ..self.literals(&[target]) };
+        search.wanted = targets::callers(&[target], sources).0;
+        search.changed_names = target.name.rsplit('.').take(1).map(str::to_owned).collect();
+        search.focus = Some(index);
+        // Those so far come from the tests or from the memory, and are run again anyway.
+        search.postponed.clear();
+        let (before, was_cut_short) = (search.programs, std::mem::take(&mut search.is_cut_short));
+        search.explore(inputs, Instant::now() + request.search_time / divisor)?;
+        // More time would not come from another comparison.
+        let spent = if search.is_cut_short { due } else { search.programs - before };
+        for program in search.postponed.drain(..) {
+            memory.add_program(request, target, program);
+        }
+        memory.add_searched(request, target, spent);
+        search.is_cut_short |= was_cut_short;
+        Ok(())
+    }
+
     fn remember(&self, search: &Search, memory: &mut Memory) {
         let request = self.request;
-        for (_, target) in &self.targets {
-            memory.add_searched(request, target, search.programs);
-        }
         for (function, program) in search.first_finds() {
             memory.add_program(request, &request.targets[function], program.clone());
         }

@@ -231,9 +231,9 @@ impl Replayer<'_> {
                     // A value that sends only one of the two another way tells them apart, whatever is guessed after that.
                     let parts_them =
                         trial.earlier_marks.as_ref().is_some_and(|it| (it[0] == marks[0]) != (it[1] == marks[1]));
-                    // Not so the result of an operator, as `key in settings` must agree with `settings.get(key)`.
-                    let is_one_value = matches!(&trial.changes[..], [only] if only.object != "$operators");
+                    let is_one_value = trial.changes.len() == 1;
                     let trust = match is_guessed || gap.likeness == Likeness::Unclear {
+                        _ if trial.changes.iter().any(|it| may_contradict_an_operator(it, [&old, &new])) => Trust::Wild,
                         true if parts_them && is_faithful && is_one_value => trial.trust.min(Trust::Likely),
                         true => Trust::Wild,
                         false => trial.trust,
@@ -258,6 +258,13 @@ impl Replayer<'_> {
         }
         false
     }
+}
+
+/// `key in settings` must agree with `settings.get(key)`, but the two are varied apart.
+fn may_contradict_an_operator(change: &Place, episodes: [&Episode; 2]) -> bool {
+    let mut operators = episodes.iter().flat_map(|it| &it.places).filter(|it| it.object == "$operators");
+    let receiver = change.key.rsplit_once('.').filter(|_| change.object == "$answers").map(|(receiver, _)| receiver);
+    change.object == "$operators" || receiver.is_some_and(|name| operators.any(|it| it.key.contains(&format!("({name} has "))))
 }
 
 fn rests_on_a_guess(gap: &Gap, episodes: [&Episode; 2], confirmed: &HashSet<String>) -> bool {

@@ -77,7 +77,7 @@ pub fn report(
         let dropped = marks::dropped_write(recorder.region, target).filter(|_| !recorder.dialect.replays());
         let doubt = doubt.or(dropped.map(|field| format!("it no longer sets `{field}`, which a later call may read")));
         let level = if dropped.is_some() { Level::Unobserved } else { level };
-        let sharers = tally.doubt.as_ref().map_or(0, |(_, it)| findings.suspects_in([&it.old, &it.new]).len());
+        let sharers = tally.doubt.as_ref().map_or(0, |(_, witness)| sharers(recorder, findings, target, witness));
         let known = Known {
             sharers,
             level,
@@ -86,12 +86,20 @@ pub fn report(
             is_cut_short: tally.is_cut_short,
             is_replayed_in_full: level == Level::Replayed && !tally.is_masked,
             is_suspect: dropped.is_some() || tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
-            note: trouble.filter(|_| level == Level::Unobserved).map(str::to_owned).or(doubt).or(lack),
+            note: doubt.or(lack.map(|lack| trouble.map_or(lack, str::to_owned))),
             sites,
         };
         traced.functions.insert(target, known);
     }
     traced
+}
+
+/// How many functions may have caused a doubt. The one that was called counts as likelier than those that it calls.
+fn sharers(recorder: &Recorder, findings: &Findings, target: usize, witness: &Witness) -> usize {
+    let suspects = findings.suspects_in([&witness.old, &witness.new]);
+    let called = recorder.region.subject(Version::Old, witness.old.function).map_or(&[][..], |it| &it.targets);
+    let is_less_likely = !called.contains(&target) && called.iter().any(|it| suspects.contains(it));
+    suspects.len() + usize::from(is_less_likely)
 }
 
 /// With the reason, where that is `Unobserved` and there is no doubt to give.
