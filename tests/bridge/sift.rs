@@ -286,7 +286,11 @@ fn a_wrong_part_does_not_hide_behind_another_that_runs_in_every_call() {
     let project = Project::new(&[("m.py", code), ("test_m.py", test)]);
     let changes = [
         replace("m.py", "lower = text.lower()\n    return lower.strip()", "return text.lower()"),
-        replace("m.py", "if count is None:\n        return name\n    return f'{name} {count}'", "return f'{name} {count}' if count else name"),
+        replace(
+            "m.py",
+            "if count is None:\n        return name\n    return f'{name} {count}'",
+            "return f'{name} {count}' if count else name",
+        ),
     ];
     let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
     assert_eq!(run.column("parts", "kept"), json!([false, false]), "{run:?}");

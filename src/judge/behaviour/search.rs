@@ -196,11 +196,7 @@ impl Search {
         loop {
             let has_hope = self.is_behind() && self.programs - self.last_find < STAGNATION;
             let budget = if has_hope { OVERTIME * inputs } else { inputs };
-            if self.programs - start >= budget
-                || self.must_wait()
-                || idle > IDLE_ATTEMPTS
-                || !self.has_time(deadline)
-            {
+            if self.programs - start >= budget || self.must_wait() || idle > IDLE_ATTEMPTS || !self.has_time(deadline) {
                 return Ok(());
             }
             let programs = self.programs;

@@ -264,7 +264,8 @@ impl Replayer<'_> {
 fn may_contradict_an_operator(change: &Place, episodes: [&Episode; 2]) -> bool {
     let mut operators = episodes.iter().flat_map(|it| &it.places).filter(|it| it.object == "$operators");
     let receiver = change.key.rsplit_once('.').filter(|_| change.object == "$answers").map(|(receiver, _)| receiver);
-    change.object == "$operators" || receiver.is_some_and(|name| operators.any(|it| it.key.contains(&format!("({name} has "))))
+    change.object == "$operators"
+        || receiver.is_some_and(|name| operators.any(|it| it.key.contains(&format!("({name} has "))))
 }
 
 fn rests_on_a_guess(gap: &Gap, episodes: [&Episode; 2], confirmed: &HashSet<String>) -> bool {

@@ -199,7 +199,7 @@ impl Variations<'_> {
             let invented = json!({"invented": true});
             let lists = [json!([]), json!([invented])].map(|items| json!({"kind": "list", "items": items}));
             let others = [invented, json!({"kind": "dict", "items": []})];
-            all.extend(lists.into_iter().chain(others).map(|it| (it, Trust::Wild)));
+            all.extend(others.into_iter().chain(lists).map(|it| (it, Trust::Wild)));
         }
         let is_function = place.value["ref"].as_str().is_some_and(|name| world[name]["kind"] == "function");
         let may_be_nothing = allows(&["None", "Optional", "null", "undefined"]);
