@@ -78,6 +78,10 @@ pub fn report(
         let doubt = doubt.or(dropped.map(|field| format!("it no longer sets `{field}`, which a later call may read")));
         let level = if dropped.is_some() { Level::Unobserved } else { level };
         let sharers = tally.doubt.as_ref().map_or(0, |(_, witness)| sharers(recorder, findings, target, witness));
+        let note = match (trouble.filter(|_| level == Level::Unobserved), doubt) {
+            (Some(trouble), Some(doubt)) => Some(format!("{trouble}; {doubt}")),
+            (trouble, doubt) => trouble.map(str::to_owned).or(doubt).or(lack),
+        };
         let known = Known {
             sharers,
             level,
@@ -86,7 +90,7 @@ pub fn report(
             is_cut_short: tally.is_cut_short,
             is_replayed_in_full: level == Level::Replayed && !tally.is_masked,
             is_suspect: dropped.is_some() || tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
-            note: doubt.or(lack.map(|lack| trouble.map_or(lack, str::to_owned))),
+            note,
             sites,
         };
         traced.functions.insert(target, known);
