@@ -148,7 +148,7 @@ impl Search {
     /// Whether the function in focus is better searched in the next comparison, which has fewer wrong ones.
     fn must_wait(&self) -> bool {
         let Some(function) = self.focus else { return false };
-        self.postponed.len() >= POSTPONED || self.differences.all.iter().any(|(it, _)| it.contains(&function))
+        self.postponed.len() >= POSTPONED || self.differences.has_suspect(function)
     }
 
     fn is_behind(&self) -> bool {

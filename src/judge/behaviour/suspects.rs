@@ -26,6 +26,10 @@ impl<T> Differences<T> {
         self.all.iter().any(|(known, _)| known.is_subset(suspects))
     }
 
+    pub fn has_suspect(&self, target: usize) -> bool {
+        self.all.iter().any(|(suspects, _)| suspects.contains(&target))
+    }
+
     pub fn add(&mut self, suspects: Suspects, difference: T) {
         if !self.explain(&suspects) {
             self.all.retain(|(known, _)| !suspects.is_subset(known));

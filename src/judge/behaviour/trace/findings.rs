@@ -142,8 +142,8 @@ impl<'a> Findings<'a> {
 
     /// Whether a function that nothing speaks against has not run in full.
     pub fn has_gaps(&self, subject: &Subject) -> bool {
-        let is_accused = |target: &usize| self.differences.all.iter().any(|(it, _)| it.contains(target));
-        let mut tallies = subject.targets.iter().filter(|it| !is_accused(it)).filter_map(|it| self.tallies.get(it));
+        let targets = subject.targets.iter().filter(|it| !self.differences.has_suspect(**it));
+        let mut tallies = targets.filter_map(|it| self.tallies.get(it));
         tallies
             .any(|it| it.doubt.is_none() && (it.traced + it.replayed == 0 || it.first_unmet(&self.compared).is_some()))
     }
