@@ -55,10 +55,7 @@ fn crate_root<'a>(resolver: &Resolver<'a>, file: &'a File) -> Meanings<'a> {
         return vec![Meaning::Module(file)];
     }
     let project = resolver.view.project;
-    let has_root = |folder: &&str| {
-        let separator = if folder.is_empty() { "" } else { "/" };
-        ["lib.rs", "main.rs"].iter().any(|name| project.exists(&[folder, separator, name].concat()))
-    };
+    let has_root = |folder: &&str| ["lib.rs", "main.rs"].iter().any(|it| project.exists(&paths::join(folder, it)));
     let is_plain = !is_mounted(resolver, file) && !file.path.contains("/bin/");
     match paths::folders_around(&file.path).find(has_root) {
         Some(folder) if is_plain => module_at(resolver, folder),
