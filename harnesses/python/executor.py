@@ -14,6 +14,7 @@ import io
 import itertools
 import json
 import marshal
+import operator
 import os
 import pathlib
 import pickle
@@ -36,6 +37,8 @@ SPECIAL_METHODS = {
     *("__ge__", "__add__", "__sub__", "__and__", "__or__", "__invert__", "__neg__", "__int__", "__float__"),
 }
 OPERATORS = {"__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__add__", "__sub__", "__and__", "__or__"}
+# Any object may be compared with one of another type.
+EQUALITIES = {"__eq__": operator.eq, "__ne__": operator.ne}
 WRAPPERS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
     "set": set,
@@ -135,7 +138,7 @@ def members_of_object(thing: Any) -> Iterator[tuple[str, str, Any]]:
         attribute = inspect.getattr_static(kind, name, None)
         is_special = name in SPECIAL_METHODS and inspect.isfunction(attribute)
         if name in OPERATORS and is_special:
-            yield "call", name, [["other", kind.__name__, "required"]]
+            yield "call", name, [["other", kind.__name__ + ("|null" if name in EQUALITIES else ""), "required"]]
         elif name.startswith("_") and not is_special:
             continue
         elif inspect.isfunction(attribute) or isinstance(attribute, (staticmethod, classmethod)):
@@ -333,6 +336,9 @@ class Run:
             # What the case does to the variables of its set-up is compared too.
             values[:] = [value for key, value in names.items() if key not in vars(on)]
             return eval(name, names)
+        if name in EQUALITIES and len(values) == 1 and not inspect.isclass(on):
+            # A caller never sees `NotImplemented`.
+            return EQUALITIES[name](on, values[0])
         return (getattr(on, name) if name else on)(*values, **named)
 
     def step(self, action: str, receiver: Any, name: str, arguments: Any) -> tuple[str, str, str]:
