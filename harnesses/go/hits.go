@@ -16,6 +16,14 @@ func bridgeHit(probe int) bool {
 	return true
 }
 
+// The probes of conditions call it. bridge: keep
+func bridgeDecided(probe int, value bool) bool {
+	if value {
+		probe++
+	}
+	return bridgeHit(probe) && value
+}
+
 func bridgeTakeHits() []int {
 	bridgeHitsLock.Lock()
 	defer bridgeHitsLock.Unlock()

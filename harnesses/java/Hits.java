@@ -13,6 +13,10 @@ public final class Hits {
         return true;
     }
 
+    public static boolean test(int probe, boolean value) {
+        return hit(value ? probe + 1 : probe) && value;
+    }
+
     static synchronized Object[] take() {
         Object[] probes = PROBES.stream().boxed().toArray();
         PROBES.clear();

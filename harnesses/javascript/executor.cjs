@@ -323,7 +323,13 @@ async function run(program) {
 }
 
 async function main() {
-  Object.assign(globalThis, { __bridgeHit: (/** @type {number} */ probe) => void hits.add(probe) });
+  Object.assign(globalThis, {
+    __bridgeHit: (/** @type {number} */ probe) => void hits.add(probe),
+    __bridgeTest(/** @type {number} */ probe, /** @type {unknown} */ value) {
+      hits.add(value ? probe + 1 : probe);
+      return value;
+    },
+  });
   Object.assign(process, {
     exit(/** @type {number} */ status) {
       throw new Error(`the process exits with status ${status ?? 0}`);

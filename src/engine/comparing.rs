@@ -78,14 +78,15 @@ impl Proven {
         };
         let mut comparison = behaviour::compare(&request, lab)?;
         let evidence = self.evidence(references, &comparison);
-        for function in comparison.functions.iter_mut().filter(|it| it.level > Level::Unobserved) {
-            match crate::judge::gate::behaviour::first_unrun_line(function, &evidence) {
-                Some(line) => {
-                    function.level = Level::Unobserved;
-                    function.add_note(&format!("no input was found that runs line {line} of the old version"));
-                }
-                None => function.is_observed = true,
+        for function in &mut comparison.functions {
+            function.unrun_lines = crate::judge::gate::behaviour::unrun_lines(function, &evidence);
+            if function.level > Level::Unobserved
+                && let Some(line) = function.unrun_lines.first().map(|lines| *lines.start())
+            {
+                function.level = Level::Unobserved;
+                function.add_note(&format!("no input was found that runs line {line} of the old version"));
             }
+            function.is_observed = function.level > Level::Unobserved;
         }
         let proven = |it: &Changed| Compared {
             level: Level::Proven,

@@ -12,7 +12,7 @@ use super::plan::Planned;
 use super::references::References;
 use super::{building, evidence, linting, locks, static_gates};
 use crate::base::error::Result;
-use crate::judge::behaviour::{Compared, Comparison, Counterexample, Goal};
+use crate::judge::behaviour::{Compared, Comparison, Counterexample, Finder, Goal};
 use crate::judge::gate::behaviour::{self, Fault};
 use crate::judge::gate::evidence::{Class, Evidence};
 use crate::judge::gate::metric::{self, Measurement, Verdict};
@@ -37,13 +37,28 @@ pub struct Judgement {
     pub evidence_pending: bool,
     /// All the code that the behaviour gate or the evidence gate has refused.
     pub faults: Vec<Fault>,
-    /// Each counterexample, with the functions whose changed lines ran in it. Any of them may be its cause.
-    pub differences: Vec<(Counterexample, Vec<Fault>)>,
+    pub differences: Vec<Difference>,
     pub probe_runs: u32,
     /// The linters and type checkers that have found nothing new.
     pub linters: Vec<String>,
     /// The lock files that were added to the plan.
     pub locks: Vec<String>,
+}
+
+/// A counterexample, with the functions whose changed lines ran in it. Any of them may be its cause.
+#[derive(Clone)]
+pub struct Difference {
+    pub counterexample: Counterexample,
+    /// The likeliest come first.
+    pub suspects: Vec<Compared>,
+}
+
+/// Whether the gates run that ask what a change means: the behaviour gate and the evidence gate.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Meaning {
+    Checked,
+    /// It has been, for a change that holds this one.
+    Skipped,
 }
 
 /// A change that has passed the gates which come before the tests.
@@ -66,11 +81,53 @@ pub struct Judged<'a> {
 }
 
 pub fn judge<'a>(job: &mut Job<'a>, planned: Planned) -> Judged<'a> {
+    judge_with(job, planned, Meaning::Checked)
+}
+
+pub(super) fn judge_with<'a>(job: &mut Job<'a>, planned: Planned, meaning: Meaning) -> Judged<'a> {
     let earlier_probe_runs = job.tester.probe_runs;
     let mut gates = Gates { job, cases: planned.cases, judgement: Judgement::default() };
-    let verdict = gates.pass(planned);
+    let verdict = gates.pass(planned, meaning);
     let probe_runs = gates.job.tester.probe_runs - earlier_probe_runs;
     Judged { judgement: Judgement { probe_runs, ..gates.judgement }, verdict }
+}
+
+/// Which differences of a sift are still there with nothing but `plan`.
+pub(super) fn recheck(job: &mut Job, plan: &Plan, cases: &[Case], finders: &[Finder]) -> Result<Vec<Difference>> {
+    let assumptions = [&job.settings.assumptions[..], &job.constants].concat();
+    let assumed = assuming::plans(plan, &assumptions)?.filter(|_| job.options.scrutiny == Scrutiny::Require);
+    let plan = assumed.as_ref().map_or(plan, |it| &it.substituted);
+    let references = References::load(job.root, job.settings, plan, job.workers);
+    let memory = job.memory.clone().unwrap_or_default();
+    let goal = Goal::Recheck(&memory, finders);
+    Ok(differences(&compare(job, goal, (plan, cases), &references, &Proven::new(&references))?))
+}
+
+fn compare(
+    job: &mut Job,
+    goal: Goal,
+    (plan, cases): (&Plan, &[Case]),
+    references: &References,
+    proven: &Proven,
+) -> Result<Comparison> {
+    let Job { root, settings, workers, notify, .. } = *job;
+    let tester = &mut job.tester;
+    let command = &tester.command().unwrap_or_default();
+    let means = Means { root, settings, workers, command, limit: tester.limit, notify, goal };
+    let comparison = proven.compare(means, plan, references, cases, &mut tester.lab)?;
+    tester.runs += comparison.test_runs;
+    Ok(comparison)
+}
+
+fn differences(comparison: &Comparison) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for (numbers, counterexample) in comparison.counterexamples() {
+        let mut suspects: Vec<_> = numbers.iter().map(|it| comparison.functions[*it].clone()).collect();
+        // What has run often with no difference is mostly on the way to the wrong function.
+        suspects.sort_by_key(|it| (it.inputs, it.function != counterexample.function));
+        differences.push(Difference { counterexample: counterexample.clone(), suspects });
+    }
+    differences
 }
 
 struct Gates<'j, 'a> {
@@ -80,7 +137,7 @@ struct Gates<'j, 'a> {
 }
 
 impl<'a> Gates<'_, 'a> {
-    fn pass(&mut self, planned: Planned) -> Result<Gated<'a>> {
+    fn pass(&mut self, planned: Planned, meaning: Meaning) -> Result<Gated<'a>> {
         let Planned { mut plan, claims_metrics, read_at, .. } = planned;
         let Job { root, settings, options, workers, .. } = *self.job;
         if self.job.is_dry_run() {
@@ -99,7 +156,9 @@ impl<'a> Gates<'_, 'a> {
                 metric_verdict.clone()?;
             }
             self.judgement.linters = linting::lint(self.job, &references.index.project, &plan)?;
-            tests = self.check_meaning(&plan, references)?;
+            if meaning == Meaning::Checked {
+                tests = self.check_meaning(&plan, references)?;
+            }
             building::check(self.job, &plan, references)?;
             if !self.job.is_dry_run() {
                 let project = &references.index.project;
@@ -190,24 +249,14 @@ impl<'a> Gates<'_, 'a> {
 
     /// Runs the old code and the new on the same inputs, and refuses a difference.
     fn compare(&mut self, plan: &Plan, references: &References, proven: &Proven) -> Result<Comparison> {
-        let Job { root, settings, workers, notify, .. } = *self.job;
-        let tester = &mut self.job.tester;
-        let command = &tester.command().unwrap_or_default();
-        let goal = self.job.memory.as_ref().map_or(Goal::First, Goal::Each);
-        let means = Means { root, settings, workers, command, limit: tester.limit, notify, goal };
-        let comparison = proven.compare(means, plan, references, self.cases, &mut tester.lab)?;
-        tester.runs += comparison.test_runs;
-        if let Some(memory) = &mut self.job.memory {
-            memory.clone_from(&comparison.memory);
-        }
+        let memory = self.job.memory.take();
+        let goal = memory.as_ref().map_or(Goal::First, Goal::Each);
+        let compared = compare(self.job, goal, (plan, self.cases), references, proven);
+        self.job.memory = memory.map(|before| compared.as_ref().map_or(before, |it| it.memory.clone()));
+        let comparison = compared?;
         self.judgement.behaviour = Some(comparison.functions.clone());
         self.judgement.counterexample = comparison.counterexample().cloned();
-        for (suspects, counterexample) in comparison.counterexamples() {
-            let mut functions: Vec<_> = suspects.iter().map(|it| &comparison.functions[*it]).collect();
-            functions.sort_by_key(|it| it.function == counterexample.function);
-            let faults = functions.iter().filter_map(|it| it.fault()).collect();
-            self.judgement.differences.push((counterexample.clone(), faults));
-        }
+        self.judgement.differences = differences(&comparison);
         if let Some(counterexample) = comparison.counterexample() {
             let differing = proven.changed.iter().filter(|it| it.name == counterexample.function && !it.is_equivalent);
             self.judgement.faults = differing.filter_map(|it| behaviour::lines_of(it, &references.revisions)).collect();
@@ -219,8 +268,8 @@ impl<'a> Gates<'_, 'a> {
     fn check_observed(&mut self, comparison: &Comparison) -> Result<()> {
         let mut unobserved: Vec<_> = comparison.functions.iter().filter(|it| !it.is_observed).collect();
         // A doubt falls on the callers too. The fault goes to the narrowest, so that a sieve judges those again without it.
-        let fewest = unobserved.iter().map(|it| it.sharers).filter(|it| *it > 0).min().unwrap_or(0);
-        unobserved.retain(|it| it.sharers <= fewest);
+        let narrowest = unobserved.iter().filter_map(|it| it.doubt).min();
+        unobserved.retain(|it| it.doubt <= narrowest);
         self.judgement.faults = unobserved.iter().filter_map(|it| it.fault()).collect();
         behaviour::check_observed(&comparison.functions)
     }

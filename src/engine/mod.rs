@@ -5,7 +5,6 @@ mod apply;
 mod assuming;
 mod assurance;
 mod building;
-mod charges;
 mod comparing;
 mod edit;
 mod evidence;

@@ -187,6 +187,40 @@ public class Order {
     shop.keeps(&code[code.find("for (").unwrap()..code.len() - 9], "return items.contains(wanted);");
 }
 
+/// The first file has `CONDITION` in it. The first operand is common, the second needs a text that the search can make, and the third
+/// one that it cannot.
+fn drops_operands(files: &[(&'static str, &str)], validate: &'static str, or: &str, [common, rare, hidden]: [&str; 3]) {
+    for (dropped, code) in [(rare, DIFFERS), (hidden, "SIMPLIFY_NO_EVIDENCE")] {
+        let condition = format!("{common} {or} {dropped}");
+        let text = files[0].1.replace("CONDITION", &condition);
+        let shop = Shop::new(&[&[(files[0].0, text.as_str())], &files[1..]].concat(), validate);
+        let run = shop.apply(&condition, common, 1000).ends(1, code);
+        assert!(code == DIFFERS || run.stdout.contains("condition at"), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_dropped_operand_must_have_decided() {
+    let python = "import zlib\n\n\ndef is_flag(text: str):\n    if CONDITION:\n        return False\n    return True\n";
+    let operands = ["text == ''", "text[-1] == '='", "zlib.crc32(text.encode()) == 123456789"];
+    drops_operands(&[("flags.py", python)], "true", "or", operands);
+    let go =
+        "package flags\n\nfunc IsFlag(text string) bool {\n\tif CONDITION {\n\t\treturn false\n\t}\n\treturn true\n}\n";
+    let files = [("flags.go", go), ("go.mod", "module flags\n\ngo 1.12\n")];
+    drops_operands(&files, "true", "||", ["text == \"\"", "text[len(text)-1] == '='", "len(text) == 54321"]);
+    let java = "public class Flags {\n    public static boolean isFlag(String text) {\n        if (CONDITION) {\n            return false;\n        }\n        return true;\n    }\n}\n";
+    let operands = ["text.isEmpty()", "text.endsWith(\"=\")", "text.length() == 54321"];
+    drops_operands(&[("Flags.java", java)], "true", "||", operands);
+    let rust = "pub fn is_flag(text: &str) -> bool {\n    if CONDITION {\n        return false;\n    }\n    true\n}\n";
+    let manifest = "[package]\nname = \"flags\"\nversion = \"0.1.0\"\nedition = \"2018\"\n";
+    let files = [("src/lib.rs", rust), ("Cargo.toml", manifest), (".gitignore", "target\n")];
+    drops_operands(&files, "true", "||", ["text.is_empty()", "text.ends_with('=')", "text.len() == 54321"]);
+    let javascript = "exports.isFlag = function (text) {\n  if (CONDITION) return false;\n  return true;\n};\n";
+    let test = "const { isFlag } = require('./flags.js');\nrequire('assert')(isFlag('a') && !isFlag(''));\n";
+    let operands = ["text === ''", "text.endsWith('=')", "text.length % 1000 === 999"];
+    drops_operands(&[("flags.js", javascript), ("flags.test.js", test)], "node flags.test.js", "||", operands);
+}
+
 #[test]
 fn a_proof_needs_no_test_and_runs_nothing() {
     let code = "def stock(count):\n    if count > 0:\n        return 'some'\n    else:\n        return 'none'\n";

@@ -39,6 +39,10 @@ pub const RIGHT: [&str; 2] = [
 ];
 pub const SUBTLY_WRONG: [&str; 2] =
     ["    if kilos > 30:\n        return 100\n    return kilos * 4\n", "    return min(kilos * 4, 100)\n"];
+const COUNTED: [&str; 2] = [
+    "    if count is None:\n        return found\n    return count, found\n",
+    "    return (count, found) if count else found\n",
+];
 const BROKEN: [&str; 2] = [
     "    best = 0\n    for item in items:\n        best = max(best, item['kilos'])\n    return best\n",
     "    return items[-1]['kilos']\n",
@@ -62,11 +66,15 @@ fn split(project: &Project, operations: &[Value], validate: &str) -> Run {
     project.apply(operations, &["--split", "--require-simplify", "--simpler", "broad", "--validate", validate])
 }
 
+fn equivalent_parts(project: &Project, operations: &[Value], validate: &str) -> Run {
+    project.apply(operations, &["--split", "--require-equivalence", "--validate", validate])
+}
+
 #[test]
 fn the_right_part_is_kept_in_one_transaction_and_the_others_come_back() {
     let project = shop();
     let operations = [RIGHT, SUBTLY_WRONG, BROKEN].map(|[old, new]| replace("shop.py", old, new));
-    let run = project.apply(&operations, &["--split", "--require-equivalence", "--validate", VALIDATE]).ends(0, "");
+    let run = equivalent_parts(&project, &operations, VALIDATE).ends(0, "");
     assert_eq!(run.column("parts", "functions"), json!([["names"], ["postage"], ["heaviest"]]));
     assert_eq!(run.column("parts", "kept"), json!([true, false, false]));
     assert_eq!(json!([run.json["delta"]["sloc"], run.json["parts"][0]["assurance"]]), json!([-3, "replayed"]));
@@ -233,7 +241,7 @@ fn a_caller_is_not_refused_for_the_doubt_about_what_it_calls() {
     let test = "import pathlib, unittest, shop\nclass Shop(unittest.TestCase):\n    def test_total(self):\n        assert shop.total([pathlib.Path('note.txt')]) == 2\n        assert shop.total([]) == 0\n";
     let project = Project::new(&[("shop.py", &code), ("test_shop.py", test), ("note.txt", "hi")]);
     let operations = [replace("shop.py", load, other_load), replace("shop.py", total, other_total)];
-    let run = project.apply(&operations, &["--split", "--require-equivalence", "--validate", VALIDATE]);
+    let run = equivalent_parts(&project, &operations, VALIDATE);
     assert_eq!(run.column("parts", "kept")[1], true, "{}", run.stdout);
 }
 
@@ -250,12 +258,12 @@ fn members_of_one_name_in_two_types_do_not_tie_their_parts() {
         [replace(path, "    def _text(self, n):\n        return str(n)\n\n", ""), replace(path, "self._text(n)", call)]
     };
     let changes = [inlined("a.py", "str(n)"), inlined("b.py", "str(abs(n))")].concat();
-    let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
+    let run = equivalent_parts(&project, &changes, "python3 -B test_m.py");
     assert_eq!(run.column("parts", "kept"), json!([true, false]), "{run:?}");
 }
 
 #[test]
-fn one_comparison_finds_all_wrong_parts_and_the_next_tells_a_wrong_callee_from_its_caller() {
+fn one_comparison_finds_all_wrong_parts_and_a_recheck_tells_a_wrong_callee_from_its_caller() {
     let code = "def fee(n):\n    if n is None:\n        return 1\n    return n\n\n\n\
                 def bill(bank, n):\n    sums = []\n    for it in n:\n        sums.append(fee(it))\n    bank.charge(sums)\n\n\n\
                 def lock(store):\n    store.wait()\n    store.lock()\n\n\n\
@@ -273,7 +281,7 @@ fn one_comparison_finds_all_wrong_parts_and_the_next_tells_a_wrong_callee_from_i
         replace("m.py", "    store.wait()\n", ""),
         replace("m.py", "    store.flush()\n", ""),
     ];
-    let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
+    let run = equivalent_parts(&project, &changes, "python3 -B test_m.py");
     assert_eq!(run.column("parts", "kept"), json!([false, true, false, false]), "{run:?}");
     assert!(run.stderr.matches("judging").count() <= 3, "{}", run.stderr);
 }
@@ -292,6 +300,77 @@ fn a_wrong_part_does_not_hide_behind_another_that_runs_in_every_call() {
             "return f'{name} {count}' if count else name",
         ),
     ];
-    let run = project.apply(&changes, &["--split", "--require-equivalence", "--validate", "python3 -B test_m.py"]);
+    let run = equivalent_parts(&project, &changes, "python3 -B test_m.py");
     assert_eq!(run.column("parts", "kept"), json!([false, false]), "{run:?}");
+}
+
+/// Lines that keep two edits of one function apart.
+const BETWEEN: &str = "    log = []\n    log.append(1)\n    log.append(2)\n    log.append(3)\n    log.append(4)\n    log.append(5)\n    log.append(6)\n";
+
+#[test]
+fn a_wrong_edit_does_not_take_another_of_its_function_along() {
+    let code =
+        format!("def bill(items, count):\n{}{BETWEEN}{}", RIGHT[0].replace("    return found\n", ""), COUNTED[0]);
+    let test = "import m\n\nassert m.bill([{'name': 'a'}], None) == ['a']\nassert m.bill([], 2) == (2, [])\n";
+    let project = Project::new(&[("m.py", &code), ("test_m.py", test)]);
+    let right = "    found = [item['name'] for item in items]\n";
+    let changes =
+        [replace("m.py", &RIGHT[0].replace("    return found\n", ""), right), replace("m.py", COUNTED[0], COUNTED[1])];
+    let run = equivalent_parts(&project, &changes, "python3 -B test_m.py");
+    assert_eq!(run.column("parts", "errorCode"), json!([null, "SIMPLIFY_CHANGES_BEHAVIOUR"]), "{run:?}");
+    assert_eq!(project.read("m.py"), format!("def bill(items, count):\n{right}{BETWEEN}{}", COUNTED[0]));
+}
+
+#[test]
+fn an_edit_that_nothing_runs_does_not_take_another_of_its_function_along() {
+    let unrun = ["        names = sorted(found)\n        found = names\n", "        found.sort()\n"];
+    let start = RIGHT[0].replace("    return found\n", "");
+    let end = |body: &str| format!("{BETWEEN}    if sys.platform == 'plan9':\n{body}    return found\n");
+    let code = format!("import sys\n\n\ndef names(items):\n{start}{}", end(unrun[0]));
+    let project =
+        Project::new(&[("m.py", &code), ("test_m.py", "import m\n\nassert m.names([{'name': 'a'}]) == ['a']\n")]);
+    let right = "    found = [item['name'] for item in items]\n";
+    let changes = [replace("m.py", &start, right), replace("m.py", unrun[0], unrun[1])];
+    let run = equivalent_parts(&project, &changes, "python3 -B test_m.py");
+    assert_eq!(run.column("parts", "errorCode"), json!([null, "SIMPLIFY_NO_EVIDENCE"]), "{run:?}");
+    assert!(project.read("m.py").ends_with(&format!("{right}{}", end(unrun[0]))));
+}
+
+#[test]
+fn a_field_is_not_tied_to_a_function_or_a_constant_of_its_name() {
+    let label = "const label = (n) => {\n  const text = `n${n}`;\n  return text;\n};\nexports.label = label;\n";
+    let show = "exports.show = function (item) {\n  const own = item.label + item.size;\n  return own;\n};\n";
+    let size = "const size = 1 + 1;\nexports.twice = () => size;\n";
+    let project = Project::new(&[("a.js", label), ("b.js", show), ("c.js", size)]);
+    let changes = [
+        replace("a.js", "const text = `n${n}`;\n  return text;", "return `n${n}`;"),
+        replace("b.js", "const own = item.label + item.size;\n  return own;", "return item.label + item.size;"),
+        replace("c.js", "1 + 1", "2"),
+    ];
+    let run = split(&project, &changes, "true");
+    assert_eq!(run.column("parts", "paths"), json!([["a.js"], ["b.js"], ["c.js"]]), "{run:?}");
+}
+
+#[test]
+fn a_function_that_moves_goes_with_its_import() {
+    let helper = "def _twice(n):\n    double = n * 2\n    return double\n";
+    let user = "\n\ndef area(n):\n    return _twice(n)\n";
+    let project = Project::new(&[("a.py", &format!("{helper}{user}")), ("b.py", "X = 1\n")]);
+    let changes = [
+        replace("a.py", helper, "from b import _twice\n"),
+        replace("b.py", "X = 1\n", "X = 1\ndef _twice(n): return n * 2\n"),
+    ];
+    let run = split(&project, &changes, "python3 -B -c 'import a; assert a.area(2) == 4'");
+    assert_eq!(run.column("parts", "paths"), json!([["a.py", "b.py"]]), "{run:?}");
+}
+
+#[test]
+fn the_cause_of_failing_tests_is_found_without_another_comparison() {
+    let project = shop();
+    let heaviest = "    return max([0, *(item['kilos'] for item in items)])\n";
+    let changes = [replace("shop.py", RIGHT[0], RIGHT[1]), replace("shop.py", BROKEN[0], heaviest)];
+    let run = equivalent_parts(&project, &changes, &format!("{VALIDATE} && grep -q 'best = 0' shop.py"));
+    assert_eq!(run.column("parts", "errorCode"), json!([null, "VALIDATION_FAILED"]), "{run:?}");
+    assert_eq!(run.stderr.matches("replaying both versions").count(), 2, "{}", run.stderr);
+    assert_eq!(run.stderr.matches("to see how it calls the old code").count(), 1, "{}", run.stderr);
 }

@@ -26,6 +26,7 @@ pub struct Table {
     pub case_form: String,
     pub header: String,
     pub probe: String,
+    pub test: (String, String),
     pub reads_code: bool,
     pub list_makers: Vec<String>,
     pub passing_methods: Vec<String>,
@@ -74,6 +75,8 @@ pub struct Bench<'a> {
     pub command: &'a str,
     /// A folder for the harness's own files.
     pub tools: &'a Path,
+    /// A folder for what it records of the old code. The later comparisons of a sift find that there.
+    pub recordings: &'a Path,
     pub limit: Duration,
 }
 

@@ -1,5 +1,6 @@
 //! Runs a program on both versions, and decides whether they really differ on it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::iter::once;
 use std::sync::LazyLock;
@@ -59,7 +60,7 @@ pub struct Judge {
     /// What loading has shown of the old code and of the new.
     pub loaded: [Observed; 2],
     /// The probes that loading has run.
-    pub loading_hits: [Vec<usize>; 2],
+    pub loading_hits: [BTreeSet<usize>; 2],
     /// The types that the old code has described, until they are taken.
     pub types: Vec<Described>,
 }
@@ -79,7 +80,9 @@ impl Judge {
     /// Loads these entries now, and in each later process.
     pub fn load(&mut self, entries: &[String]) -> Result<(), String> {
         let step = |entry: &String| Step::new(Action::Make, Value::Entry(entry.clone()), "", Vec::new());
-        self.loading.steps.extend(entries.iter().collect::<BTreeSet<_>>().into_iter().map(step));
+        let is_new = |entry: &&String| self.loading.steps.iter().all(|it| it.on != Value::Entry((*entry).clone()));
+        let fresh: BTreeSet<_> = entries.iter().filter(is_new).collect();
+        self.loading.steps.extend(fresh.into_iter().map(step));
         self.reload()?;
         for (hits, loaded) in self.loading_hits.iter_mut().zip(&self.loaded) {
             hits.extend(loaded.outcomes.iter().flat_map(|outcome| &outcome.hits));
@@ -88,17 +91,16 @@ impl Judge {
     }
 
     fn reload(&mut self) -> Result<(), String> {
-        self.loaded = self.exchange(&self.loading.clone(), LOADING)?;
+        self.loaded = self.exchange(&self.loading.clone(), &self.loading.wire(), LOADING)?;
         self.loaded.iter().find_map(Observed::failure).map_or(Ok(()), Err)
     }
 
-    fn exchange(&mut self, program: &Program, limit: Duration) -> Result<[Observed; 2], String> {
-        let wire = program.wire();
+    fn exchange(&mut self, program: &Program, wire: &str, limit: Duration) -> Result<[Observed; 2], String> {
         if wire.len() > PROGRAM_BYTES {
             return Ok(Default::default());
         }
         for executor in &mut self.executors {
-            executor.send(program, &wire).map_err(|error| format!("its process does not start: {error}"))?;
+            executor.send(program, wire).map_err(|error| format!("its process does not start: {error}"))?;
         }
         let deadline = Instant::now() + limit;
         let mut observed = self.executors.each_mut().map(|executor| executor.receive(deadline));
@@ -115,13 +117,18 @@ impl Judge {
     }
 
     pub fn run(&mut self, program: &Program) -> Result<[Observed; 2], String> {
+        self.run_as(program, &program.wire())
+    }
+
+    /// For a caller that has the program's text already.
+    pub fn run_as(&mut self, program: &Program, wire: &str) -> Result<[Observed; 2], String> {
         if !self.executors.iter().all(Executor::is_running) {
             self.restart()?;
         }
-        let observed = self.exchange(program, RUNNING)?;
+        let observed = self.exchange(program, wire, RUNNING)?;
         if observed[0].ending != Ending::TimedOut && observed[1].ending == Ending::TimedOut {
             self.restart()?;
-            return self.exchange(program, HANGING);
+            return self.exchange(program, wire, HANGING);
         }
         Ok(observed)
     }
@@ -134,7 +141,7 @@ impl Judge {
             let mark = "BRIDGE_COMMAND_[0-9a-f]+";
             Regex::new(&format!("{frames}|{lines}|{mark}")).expect("the pattern is valid")
         });
-        let mut text = raw_text(observed, aspect);
+        let mut text = raw_text(observed, aspect).into_owned();
         for folder in &self.folders {
             text = text.replace(folder, "");
         }
@@ -153,7 +160,7 @@ impl Judge {
         if aspects.is_empty() {
             return Ok(Verdict::Same);
         }
-        if self.steady_difference(program, runs, None)?.is_none() {
+        if self.steady_difference(program, runs, None, aspects.clone())?.is_none() {
             let [old, new] = runs.each_ref().map(|run| crate::base::error::excerpt(&self.text(run, aspects[0]), 200));
             log::debug!("{:?} differs from run to run: {old:?} and {new:?}", aspects[0]);
             return Ok(Verdict::Unsteady(aspects));
@@ -162,10 +169,11 @@ impl Judge {
             // Earlier programs may have left something behind.
             self.restart()?;
             // Some values, such as its id, are fixed for as long as a process lives.
-            let [elsewhere, _] = self.exchange(&candidate, RUNNING)?;
+            let [elsewhere, _] = self.exchange(&candidate, &candidate.wire(), RUNNING)?;
             self.restart()?;
             let mut runs = self.run(&candidate)?;
-            if let Some(aspect) = self.steady_difference(&candidate, &runs, Some(&elsewhere))? {
+            let differing = self.differing(&candidate, &runs);
+            if let Some(aspect) = self.steady_difference(&candidate, &runs, Some(&elsewhere), differing)? {
                 for _ in 0..STEADY_RUNS {
                     if self.text(&runs[0], aspect) != self.text(&runs[1], aspect) {
                         break;
@@ -179,13 +187,26 @@ impl Judge {
         Ok(Verdict::Unsteady(aspects))
     }
 
-    /// The first aspect in which the new code is not like the old, however often both run. `elsewhere` is a run of the old
+    /// Whether a program still differs in an aspect that is known to be steady.
+    pub fn recheck(&mut self, program: &Program, aspect: Aspect) -> Result<Option<Difference>, String> {
+        let runs = self.run(program)?;
+        if !self.differing(program, &runs).contains(&aspect)
+            || self.steady_difference(program, &runs, None, vec![aspect])?.is_none()
+        {
+            return Ok(None);
+        }
+        let [old, new] = runs;
+        Ok(Some(Difference { program: program.clone(), aspect, old, new }))
+    }
+
+    /// The first of `aspects` in which the new code is not like the old, however often both run. `elsewhere` is a run of the old
     /// code in another process.
     fn steady_difference(
         &mut self,
         program: &Program,
         first: &[Observed; 2],
         elsewhere: Option<&Observed>,
+        aspects: Vec<Aspect>,
     ) -> Result<Option<Aspect>, String> {
         if first[1].ending == Ending::TimedOut {
             return Ok((first[0].ending == Ending::Replied).then_some(Aspect::Ending));
@@ -196,7 +217,7 @@ impl Judge {
             old: once(&first[0]).chain(elsewhere).map(|run| self.text(run, aspect)).collect(),
             new: vec![self.text(&first[1], aspect)],
         };
-        let mut open: Vec<_> = self.differing(program, first).into_iter().map(series).collect();
+        let mut open: Vec<_> = aspects.into_iter().map(series).collect();
         let (began, mut runs) = (Instant::now(), 1);
         while !open.is_empty() && runs < STEADY_RUNS && (runs < FEWEST_STEADY_RUNS || began.elapsed() < STEADY_TIME) {
             let [old, new] = self.run(program)?;
@@ -229,21 +250,21 @@ impl Judge {
     }
 }
 
-fn raw_text(observed: &Observed, aspect: Aspect) -> String {
+fn raw_text(observed: &Observed, aspect: Aspect) -> Cow<'_, str> {
     match aspect {
         Aspect::Ending => match observed.ending {
-            Ending::Replied => "it returns".to_owned(),
-            Ending::Exited(status) => format!("the process exits with status {status}"),
-            Ending::TimedOut => "it does not return".to_owned(),
+            Ending::Replied => "it returns".into(),
+            Ending::Exited(status) => format!("the process exits with status {status}").into(),
+            Ending::TimedOut => "it does not return".into(),
         },
         Aspect::Result(place) => match observed.outcomes.get(place) {
-            Some(outcome) if outcome.status == Status::Value => outcome.text.clone(),
-            Some(outcome) => format!("fails with {}", outcome.text),
-            None => String::new(),
+            Some(outcome) if outcome.status == Status::Value => outcome.text.as_str().into(),
+            Some(outcome) => format!("fails with {}", outcome.text).into(),
+            None => "".into(),
         },
-        Aspect::Afterwards(place) => observed.afterwards.get(place).cloned().unwrap_or_default(),
-        Aspect::Output => observed.output.clone(),
-        Aspect::Files => observed.files.clone(),
+        Aspect::Afterwards(place) => observed.afterwards.get(place).map_or("", String::as_str).into(),
+        Aspect::Output => observed.output.as_str().into(),
+        Aspect::Files => observed.files.as_str().into(),
     }
 }
 

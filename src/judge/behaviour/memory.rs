@@ -1,25 +1,47 @@
 //! What the comparisons of one sift have done so far. Each has other parts in it, so all is run again, but what led
 //! somewhere is tried first, and effort that has been spent counts.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tempfile::TempDir;
 
 use super::Request;
 use super::program::Program;
 use super::targets::Target;
+use super::trace::Known;
+use crate::base::error::{Refusal, Result};
 
 /// The path and the name of a changed function. Its number holds for only one comparison.
 type Key = (String, String);
 
+/// Of one changed function.
+#[derive(Clone, Default)]
+pub struct Remembered {
+    /// The number of its part, counted from 1. Functions of no known part have 0.
+    pub part: usize,
+    /// The programs that have differed where it ran, or have taken a new path through it.
+    pub programs: Vec<Program>,
+    /// How many programs were made up for its part.
+    pub searched: usize,
+    /// No program has reached its part from the entries that outside callers use.
+    pub needs_spare_entries: bool,
+    /// The time of the searches that have not reached its part.
+    pub lost: Duration,
+    /// By how much its last trace has shortened its search.
+    pub divisor: Option<u32>,
+    /// What a trace has shown with no wrong part in the way.
+    pub known: Option<Known>,
+}
+
 #[derive(Clone, Default)]
 pub struct Memory {
-    /// By a function that they run, the programs that have differed, or have taken a new path.
-    programs: HashMap<Key, Vec<Program>>,
-    /// How many programs were made up for a function.
-    searched: HashMap<Key, usize>,
-    /// The functions that were replayed in full, with no wrong one in the way.
-    replayed: HashSet<Key>,
-    /// By how much the last trace of a function has shortened its search.
-    divisors: HashMap<Key, u32>,
+    functions: HashMap<Key, Remembered>,
+    /// Of a function that nothing is known of.
+    nothing: Remembered,
+    folder: Option<Arc<TempDir>>,
 }
 
 fn key(request: &Request, target: &Target) -> Key {
@@ -27,35 +49,29 @@ fn key(request: &Request, target: &Target) -> Key {
 }
 
 impl Memory {
-    pub fn programs(&self, request: &Request, target: &Target) -> &[Program] {
-        self.programs.get(&key(request, target)).map_or(&[], Vec::as_slice)
+    /// Makes a part of the functions with these paths and names, and forgets what is known of them.
+    pub fn add_part(&mut self, number: usize, functions: Vec<Key>) {
+        let blank = Remembered { part: number + 1, ..Remembered::default() };
+        self.functions.extend(functions.into_iter().map(|key| (key, blank.clone())));
     }
 
-    pub fn add_program(&mut self, request: &Request, target: &Target, program: Program) {
-        self.programs.entry(key(request, target)).or_default().push(program);
+    pub(super) fn of(&self, request: &Request, target: &Target) -> &Remembered {
+        self.functions.get(&key(request, target)).unwrap_or(&self.nothing)
     }
 
-    pub fn searched(&self, request: &Request, target: &Target) -> usize {
-        self.searched.get(&key(request, target)).copied().unwrap_or(0)
+    pub(super) fn of_mut(&mut self, request: &Request, target: &Target) -> &mut Remembered {
+        self.functions.entry(key(request, target)).or_default()
     }
 
-    pub fn add_searched(&mut self, request: &Request, target: &Target, programs: usize) {
-        *self.searched.entry(key(request, target)).or_default() += programs;
-    }
-
-    pub fn divisor(&self, request: &Request, target: &Target) -> Option<u32> {
-        self.divisors.get(&key(request, target)).copied()
-    }
-
-    pub fn set_divisor(&mut self, request: &Request, target: &Target, divisor: u32) {
-        self.divisors.insert(key(request, target), divisor);
-    }
-
-    pub fn was_replayed(&self, request: &Request, target: &Target) -> bool {
-        self.replayed.contains(&key(request, target))
-    }
-
-    pub fn add_replayed(&mut self, request: &Request, target: &Target) {
-        self.replayed.insert(key(request, target));
+    /// For what a harness records of the old code, which is the same in each comparison.
+    pub(super) fn folder(&mut self) -> Result<&Path> {
+        let folder = match self.folder.take() {
+            Some(folder) => folder,
+            None => Arc::new(
+                crate::judge::reach::plain_folder("bridge-recording-")
+                    .map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?,
+            ),
+        };
+        Ok(self.folder.insert(folder).path())
     }
 }

@@ -9,8 +9,12 @@
 
 pub mod carve;
 pub mod catalogue;
+mod compared;
+mod conditions;
 mod edits;
+mod effort;
 mod executor;
+mod finds;
 pub mod harness;
 mod harnesses;
 mod judge;
@@ -26,18 +30,18 @@ mod sources;
 mod suspects;
 pub mod targets;
 mod trace;
+mod turns;
 pub mod types;
 mod values;
 mod versions;
+mod wording;
+mod zone;
 
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use serde::Serialize;
-
 use super::reach;
-use super::revision::{Revision, Side};
+use super::revision::Revision;
 use crate::base::error::{Code, Refusal, Result, excerpt};
 use crate::base::root::Root;
 use crate::project::config::Settings;
@@ -45,7 +49,7 @@ use crate::project::packages::Project;
 use crate::project::scan::Workers;
 use crate::store::change::{Case, Plan};
 use crate::store::scratch::Lab;
-use crate::syntax::survey::Span;
+pub use compared::{Compared, Counterexample, Doubt, Finder, Level};
 pub use memory::Memory;
 use session::Session;
 use suspects::Differences;
@@ -59,6 +63,8 @@ pub enum Goal<'a> {
     First,
     /// One for each wrong function, as the parts of the change are kept one by one.
     Each(&'a Memory),
+    /// Only whether these are still there, with fewer parts. That tells which part is wrong, and vouches for none.
+    Recheck(&'a Memory, &'a [Finder]),
 }
 
 #[derive(Clone, Copy)]
@@ -80,72 +86,6 @@ pub struct Request<'a> {
     pub search_inputs: usize,
     pub search_time: Duration,
     pub notify: &'a dyn Fn(&str),
-}
-
-/// How much is known of a changed function.
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd, Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    /// Nothing is known.
-    Unobserved,
-    /// It is the same in all that it did while the tests ran.
-    Traced,
-    /// It is the same on the tests' inputs and on varied ones.
-    Replayed,
-    /// It is the same by a rule.
-    Proven,
-}
-
-/// What has been compared of one changed function.
-#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
-pub struct Compared {
-    pub function: String,
-    pub path: String,
-    /// In the new version, if that has it.
-    pub line: u32,
-    pub level: Level,
-    /// A proof has made inputs needless.
-    #[serde(rename = "proven")]
-    pub is_proven: bool,
-    /// How many inputs have run it, with the same results.
-    pub inputs: usize,
-    /// How many of those were made up.
-    pub varied: usize,
-    /// It is proven, or inputs have run all of it that has changed.
-    #[serde(rename = "observed")]
-    pub is_observed: bool,
-    /// The time limit ended the search, so another machine may find more.
-    #[serde(rename = "cutShort", skip_serializing_if = "std::ops::Not::not")]
-    pub is_cut_short: bool,
-    /// What could not be observed.
-    pub note: String,
-    /// Its lines in the old version, if that has it.
-    #[serde(skip)]
-    pub old_lines: Option<RangeInclusive<u32>>,
-    /// The two versions differ on a value that can probably turn up.
-    #[serde(skip)]
-    pub is_suspect: bool,
-    /// How many changed functions ran in the call that raised a doubt about it. Any of them may be the cause.
-    #[serde(skip)]
-    pub sharers: usize,
-}
-
-#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
-pub struct Counterexample {
-    pub function: String,
-    /// Calls, in the language of the code.
-    pub input: String,
-    pub old: String,
-    pub new: String,
-    /// The same calls as a test that expects what the old code did, where they can be written out. If they come from one of
-    /// the project's tests, a comment names that.
-    pub test: String,
-    /// The name of that test.
-    #[serde(rename = "fromTest", skip_serializing_if = "Option::is_none")]
-    pub from_test: Option<String>,
-    /// It shows only if an outgoing call fails, or answers otherwise than it did in that test.
-    #[serde(rename = "madeUpAnswer", skip_serializing_if = "std::ops::Not::not")]
-    pub needs_made_up_answer: bool,
 }
 
 pub struct Comparison {
@@ -183,77 +123,31 @@ impl Comparison {
     }
 }
 
-impl Compared {
-    /// `spans` are where it is in the old version and in the new.
-    pub fn new(function: &str, revision: &Revision, spans: [Option<&Span>; 2]) -> Compared {
-        let line = |side: &Side, span: Option<&Span>| span.map(|span| side.file.line(span.start));
-        Compared {
-            function: function.to_owned(),
-            path: revision.old.file.path.clone(),
-            line: line(&revision.new, spans[1]).or(line(&revision.old, spans[0])).unwrap_or(1),
-            level: Level::Unobserved,
-            is_proven: false,
-            inputs: 0,
-            varied: 0,
-            is_observed: false,
-            is_cut_short: false,
-            note: String::new(),
-            is_suspect: false,
-            sharers: 0,
-            old_lines: spans[0].map(|span| revision.old.file.line(span.start)..=revision.old.file.line(span.end - 1)),
-        }
-    }
-
-    /// Its file and its old lines.
-    pub fn fault(&self) -> Option<(String, RangeInclusive<u32>)> {
-        Some((self.path.clone(), self.old_lines.clone()?))
-    }
-
-    fn take(&mut self, tally: &search::Tally) {
-        (self.inputs, self.varied) = (tally.inputs, tally.varied);
-        if tally.is_unsteady {
-            self.add_note("some of what it does differs from run to run, and was left out");
-        }
-    }
-
-    /// Adds what the tests have shown to what the search has. `is_searched` says that this ran all that has changed.
-    fn add_trace(&mut self, known: trace::Known, is_searched: bool, hits: &mut [Vec<usize>; 2]) {
-        let is_vouched_for = known.level > Level::Unobserved;
-        if is_vouched_for && !is_searched {
-            (self.level, self.note, self.is_cut_short) = (known.level, String::new(), false);
-        } else if known.is_suspect {
-            self.level = Level::Unobserved;
-        }
-        if is_vouched_for {
-            hits.iter_mut().zip(known.sites).for_each(|(all, own)| all.extend(own));
-        }
-        if let Some(note) = known.note.filter(|_| known.is_suspect || !is_searched) {
-            let searched = std::mem::replace(&mut self.note, note);
-            if !searched.is_empty() && !known.is_suspect {
-                self.add_note(&searched);
-            }
-        }
-        (self.is_suspect, self.sharers) = (known.is_suspect, known.sharers);
-        self.inputs += known.inputs;
-        self.varied += known.varied;
-        self.is_cut_short |= known.is_cut_short;
-    }
-
-    pub fn add_note(&mut self, note: &str) {
-        self.note = if self.note.is_empty() { note.to_owned() } else { format!("{}; {note}", self.note) };
-    }
-}
-
 impl Request<'_> {
-    /// With the search that the least known of its targets needs. A sift shortens that of each by itself.
-    fn shortened(&self, divisors: &[u32]) -> Self {
-        if let Goal::Each(_) = self.goal {
-            return *self;
+    fn memory(&self) -> Option<&Memory> {
+        match self.goal {
+            Goal::First => None,
+            Goal::Each(memory) | Goal::Recheck(memory, _) => Some(memory),
         }
-        let divisor = divisors.iter().copied().min().unwrap_or(1);
-        log::debug!("the search gets 1/{divisor} of its inputs");
-        let search_inputs = self.search_inputs.div_ceil(divisor as usize);
-        Request { search_inputs, search_time: self.search_time / divisor, ..*self }
+    }
+
+    fn part_of(&self, target: usize) -> usize {
+        self.memory().map_or(0, |memory| memory.of(self, &self.targets[target]).part)
+    }
+
+    /// What the trace of an earlier comparison has shown of a target, unless that may be due to a part that has gone.
+    fn known_before(&self, target: usize) -> Option<&trace::Known> {
+        let known = self.memory()?.of(self, &self.targets[target]).known.as_ref()?;
+        let is_there = |part: &usize| (0..self.targets.len()).any(|it| self.part_of(it) == *part);
+        if known.doubted_parts.iter().all(is_there) { Some(known) } else { None }
+    }
+
+    /// Whether it needs what a finder of this kind can show.
+    fn asks_for(&self, is_of_kind: fn(&Finder) -> bool) -> bool {
+        match self.goal {
+            Goal::First | Goal::Each(_) => true,
+            Goal::Recheck(_, finders) => finders.iter().any(is_of_kind),
+        }
     }
 
     fn is_done_with<T>(&self, differences: &Differences<T>) -> bool {
@@ -274,39 +168,72 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
         ));
     }
     let mut comparison = untried(request);
-    // Once the tests have shown what they can, the search is the cheaper way to the next wrong part.
-    let was_traced = request.targets.iter().all(|it| comparison.memory.divisor(request, it).is_some());
-    if was_traced {
+    if let Goal::Recheck(..) = request.goal {
+        if request.asks_for(|it| matches!(it, Finder::Trace | Finder::Replay)) {
+            trace_all(request, lab, &mut comparison)?;
+        }
+        search(request, lab, &mut comparison)?;
+        return Ok(comparison);
+    }
+    // In a sift the search comes first: it runs no test, and each wrong part that it finds would disturb the trace.
+    let is_sift = matches!(request.goal, Goal::Each(_));
+    if is_sift {
         search(request, lab, &mut comparison)?;
     }
-    let mut traced = BTreeMap::new();
-    if comparison.differences.is_empty() {
-        traced = trace_all(request, lab, &mut comparison)?;
+    if !comparison.differences.is_empty() {
+        for number in 0..request.targets.len() {
+            let known = request.known_before(number).cloned();
+            let was_traced = known.is_some();
+            conclude(request, number, known, &mut comparison);
+            comparison.functions[number].is_settled &= was_traced;
+        }
+        return Ok(comparison);
     }
-    if !was_traced && !request.is_done_with(&comparison.differences) {
-        let divisors: Vec<_> = (0..request.targets.len()).map(|it| search_divisor(request, traced.get(&it))).collect();
-        for (target, divisor) in request.targets.iter().zip(&divisors) {
-            comparison.memory.set_divisor(request, target, *divisor);
-        }
-        search(&request.shortened(&divisors), lab, &mut comparison)?;
+    let mut traced = trace_all(request, lab, &mut comparison)?;
+    let wants_more = remember(request, &traced, &mut comparison.memory);
+    if (!is_sift || wants_more) && !request.is_done_with(&comparison.differences) {
+        comparison.functions = untried(request).functions;
+        search(request, lab, &mut comparison)?;
     }
-    for (number, target) in request.targets.iter().enumerate() {
-        let (function, hits) = (&mut comparison.functions[number], &mut comparison.hits[target.revision]);
-        let ran = reach::spread(request.revisions[target.revision].old.survey(), &hits[0]);
-        let is_searched = function.inputs > 0 && target.sites.iter().all(|site| ran[*site]);
-        function.level = if function.inputs > 0 { Level::Replayed } else { Level::Unobserved };
-        if let Some(known) = traced.remove(&number) {
-            if known.is_replayed_in_full {
-                comparison.memory.add_replayed(request, target);
-            }
-            function.add_trace(known, is_searched, hits);
-        }
-        if function.level > Level::Unobserved && patterns::is_altered(target, &request.revisions[target.revision]) {
-            function.level = Level::Unobserved;
-            function.add_note("a regular expression has changed, and no input has told the two apart");
-        }
+    for number in 0..request.targets.len() {
+        conclude(request, number, traced.remove(&number), &mut comparison);
     }
     Ok(comparison)
+}
+
+/// Notes what the trace has shown. Returns whether some part needs a longer search than it was given.
+fn remember(request: &Request, traced: &BTreeMap<usize, trace::Known>, memory: &mut Memory) -> bool {
+    let parts = effort::parts(request, memory, &Vec::from_iter(request.targets.iter().enumerate()));
+    let before: Vec<_> = parts.iter().map(|it| it.divisor(request, memory)).collect();
+    for (number, target) in request.targets.iter().enumerate() {
+        let (remembered, known) = (memory.of_mut(request, target), traced.get(&number));
+        remembered.divisor = Some(effort::search_divisor(request, target, known));
+        if let Some(known) = known.filter(|it| !it.is_masked) {
+            remembered.known = Some(known.clone());
+        }
+    }
+    parts.iter().zip(before).any(|(part, before)| part.divisor(request, memory) < before)
+}
+
+/// Gives a target its level, from what the search has noted and what the tests have shown.
+fn conclude(request: &Request, number: usize, known: Option<trace::Known>, comparison: &mut Comparison) {
+    let target = &request.targets[number];
+    let revision = &request.revisions[target.revision];
+    let (function, hits) = (&mut comparison.functions[number], &mut comparison.hits[target.revision]);
+    let ran = reach::spread(revision.old.survey(), &hits[0]);
+    let mut is_searched = function.inputs > 0 && target.sites.iter().all(|site| ran[*site]);
+    function.level = if function.inputs > 0 { Level::Replayed } else { Level::Unobserved };
+    if let Some(lack) = function.undecided_operand.take().filter(|_| is_searched) {
+        (function.level, is_searched) = (Level::Unobserved, false);
+        function.add_note(&lack);
+    }
+    if let Some(known) = known {
+        function.add_trace(known, is_searched, hits);
+    }
+    if function.level > Level::Unobserved && patterns::is_altered(target, revision) {
+        function.level = Level::Unobserved;
+        function.add_note("a regular expression has changed, and no input has told the two apart");
+    }
 }
 
 /// By the number of each target, what the tests have shown of it.
@@ -329,16 +256,6 @@ fn trace_all(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> R
     Ok(traced)
 }
 
-/// The more the tests and the replay have shown of a function, the less is left for a search.
-fn search_divisor(request: &Request, known: Option<&trace::Known>) -> u32 {
-    match known {
-        _ if !request.cases.is_empty() => 1,
-        Some(known) if known.level == Level::Replayed || known.is_suspect => 8,
-        Some(known) if known.level == Level::Traced || known.varied > 0 || known.sharers > 0 => 3,
-        _ => 1,
-    }
-}
-
 fn untried(request: &Request) -> Comparison {
     let untried = |target: &Target| {
         Compared::new(
@@ -348,7 +265,7 @@ fn untried(request: &Request) -> Comparison {
         )
     };
     let functions = request.targets.iter().map(untried).collect();
-    let memory = if let Goal::Each(memory) = request.goal { memory.clone() } else { Memory::default() };
+    let memory = request.memory().cloned().unwrap_or_default();
     Comparison { functions, memory, ..Comparison::none(request.revisions.len()) }
 }
 
@@ -356,6 +273,11 @@ fn untried(request: &Request) -> Comparison {
 fn search(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Result<()> {
     let without_cases = Request { cases: &[], ..*request };
     for session in sessions(request) {
+        if let Goal::Recheck(_, finders) = request.goal
+            && finders.iter().all(|it| session.own_find(it).is_none())
+        {
+            continue;
+        }
         let mut notes = Vec::new();
         let mut outcome = session.compare(lab, comparison)?;
         let has_run =

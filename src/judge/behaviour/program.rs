@@ -1,8 +1,8 @@
 //! An input: a short program of calls to the public interface, in no particular language.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -138,7 +138,7 @@ impl Value {
     }
 
     /// As an executor reads it: JSON of nothing but arrays and strings, which any language can parse in a few lines.
-    fn wire(&self, places: &HashMap<Id, usize>) -> Json {
+    fn wire(&self, places: &FxHashMap<Id, usize>) -> Json {
         match self {
             Value::Null => json!(["null"]),
             Value::Absent => json!(["absent"]),
@@ -208,7 +208,7 @@ impl Step {
 
 impl Program {
     pub fn wire(&self) -> String {
-        let places: HashMap<_, _> = self.steps.iter().enumerate().map(|(place, step)| (step.id, place)).collect();
+        let places: FxHashMap<_, _> = self.steps.iter().enumerate().map(|(place, step)| (step.id, place)).collect();
         let step = |step: &Step| {
             let argument =
                 |it: &Argument| Json::from([it.name.as_deref().unwrap_or_default().into(), it.value.wire(&places)]);
@@ -242,9 +242,20 @@ impl Program {
         }
     }
 
+    /// The modules, packages and classes that it starts from.
+    pub fn entries(&self) -> Vec<String> {
+        let mut entries = Vec::new();
+        self.walk(|value| {
+            if let Value::Entry(entry) = value {
+                entries.push(entry.clone());
+            }
+        });
+        entries
+    }
+
     /// Keeps the steps that `keep` accepts by their places, unless they need one that goes.
     pub fn retain(&mut self, keep: impl Fn(usize) -> bool) {
-        let (mut kept, mut place) = (HashSet::new(), 0);
+        let (mut kept, mut place) = (FxHashSet::default(), 0);
         self.steps.retain(|step| {
             place += 1;
             keep(place - 1) && step.needs().iter().all(|id| kept.contains(id)) && kept.insert(step.id)
@@ -253,7 +264,7 @@ impl Program {
 
     /// For each step, whether one of `wanted` needs it. With `influences`, so are those that used an object on the way.
     pub fn needed_by(&self, wanted: &[Id], influences: bool) -> Vec<bool> {
-        let mut ids: HashSet<Id> = wanted.iter().copied().collect();
+        let mut ids: FxHashSet<Id> = wanted.iter().copied().collect();
         let mut is_needed = vec![false; self.steps.len()];
         let mut has_begun = false;
         for (place, step) in self.steps.iter().enumerate().rev() {
@@ -278,7 +289,7 @@ impl Program {
     /// A copy that can stand in one program with the original.
     pub fn with_fresh_ids(&self) -> Program {
         let mut copy = Program { steps: self.steps.iter().map(Step::again).collect() };
-        let ids: HashMap<_, _> = self.steps.iter().zip(&copy.steps).map(|(old, new)| (old.id, new.id)).collect();
+        let ids: FxHashMap<_, _> = self.steps.iter().zip(&copy.steps).map(|(old, new)| (old.id, new.id)).collect();
         for value in copy.steps.iter_mut().flat_map(Step::values_mut) {
             value.walk_mut(&mut |value| {
                 if let Value::Result(id) = value {
@@ -296,11 +307,11 @@ pub fn entry_kind(name: &str) -> String {
 
 /// Cuts all that the tests do into programs that stand by themselves. Each step is in at least one.
 pub fn split(steps: &[Step]) -> Vec<Program> {
-    let places: HashMap<_, _> = steps.iter().enumerate().map(|(place, step)| (step.id, place)).collect();
+    let places: FxHashMap<_, _> = steps.iter().enumerate().map(|(place, step)| (step.id, place)).collect();
     let needs: Vec<Vec<usize>> =
         steps.iter().map(|it| it.needs().iter().filter_map(|id| places.get(id).copied()).collect()).collect();
     let mut users = vec![Vec::new(); steps.len()];
-    let mut settings: HashMap<usize, Vec<usize>> = HashMap::new();
+    let mut settings: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
     for (place, step) in steps.iter().enumerate() {
         for needed in &needs[place] {
             users[*needed].push(place);

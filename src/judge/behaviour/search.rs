@@ -5,33 +5,31 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::catalogue::Catalogue;
 use super::edits::{Aim, Editor};
 use super::executor::{Ending, Observed, Status};
+use super::finds::{Distance, Find, Finds, Path};
 use super::judge::{self, Aspect, Difference, Judge, Verdict};
 use super::program::{Action, Id, Program, Value};
 use super::scalars::{Literals, chance, pick};
 use super::suspects::{Differences, Suspects};
+use super::zone::Zone;
 use crate::base::exec::interrupt;
 
 const SEED: u64 = 0x6272_6964_6765;
-/// While a changed line has not run, the search takes up to this many times its number of inputs, unless it has found no new
-/// path in so many programs.
+/// While a changed line has not run, or for a dropped operand, the search takes up to this many times its number of inputs, unless it has found no new
+/// path in so many programs. If it has not even reached the function by then, it ends.
 const OVERTIME: usize = 3;
 const STAGNATION: usize = 2500;
 /// Some interfaces allow only a few programs. The search ends after this many attempts in a row that give no new one.
 const IDLE_ATTEMPTS: usize = 2000;
-/// Code that no program has reached in this time needs a server, a terminal or the like.
-const APPROACH: Duration = Duration::from_secs(5);
+/// A part waits for the next comparison once so many of its programs have met the fault of another.
 const POSTPONED: usize = 30;
 const SHORTENINGS: usize = 5;
-const KEPT_PROGRAMS: usize = 5000;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
 const MISHAPS: usize = 3;
-
-/// By the number of a probe, the changed function that it is in. One for the old code, and one for the new.
-pub type Zone = [HashMap<usize, usize>; 2];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -46,52 +44,64 @@ pub struct Tally {
     pub varied: usize,
     /// Something that it does differs from run to run.
     pub is_unsteady: bool,
+    /// A time limit has ended its search before the inputs were used up.
+    pub is_cut_short: bool,
+    /// It has had all its search, with no wrong function in the way.
+    pub is_complete: bool,
 }
 
-/// A program that did something new, and the step that did.
-struct Find {
-    program: Program,
-    focus: Id,
+/// The time that one part has for its search.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    started: Instant,
+    spent_before: Duration,
+    limit: Duration,
+    /// The limit for as long as no program has reached the part.
+    approach: Duration,
 }
 
-pub struct Search {
+impl Clock {
+    pub fn start(spent_before: Duration, limit: Duration, approach: Duration) -> Clock {
+        Clock { started: Instant::now(), spent_before, limit, approach }
+    }
+
+    pub fn spent(self) -> Duration {
+        self.spent_before + self.started.elapsed()
+    }
+}
+
+pub struct Search<'a> {
     pub judge: Judge,
-    pub catalogue: Catalogue,
+    pub zone: Zone<'a>,
+    pub finds: Finds,
     pub literals: Literals,
+    /// The names of the members that lead to the functions in focus, or may.
     pub wanted: HashSet<String>,
-    /// The names of the changed functions themselves.
+    /// The names of those functions themselves.
     pub changed_names: HashSet<String>,
-    pub zone: Zone,
-    /// The probes of the old code that the change touches.
-    pub changed_probes: BTreeSet<usize>,
-    /// By changed function, the probes of which one runs whenever one of its changed lines does. Not known for all.
-    pub telling_probes: HashMap<usize, BTreeSet<usize>>,
     /// Those that the trace has found are there too, with nothing but their suspects.
     pub differences: Differences<Option<Box<Difference>>>,
     pub ends_at_first_difference: bool,
     /// The probes that have run in a step that was compared, in the old code and in the new.
-    pub compared: [BTreeSet<usize>; 2],
+    pub compared: [FxHashSet<usize>; 2],
     pub tallies: HashMap<usize, Tally>,
     pub programs: usize,
-    /// The time limit has ended the search before its inputs were used up.
-    pub is_cut_short: bool,
-    /// The programs for the focus that differed where a function ran that is known to be wrong. There may be a second cause.
-    pub postponed: Vec<Program>,
-    /// The one changed function that new programs are made for. Without it, they are for all.
-    pub focus: Option<usize>,
+    /// The programs that differed where a function ran that is known to be wrong. There may be a second cause.
+    pub postponed: Vec<(Suspects, Program)>,
+    catalogue: Catalogue,
+    /// The changed functions that new programs are made for.
+    focus: Vec<usize>,
+    /// How many programs have been postponed since the focus changed.
+    postponements: usize,
     /// How many programs had run when the last new path was found.
     last_find: usize,
-    began: Option<Instant>,
     rng: Rng,
-    finds: Vec<Find>,
-    /// By version and probe in the zone, the finds that run it.
-    reaching: BTreeMap<(usize, usize), Vec<usize>>,
-    /// The finds that only come near.
-    nearby: Vec<usize>,
+    /// All that have run in the old code, also outside the zone.
+    run_probes: FxHashSet<usize>,
     paths: HashSet<u64>,
     tried: HashSet<u64>,
     /// By member, in how many programs it was, and how many of those ended or stalled the process.
-    mishaps: HashMap<String, (usize, usize)>,
+    mishaps: FxHashMap<String, (usize, usize)>,
 }
 
 /// Why a search is over before its time.
@@ -100,65 +110,54 @@ pub enum Interruption {
     Failed(String),
 }
 
-type Progress<T = ()> = Result<T, Interruption>;
+pub type Progress<T = ()> = Result<T, Interruption>;
 
 fn hash(value: impl std::hash::Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
-impl Search {
-    pub fn new(judge: Judge, catalogue: Catalogue, literals: Literals, wanted: HashSet<String>, zone: Zone) -> Search {
+impl<'a> Search<'a> {
+    pub fn new(judge: Judge, catalogue: Catalogue, zone: Zone<'a>) -> Search<'a> {
         Search {
             judge,
-            catalogue,
-            literals,
-            wanted,
-            changed_names: HashSet::new(),
             zone,
-            changed_probes: BTreeSet::new(),
-            telling_probes: HashMap::new(),
+            finds: Finds::default(),
+            literals: Literals::default(),
+            wanted: HashSet::new(),
+            changed_names: HashSet::new(),
             differences: Differences::default(),
             ends_at_first_difference: true,
-            postponed: Vec::new(),
-            focus: None,
-            last_find: 0,
-            began: None,
             compared: Default::default(),
             tallies: HashMap::new(),
             programs: 0,
-            is_cut_short: false,
+            catalogue,
+            focus: Vec::new(),
+            postponed: Vec::new(),
+            postponements: 0,
+            last_find: 0,
             rng: Rng::with_seed(SEED),
-            finds: Vec::new(),
-            reaching: BTreeMap::new(),
-            nearby: Vec::new(),
+            run_probes: FxHashSet::default(),
             paths: HashSet::new(),
             tried: HashSet::new(),
-            mishaps: HashMap::new(),
+            mishaps: FxHashMap::default(),
         }
     }
 
-    pub fn has_reached_zone(&self) -> bool {
-        !self.reaching.is_empty()
+    pub fn load(&mut self, entries: &[String]) -> Progress {
+        self.judge.load(entries).map_err(Interruption::Failed)?;
+        self.catalogue.add_types(std::mem::take(&mut self.judge.types));
+        Ok(())
     }
 
-    fn is_in_focus(&self, side: usize, probe: usize) -> bool {
-        self.focus.is_none_or(|function| self.zone[side].get(&probe) == Some(&function))
+    /// Whether the focus is better searched in the next comparison, which has fewer wrong functions.
+    pub fn must_wait(&self) -> bool {
+        self.postponements >= POSTPONED || self.focus.iter().any(|it| self.differences.has_suspect(*it))
     }
 
-    /// Whether the function in focus is better searched in the next comparison, which has fewer wrong ones.
-    fn must_wait(&self) -> bool {
-        let Some(function) = self.focus else { return false };
-        self.postponed.len() >= POSTPONED || self.differences.has_suspect(function)
-    }
-
+    /// Whether some of what has changed in the focus has not run.
     fn is_behind(&self) -> bool {
-        self.changed_probes.difference(&self.compared[0]).any(|probe| self.is_in_focus(0, *probe))
-    }
-
-    fn has_covered_zone(&self) -> bool {
-        let is_done =
-            |side: usize, probe: usize| self.compared[side].contains(&probe) || !self.is_in_focus(side, probe);
-        (0..2).all(|side| self.zone[side].keys().all(|probe| is_done(side, *probe)))
+        let mut unrun = self.zone.changed_probes().iter().filter(|probe| !self.compared[0].contains(probe));
+        unrun.any(|probe| self.finds.is_in_focus(&self.zone, 0, *probe))
     }
 
     pub fn run_cases(&mut self, cases: Vec<Program>) -> Progress {
@@ -166,13 +165,13 @@ impl Search {
     }
 
     /// Runs programs as they are, those that name what may lead to the change first.
-    pub fn replay(&mut self, mut programs: Vec<Program>, inputs: usize, deadline: Instant) -> Progress {
+    pub fn replay(&mut self, mut programs: Vec<Program>, inputs: usize, clock: Clock) -> Progress {
         self.rng.shuffle(&mut programs);
         let has =
             |program: &Program, names: &HashSet<String>| program.steps.iter().any(|step| names.contains(&step.name));
         programs.sort_by_key(|program| (!has(program, &self.changed_names), !has(program, &self.wanted)));
         for program in programs.into_iter().take(inputs) {
-            if self.has_time(deadline) && !self.is_shunned(&program) {
+            if self.has_time(clock) && !self.is_shunned(&program) {
                 self.attempt(program, Origin::Given)?;
             }
         }
@@ -184,20 +183,41 @@ impl Search {
         programs.into_iter().try_for_each(|program| self.attempt(program, Origin::MadeUp))
     }
 
-    /// For each probe of the change, the first program that has run it, with the number of its function.
-    pub fn first_finds(&self) -> impl Iterator<Item = (usize, &Program)> {
-        self.reaching.iter().map(|((side, probe), finds)| (self.zone[*side][probe], &self.finds[finds[0]].program))
+    /// Runs the program of an earlier difference, and notes it if it is still there.
+    pub fn recheck(&mut self, program: &Program, aspect: Aspect) -> Progress {
+        if let Some(difference) = self.judge.recheck(program, aspect).map_err(Interruption::Failed)? {
+            self.differences.add(self.suspects(&difference.old, aspect), Some(Box::new(difference)));
+        }
+        Ok(())
     }
 
-    /// Makes up `inputs` programs. Their number, and not the time, ends it, so that every machine tries the same.
-    pub fn explore(&mut self, inputs: usize, deadline: Instant) -> Progress {
+    /// Makes up `inputs` programs for one part, which has these `functions`. Their number, and not the time, ends it, so that
+    /// every machine tries the same.
+    pub fn explore(&mut self, part: usize, functions: &[usize], inputs: usize, clock: Clock) -> Progress {
+        if self.focus != functions {
+            (self.focus, self.postponements) = (functions.to_vec(), 0);
+        }
+        self.finds.turn_to(&self.zone, part);
+        self.wanted.extend(self.finds.entrances().cloned());
         let (start, mut idle) = (self.programs, 0);
         self.last_find = start;
+        // Where one decides, the two versions part. That it has not shown yet says little.
+        let drops_an_operand = self.zone.drops_an_operand(functions);
         loop {
-            let has_hope = self.is_behind() && self.programs - self.last_find < STAGNATION;
-            let budget = if has_hope { OVERTIME * inputs } else { inputs };
-            if self.programs - start >= budget || self.must_wait() || idle > IDLE_ATTEMPTS || !self.has_time(deadline) {
-                return Ok(());
+            let is_stagnant = self.programs - self.last_find >= STAGNATION;
+            let budget = match is_stagnant {
+                true if !self.finds.has_reached_focus() => 0,
+                false if drops_an_operand || self.is_behind() => OVERTIME * inputs,
+                _ => inputs,
+            };
+            if self.programs - start >= budget || self.must_wait() || idle > IDLE_ATTEMPTS {
+                break;
+            }
+            if !self.has_time(clock) {
+                for function in functions {
+                    self.tallies.entry(*function).or_default().is_cut_short = true;
+                }
+                break;
             }
             let programs = self.programs;
             if let Some(program) = self.make_up().filter(|program| !self.is_shunned(program)) {
@@ -205,29 +225,16 @@ impl Search {
             }
             idle = if self.programs == programs { idle + 1 } else { 0 };
         }
+        Ok(())
     }
 
-    fn has_time(&mut self, deadline: Instant) -> bool {
-        let is_lost = !self.has_reached_zone() && self.began.get_or_insert_with(Instant::now).elapsed() > APPROACH;
-        self.is_cut_short |= is_lost || Instant::now() >= deadline;
-        !self.is_cut_short
+    fn has_time(&self, clock: Clock) -> bool {
+        clock.spent() < if self.finds.has_reached_focus() { clock.limit } else { clock.limit.min(clock.approach) }
     }
 
     fn is_shunned(&self, program: &Program) -> bool {
         let is_harmful = |&(programs, mishaps): &(usize, usize)| mishaps >= MISHAPS && mishaps * 8 > programs;
         program.steps.iter().any(|step| self.mishaps.get(&step.name).is_some_and(is_harmful))
-    }
-
-    /// Each branch of the change is as likely to be worked on as the next, so a rare one gets its share.
-    fn choose_find(&mut self) -> Option<usize> {
-        let share = if self.has_covered_zone() { 92 } else { 75 };
-        let branches = self.reaching.iter().filter(|((side, probe), _)| self.is_in_focus(*side, *probe));
-        let branches: Vec<_> = branches.map(|(_, finds)| finds).collect();
-        if !branches.is_empty() && chance(&mut self.rng, share) {
-            let finds = branches[self.rng.usize(..branches.len())];
-            return pick(&mut self.rng, finds).copied();
-        }
-        pick(&mut self.rng, &self.nearby).copied().filter(|_| chance(&mut self.rng, 60))
     }
 
     fn editor(&mut self, program: Program, focus: Option<Id>) -> Editor<'_> {
@@ -242,10 +249,10 @@ impl Search {
     }
 
     fn make_up(&mut self) -> Option<Program> {
-        let mut editor = match self.choose_find() {
-            Some(find) => {
-                let goes_on = self.nearby.contains(&find) && chance(&mut self.rng, 60);
-                let mut editor = self.editor(self.finds[find].program.clone(), Some(self.finds[find].focus));
+        let mut editor = match self.finds.choose(&mut self.rng) {
+            Some((find, distance)) => {
+                let goes_on = distance == Distance::Near && chance(&mut self.rng, 60);
+                let mut editor = self.editor(find.program.clone(), Some(find.step));
                 if goes_on {
                     editor.add_calls(Aim::Objects)?;
                 } else {
@@ -295,26 +302,32 @@ impl Search {
     fn compare(&mut self, program: &mut Program, origin: Origin) -> Progress<Option<[Observed; 2]>> {
         if interrupt::requested() {
             return Err(Interruption::Failed("it was interrupted".to_owned()));
-        } else if program.steps.is_empty()
-            || !self.tried.insert(hash(format!("{}{:?}", program.wire(), files(program))))
-        {
+        }
+        let wire = program.wire();
+        if program.steps.is_empty() || !self.tried.insert(hash((&wire, files(program)))) {
             return Ok(None);
         }
         self.programs += 1;
-        let runs = self.judge.run(program).map_err(Interruption::Failed)?;
+        let runs = self.judge.run_as(program, &wire).map_err(Interruption::Failed)?;
         self.catalogue.add_types(std::mem::take(&mut self.judge.types));
         let has_mishap = runs.iter().any(|run| run.ending != Ending::Replied);
-        for name in program.steps.iter().map(|step| &step.name).collect::<HashSet<_>>() {
+        if has_mishap {
+            log::debug!("{:?} with {:?}", runs[0].ending, Vec::from_iter(program.steps.iter().map(|it| &it.name)));
+        }
+        for name in program.steps.iter().map(|step| &step.name).collect::<FxHashSet<_>>() {
             let (programs, mishaps) = self.mishaps.entry(name.clone()).or_default();
             (*programs, *mishaps) = (*programs + 1, *mishaps + usize::from(has_mishap));
         }
         for (step, outcome) in program.steps.iter_mut().zip(&runs[0].outcomes) {
             step.kind.clone_from(&outcome.kind);
         }
-        let is_explained =
-            !self.differences.is_empty() && self.differences.explain(&self.suspects(&runs[0], Aspect::Ending));
-        if is_explained && !self.judge.differing(program, &runs).is_empty() {
-            self.postponed.push(program.clone());
+        if !self.differences.is_empty()
+            && !self.judge.differing(program, &runs).is_empty()
+            && let suspects = self.suspects(&runs[0], Aspect::Ending)
+            && self.differences.explain(&suspects)
+        {
+            self.postponed.push((suspects, program.clone()));
+            self.postponements += 1;
             return Ok(None);
         }
         let unsteady = match self.judge.judge(program, &runs).map_err(Interruption::Failed)? {
@@ -332,16 +345,7 @@ impl Search {
     /// The functions that may have caused a difference in `aspect`. `old` is the run of the old code.
     fn suspects(&self, old: &Observed, aspect: Aspect) -> Suspects {
         let steps = if let Aspect::Result(place) = aspect { place + 1 } else { usize::MAX };
-        let hits: BTreeSet<_> = old.outcomes.iter().take(steps).flat_map(|it| it.hits.iter().copied()).collect();
-        let entered: Suspects = hits.iter().filter_map(|probe| self.zone[0].get(probe).copied()).collect();
-        let ran_its_change =
-            |function: &usize| self.telling_probes.get(function).is_none_or(|it| !it.is_disjoint(&hits));
-        let narrowed: Suspects = entered.iter().copied().filter(ran_its_change).collect();
-        match (narrowed.is_empty(), entered.is_empty()) {
-            (false, _) => narrowed,
-            (true, false) => entered,
-            (true, true) => self.zone.iter().flat_map(HashMap::values).copied().collect(),
-        }
+        self.zone.suspects(&old.outcomes.iter().take(steps).flat_map(|it| it.hits.iter().copied()).collect())
     }
 
     fn count(&mut self, program: &Program, runs: &[Observed; 2], unsteady: &[Aspect], origin: Origin) {
@@ -349,7 +353,7 @@ impl Search {
         for place in 0..judge::valid_steps(program, &runs[0], &runs[1]) {
             for (side, run) in runs.iter().enumerate() {
                 let hits = run.outcomes.get(place).map_or(&[][..], |outcome| &outcome.hits);
-                let hit_functions = hits.iter().filter_map(|probe| self.zone[side].get(probe).copied());
+                let hit_functions = hits.iter().filter_map(|probe| self.zone.function_of(side, *probe));
                 if unsteady.contains(&Aspect::Result(place)) {
                     for function in hit_functions {
                         self.tallies.entry(function).or_default().is_unsteady = true;
@@ -369,11 +373,30 @@ impl Search {
     }
 
     /// The probes of the zone that one step has run, each with its version.
-    fn path(&self, runs: &[Observed; 2], place: usize) -> BTreeSet<(usize, usize)> {
+    fn path(&self, runs: &[Observed; 2], place: usize) -> Path {
         let hits = |side: usize| {
             runs[side].outcomes.get(place).into_iter().flat_map(move |it| it.hits.iter().map(move |hit| (side, *hit)))
         };
-        hits(0).chain(hits(1)).filter(|(side, probe)| self.zone[*side].contains_key(probe)).collect()
+        hits(0).chain(hits(1)).filter(|(side, probe)| self.zone.function_of(*side, *probe).is_some()).collect()
+    }
+
+    /// Those stretches of a step's path that are new. Each part counts by itself, or their combinations would all be new.
+    fn new_path(&mut self, path: Path, context: impl std::hash::Hash) -> Path {
+        let mut stretches = BTreeMap::<usize, Path>::new();
+        for (side, probe) in path {
+            if let Some(part) = self.zone.part_of(side, probe) {
+                stretches.entry(part).or_default().insert((side, probe));
+            }
+        }
+        let mut new = Path::new();
+        for (part, stretch) in stretches {
+            let is_wanted = (self.finds.is_for(part) && !self.finds.is_full())
+                || !stretch.iter().all(|probe| self.finds.has_run(probe));
+            if is_wanted && self.paths.insert(hash((&stretch, &context))) {
+                new.extend(stretch);
+            }
+        }
+        new
     }
 
     fn learn(&mut self, program: &Program, runs: &[Observed; 2], valid: usize, origin: Origin) -> Progress {
@@ -391,30 +414,27 @@ impl Search {
             if is_new_kind || origin == Origin::Given || chance(&mut self.rng, 2) {
                 self.catalogue.add_recipe(program, place, &mut self.rng);
             }
-            let path = self.path(runs, place);
-            let is_near =
-                outcome.hits.iter().fold(is_new_kind, |is_new, probe| self.paths.insert(hash(probe)) || is_new);
+            let new_probes = outcome.hits.iter().filter(|probe| self.run_probes.insert(**probe));
+            let mut files: BTreeSet<_> = new_probes.filter_map(|probe| self.zone.file_of(*probe)).collect();
+            if is_new_kind {
+                files.extend(outcome.hits.iter().filter_map(|probe| self.zone.file_of(*probe)));
+            }
             // The tests' own inputs are worth more than one for each path.
             let variant = if origin == Origin::Given { self.rng.u8(..12) } else { 0 };
-            let is_new_path = !path.is_empty() && self.paths.insert(hash((&path, &step.name, outcome.status, variant)));
-            if (is_new_path || is_near) && self.finds.len() < KEPT_PROGRAMS {
+            let path = self.new_path(self.path(runs, place), (&step.name, outcome.status, variant));
+            if is_new_kind || !files.is_empty() || !path.is_empty() {
                 let mut kept = program.clone();
                 kept.retain(|other| other < valid && outcomes[other].status != Status::Missing);
                 self.last_find = self.programs;
-                self.keep(kept, step.id, path, !outcome.hits.is_empty())?;
+                self.keep(Find { program: kept, step: step.id, path, files, has_new_kind: is_new_kind })?;
             }
         }
         Ok(())
     }
 
     /// Drops steps that the path does not depend on. Short programs run faster, and more of their edits count.
-    fn shorten(
-        &mut self,
-        mut program: Program,
-        focus: Id,
-        observers: &[Id],
-        path: &BTreeSet<(usize, usize)>,
-    ) -> Progress<Program> {
+    fn shorten(&mut self, mut program: Program, focus: Id, observers: &[Id], path: &Path) -> Progress<Program> {
+        let parts: HashSet<_> = path.iter().map(|(side, probe)| self.zone.part_of(*side, *probe)).collect();
         for attempt in 0..SHORTENINGS {
             let is_needed = program.needed_by(&[observers, &[focus]].concat(), false);
             let is_kept: Vec<_> =
@@ -426,20 +446,17 @@ impl Search {
             let mut shorter = program.clone();
             shorter.retain(|place| is_kept[place]);
             let runs = self.judge.run(&shorter).map_err(Interruption::Failed)?;
-            if shorter.place(focus).is_some_and(|place| self.path(&runs, place) == *path) {
+            let mut taken = shorter.place(focus).map(|place| self.path(&runs, place)).unwrap_or_default();
+            taken.retain(|(side, probe)| parts.contains(&self.zone.part_of(*side, *probe)));
+            if taken == *path {
                 program = shorter;
             }
         }
         Ok(program)
     }
 
-    fn keep(
-        &mut self,
-        mut program: Program,
-        focus: Id,
-        path: BTreeSet<(usize, usize)>,
-        is_in_changed_file: bool,
-    ) -> Progress {
+    fn keep(&mut self, find: Find) -> Progress {
+        let Find { mut program, step: focus, ref path, .. } = find;
         let Some(place) = program.place(focus) else { return Ok(()) };
         let is_needed = program.needed_by(&[focus], true);
         // A few later steps that look at the same objects stay too.
@@ -449,22 +466,17 @@ impl Search {
             (place + 1..program.steps.len()).filter(is_observer).take(3).map(|it| program.steps[it].id).collect();
         let is_observed = program.needed_by(&observers, false);
         program.retain(|other| is_needed[other] || is_observed[other]);
-        if path.is_empty() {
-            // One that has run a changed file is worth more than one that has only found a type.
-            self.nearby.extend(vec![self.finds.len(); if is_in_changed_file { 4 } else { 1 }]);
-            self.finds.push(Find { program, focus });
-            return Ok(());
+        if !path.is_empty() {
+            if path.iter().any(|(side, probe)| self.finds.is_in_focus(&self.zone, *side, *probe)) {
+                self.wanted.extend(program.place(focus).map(|place| program.steps[place].name.clone()));
+            }
+            program = self.shorten(program, focus, &observers, path)?;
+            let mut editor = self.editor(program.clone(), Some(focus));
+            editor.observe(24);
+            let mut observed = editor.program;
+            self.compare(&mut observed, Origin::MadeUp)?;
         }
-        self.wanted.extend(program.place(focus).map(|place| program.steps[place].name.clone()));
-        let program = self.shorten(program, focus, &observers, &path)?;
-        let mut editor = self.editor(program.clone(), Some(focus));
-        editor.observe(24);
-        let mut observed = editor.program;
-        self.compare(&mut observed, Origin::MadeUp)?;
-        for probe in path {
-            self.reaching.entry(probe).or_default().push(self.finds.len());
-        }
-        self.finds.push(Find { program, focus });
+        self.finds.add(&self.zone, Find { program, ..find });
         Ok(())
     }
 }

@@ -1,36 +1,27 @@
 //! Compares the two versions of code that is built together: gathers it, builds both, and searches.
 
 use std::collections::BTreeSet;
-use std::time::Instant;
 
 use super::catalogue::Catalogue;
-use super::executor::{Confinement, Executor, Outcome, Status};
-use super::harness::{self, Bench, Call, FileEdit, FileEdits, Harness, Setup, Source};
-use super::judge::{Aspect, Difference, Judge};
-use super::program::{self, Action, Program, Step, Value};
-use super::scalars::Literals;
-use super::search::{Interruption, Search, Zone};
+use super::executor::{Confinement, Executor, Status};
+use super::harness::{self, Bench, Call, FileEdit, FileEdits, Harness, Setup};
+use super::judge::{Aspect, Judge};
+use super::program::Program;
+use super::search::{Interruption, Progress, Search};
 use super::sources::{self, Sources};
-use super::suspects::Suspects;
 use super::targets::{self, Target};
 use super::trace::Version;
-use super::{Comparison, Counterexample, Goal, Memory, Request, patterns, print, versions};
+use super::turns::Turns;
+use super::zone::Zone;
+use super::{Comparison, Finder, Goal, Memory, Request, effort, versions, wording};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::base::exec::{self, Env, interrupt};
 use crate::base::platform;
-use crate::judge::reach;
-use crate::judge::revision::{Revision, Side};
 use crate::project::commands::{self, Extent};
 use crate::store::change::Plan;
 use crate::store::scratch::{Lab, WorkDir};
-use crate::syntax::survey::covers;
 use crate::syntax::tables::Language;
 
-/// A search for several functions gets more inputs, up to this many times as many.
-const MOST_SHARES: usize = 4;
-/// However much earlier searches have done, a function gets this fraction of its inputs.
-const LEAST_SHARE: usize = 20;
-const SHOWN_LENGTH: usize = 1000;
 const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or replayed";
 const NO_WORKSPACE: &str = "it can be run only in a workspace, and trials run in the checkout";
 const VERSIONS: [&str; 2] = ["old", "new"];
@@ -44,56 +35,22 @@ pub struct Session<'a> {
     pub targets: Vec<(usize, &'a Target)>,
 }
 
-fn sides(revision: &Revision) -> [&Side; 2] {
-    [&revision.old, &revision.new]
-}
-
-impl<'a> Session<'a> {
-    /// The revisions in this unit, each with its number and that of its first probe in the old and in the new version.
-    fn revisions(&self) -> Vec<(usize, &'a Revision, usize)> {
-        let mut next = 0;
-        let mut revisions = Vec::new();
-        for (number, revision) in self.request.revisions.iter().enumerate() {
-            let file = &revision.old.file;
-            if file.family() == Some(self.language)
+impl Session<'_> {
+    /// The numbers of the revisions in this unit.
+    fn revisions(&self) -> Vec<usize> {
+        let is_own = |number: &usize| {
+            let file = &self.request.revisions[*number].old.file;
+            file.family() == Some(self.language)
                 && !sources::is_test(self.request.settings, &file.path)
                 && self.harness.package_folder(self.request.project, &file.path) == self.folder
-            {
-                revisions.push((number, revision, next));
-                next += revision.old.survey().sites.len().max(revision.new.survey().sites.len());
-            }
-        }
-        revisions
+        };
+        (0..self.request.revisions.len()).filter(is_own).collect()
     }
 
-    fn probed_plan(&self, version: Version, bench: &Bench, edits: &FileEdits) -> Result<Plan> {
-        let mut all = Vec::new();
-        for (_, revision, first) in self.revisions() {
-            let side = *version.of(&sides(revision));
-            let call = |site: usize| Some(bench.table.probe.replace("{id}", &(first + site).to_string()));
-            let probed = reach::with_probes(&side.file, &bench.table.header, call).filter(|_| side.exists);
-            all.extend(probed.map(|text| (side.file.path.clone(), FileEdit::Replace(text))));
-        }
-        all.extend(edits.iter().cloned());
+    fn probed_plan(&self, version: Version, zone: &Zone, bench: &Bench, edits: &FileEdits) -> Result<Plan> {
+        let probed = zone.probed_texts(version, bench.table).into_iter();
+        let all = probed.map(|(path, text)| (path, FileEdit::Replace(text))).chain(edits.iter().cloned()).collect();
         versions::plan(self.request, version, &all, &bench.tools.join(version.name()))
-    }
-
-    fn zone(&self) -> Zone {
-        let mut zone = Zone::default();
-        for (number, revision, first) in self.revisions() {
-            for &(index, target) in self.targets.iter().filter(|(_, target)| target.revision == number) {
-                for (version, side) in sides(revision).into_iter().enumerate() {
-                    let sites = side.survey().sites.iter().enumerate().filter(|(_, site)| site.probe.is_some());
-                    // The statement that defines a function runs without it.
-                    let is_inside = |span: &_| {
-                        target.spans[version].iter().any(|outer| covers(outer, span) && outer.start < span.start)
-                    };
-                    zone[version]
-                        .extend(sites.filter(|(_, site)| is_inside(&site.span)).map(|(site, _)| (first + site, index)));
-                }
-            }
-        }
-        zone
     }
 
     /// Fills in `comparison`. The inner error says why this code cannot be run.
@@ -121,14 +78,18 @@ impl<'a> Session<'a> {
             .prefix("bridge-compare-")
             .tempdir()
             .map_err(|error| Refusal::unwritable(&std::env::temp_dir(), error))?;
-        let old_files: Vec<_> = self.revisions().iter().map(|(_, revision, _)| &revision.old.file).collect();
+        let numbers = self.revisions();
+        let revisions: Vec<_> = numbers.iter().map(|it| &self.request.revisions[*it]).collect();
+        let old_files: Vec<_> = revisions.iter().map(|it| &it.old.file).collect();
         let Sources { sources, changed, tests } =
             sources::read(self.request, self.language, self.harness, &self.folder, &old_files);
         let targets: Vec<_> = self.targets.iter().map(|(_, target)| *target).collect();
-        let (wanted, mut callers) = targets::callers(&targets, &sources);
+        let (_, mut callers) = targets::callers(&targets, &sources);
         callers.splice(0..0, sources[..changed].iter().map(|it| it.file.path.as_str()));
-        let revisions = self.revisions();
-        let lone_items = revisions.iter().flat_map(|(_, revision, _)| sides(revision)).flat_map(Side::lone_items);
+        let lone_items = revisions.iter().flat_map(|it| it.old.lone_items().chain(it.new.lone_items()));
+        let parts = effort::parts(self.request, &comparison.memory, &self.targets);
+        let zone = Zone::new(self.request.revisions, &numbers, &parts, &sources[..changed]);
+        let recordings = comparison.memory.folder()?.to_owned();
         let bench = Bench {
             root,
             project,
@@ -143,13 +104,10 @@ impl<'a> Session<'a> {
                 .filter(|it| it.level != crate::syntax::survey::Level::Local)
                 .map(|it| it.get().name.as_str())
                 .collect(),
-            probes: revisions
-                .iter()
-                .map(|(_, it, first)| first + it.old.survey().sites.len() + it.new.survey().sites.len())
-                .max()
-                .unwrap_or(1),
+            probes: zone.probes.max(1),
             command,
             tools: tools.path(),
+            recordings: &recordings,
             limit,
         };
         let mut run_tests = |edits: FileEdits, env: Env| {
@@ -171,40 +129,22 @@ impl<'a> Session<'a> {
         };
         let mut setup = self.harness.prepare(&bench, &mut run_tests)?;
         (self.request.notify)("comparing the old code with the new");
-        let judge = match self.build(lab, &bench, &setup, confinement)? {
+        let judge = match self.build(lab, &zone, &bench, &setup, confinement)? {
             Ok(judge) => judge,
             Err(cause) => return Ok(Err(cause)),
         };
-        let mut literals = self.literals(&targets);
-        literals.add_tests(&tests);
-        let catalogue = Catalogue::new(std::mem::take(&mut setup.declarations));
-        let mut search = Search::new(judge, catalogue, literals, wanted, self.zone());
-        for &(number, _, first) in &revisions {
-            for (index, target) in self.targets.iter().filter(|(_, target)| target.revision == number) {
-                let sites = target.sites.iter().map(|site| first + site);
-                let probes: BTreeSet<_> = sites.filter(|probe| search.zone[0].contains_key(probe)).collect();
-                search.changed_probes.extend(&probes);
-                if !probes.is_empty() && probes.len() == BTreeSet::from_iter(&target.sites).len() {
-                    search.telling_probes.insert(*index, probes);
-                }
-            }
-        }
+        let mut search = Search::new(judge, Catalogue::new(std::mem::take(&mut setup.declarations)), zone);
+        search.literals.add_tests(&tests);
         search.ends_at_first_difference = matches!(self.request.goal, Goal::First);
         search.differences.all.extend(comparison.counterexamples().iter().map(|(it, _)| (it.clone(), None)));
-        search
-            .changed_names
-            .extend(targets.iter().flat_map(|target| target.name.rsplit('.').next()).map(str::to_owned));
-        let outcome = self.search(&mut search, &bench, &setup, confinement, &mut comparison.memory);
+        let (request, memory) = (self.request, &mut comparison.memory);
+        let turns = Turns { request, bench: &bench, setup: &setup, parts: &parts, search: &mut search, memory };
+        let outcome = self.search(turns, confinement);
         interrupt::check()?;
         log::debug!("{} programs were compared", search.programs);
         self.record(&search, comparison);
         self.remember(&search, &mut comparison.memory);
-        for (suspects, difference) in std::mem::take(&mut search.differences.all) {
-            if let Some(difference) = difference {
-                let counterexample = self.counterexample(&search, &bench, &difference, &suspects);
-                comparison.differences.add(suspects, counterexample);
-            }
-        }
+        self.report_differences(&search, &bench, comparison);
         Ok(match outcome {
             Ok(()) if confinement == Confinement::None => Err(NO_SANDBOX.to_owned()),
             Ok(()) | Err(Interruption::Found) => Ok(()),
@@ -215,13 +155,14 @@ impl<'a> Session<'a> {
     fn build(
         &self,
         lab: &mut Lab,
+        zone: &Zone,
         bench: &Bench,
         setup: &Setup,
         confinement: Confinement,
     ) -> Result<Result<Judge, String>> {
         let plans = [
-            self.probed_plan(Version::Old, bench, &setup.edits)?,
-            self.probed_plan(Version::New, bench, &setup.edits)?,
+            self.probed_plan(Version::Old, zone, bench, &setup.edits)?,
+            self.probed_plan(Version::New, zone, bench, &setup.edits)?,
         ];
         let folder = |version: usize| bench.tools.join(VERSIONS[version]);
         let build = &setup.build;
@@ -246,185 +187,91 @@ impl<'a> Session<'a> {
             .map_err(|_| "a version was not built".to_owned()))
     }
 
-    fn search(
-        &self,
-        search: &mut Search,
-        bench: &Bench,
-        setup: &Setup,
-        confinement: Confinement,
-        memory: &mut Memory,
-    ) -> Result<(), Interruption> {
-        let load = |search: &mut Search, entries: &[String]| {
-            search.judge.load(entries).map_err(Interruption::Failed)?;
-            search.catalogue.add_types(std::mem::take(&mut search.judge.types));
-            Ok(())
-        };
-        load(search, &[&setup.entries[..], &setup.call_entries].concat())?;
-        let case = |(number, (call, entry)): (usize, (&Call, &String))| {
-            let arguments = vec![Value::text(call.setup), Value::Int(number as i128)];
-            Program { steps: vec![Step::new(Action::Case, Value::Entry(entry.clone()), call.expression, arguments)] }
-        };
-        search.run_cases(bench.calls.iter().zip(&setup.call_entries).enumerate().map(case).collect())?;
+    fn search(&self, mut turns: Turns, confinement: Confinement) -> Progress {
+        if let Goal::Recheck(_, finders) = self.request.goal {
+            return finders.iter().filter_map(|it| self.own_find(it)).try_for_each(|(program, aspect)| {
+                turns.search.load(&program.entries())?;
+                turns.search.recheck(program, aspect)
+            });
+        }
+        turns.run_cases()?;
         if confinement == Confinement::None {
             return Ok(());
         }
-        let Request { search_inputs, search_time, .. } = *self.request;
-        let (inputs, deadline) =
-            (search_inputs * self.targets.len().isqrt().min(MOST_SHARES), Instant::now() + search_time);
-        search.replay(program::split(&setup.steps), inputs, deadline)?;
-        log::debug!("{} programs come from the tests", search.programs);
-        let load_spare_entries = |search: &mut Search| match search.has_reached_zone() {
-            false if !setup.spare_entries.is_empty() => load(search, &setup.spare_entries),
-            _ => Ok(()),
-        };
-        if let Goal::First = self.request.goal {
-            search.explore(inputs / 3, deadline)?;
-            load_spare_entries(search)?;
-            search.explore(inputs - inputs / 3, deadline)?;
-        } else {
-            search
-                .resume(self.targets.iter().flat_map(|(_, it)| memory.programs(self.request, it)).cloned().collect())?;
-            load_spare_entries(search)?;
-            for (index, target) in &self.targets {
-                self.search_for(search, (*index, target), bench.sources, memory)?;
-            }
-        }
-        let mut outcomes = search.judge.loaded.iter().flat_map(|loaded| &loaded.outcomes);
-        match outcomes.find(|outcome| outcome.status == Status::Missing).filter(|_| !search.has_reached_zone()) {
-            Some(outcome) => Err(Interruption::Failed(format!(
+        turns.explore()?;
+        let mut outcomes = turns.search.judge.loaded.iter().flat_map(|loaded| &loaded.outcomes);
+        match outcomes.find(|outcome| outcome.status == Status::Missing) {
+            Some(outcome) if !turns.search.finds.has_reached_zone() => Err(Interruption::Failed(format!(
                 "it does not load outside the tests: {}",
                 excerpt(&outcome.text, 300)
             ))),
-            None => Ok(()),
+            _ => Ok(()),
         }
     }
 
-    fn literals(&self, targets: &[&Target]) -> Literals {
-        let mut literals = Literals::default();
-        for (number, revision, _) in self.revisions() {
-            let own: Vec<_> = targets.iter().filter(|target| target.revision == number).collect();
-            if !own.is_empty() {
-                literals.add_touched_texts(patterns::telling_texts(revision));
+    /// The program and the aspect of a difference that a search of this unit has found.
+    pub fn own_find<'f>(&self, finder: &'f Finder) -> Option<(&'f Program, Aspect)> {
+        match finder {
+            Finder::Search { language, folder, program, aspect }
+                if *language == self.language.name() && *folder == self.folder =>
+            {
+                Some((program, *aspect))
             }
-            for (version, side) in sides(revision).into_iter().enumerate() {
-                literals.add_change(side, &own.iter().flat_map(|it| it.spans[version].clone()).collect::<Vec<_>>());
-            }
+            _ => None,
         }
-        literals
-    }
-
-    /// In a sift each function gets the search that it would get alone, over all the comparisons together.
-    fn search_for(
-        &self,
-        search: &mut Search,
-        (index, target): (usize, &Target),
-        sources: &[Source],
-        memory: &mut Memory,
-    ) -> Result<(), Interruption> {
-        let request = self.request;
-        let divisor = memory.divisor(request, target).unwrap_or(1);
-        let due = request.search_inputs.div_ceil(divisor as usize);
-        let inputs = due.saturating_sub(memory.searched(request, target)).max(due / LEAST_SHARE);
-        search.literals =
-            Literals { real_texts: std::mem::take(&mut search.literals.real_texts), ..self.literals(&[target]) };
-        search.wanted = targets::callers(&[target], sources).0;
-        search.changed_names = target.name.rsplit('.').take(1).map(str::to_owned).collect();
-        search.focus = Some(index);
-        // Those so far come from the tests or from the memory, and are run again anyway.
-        search.postponed.clear();
-        let (before, was_cut_short) = (search.programs, std::mem::take(&mut search.is_cut_short));
-        search.explore(inputs, Instant::now() + request.search_time / divisor)?;
-        // More time would not come from another comparison.
-        let spent = if search.is_cut_short { due } else { search.programs - before };
-        for program in search.postponed.drain(..) {
-            memory.add_program(request, target, program);
-        }
-        memory.add_searched(request, target, spent);
-        search.is_cut_short |= was_cut_short;
-        Ok(())
     }
 
     fn remember(&self, search: &Search, memory: &mut Memory) {
-        let request = self.request;
-        for (function, program) in search.first_finds() {
-            memory.add_program(request, &request.targets[function], program.clone());
+        let mut add = |function: usize, program: &Program| {
+            memory.of_mut(self.request, &self.request.targets[function]).programs.push(program.clone());
+        };
+        for ((side, probe), program) in search.finds.firsts() {
+            if let Some(function) = search.zone.function_of(side, probe) {
+                add(function, program);
+            }
         }
         for (suspects, difference) in &search.differences.all {
             let Some(difference) = difference else { continue };
             for function in suspects {
-                memory.add_program(request, &request.targets[*function], difference.program.clone());
+                add(*function, &difference.program);
             }
         }
     }
 
     fn record(&self, search: &Search, comparison: &mut Comparison) {
+        let has_run = search.finds.has_reached_zone() || search.tallies.values().any(|it| it.inputs > 0);
+        // What runs when the code is loaded has been compared with all that depends on it.
+        let hits = [0, 1].map(|side| {
+            BTreeSet::from_iter(search.compared[side].iter().chain(&search.judge.loading_hits[side]).copied())
+        });
         for (index, tally) in &search.tallies {
-            comparison.functions[*index].take(tally);
-        }
-        for (index, _) in self.targets.iter().filter(|_| search.is_cut_short) {
             let function = &mut comparison.functions[*index];
-            function.is_cut_short = true;
-            let limit = if search.has_reached_zone() { "search_ms" } else { "a time limit" };
-            function.add_note(&format!("{limit} cut the search short after {} inputs", search.programs));
+            function.take(tally);
+            if tally.is_cut_short {
+                let limit = if tally.inputs > 0 { "search_ms" } else { "a time limit" };
+                function.add_note(&format!("{limit} cut the search short after {} inputs", search.programs));
+            }
+            function.undecided_operand = search.zone.undecided_operand(*index, &hits[0]);
         }
-        for (number, revision, first) in
-            self.revisions().into_iter().filter(|_| search.has_reached_zone() || !search.tallies.is_empty())
-        {
-            for (version, side) in sides(revision).into_iter().enumerate() {
-                // What runs when the code is loaded has been compared with all that depends on it.
-                let loading = search.judge.loading_hits[version].iter();
-                let sites = search.compared[version].iter().chain(loading).filter_map(|probe| probe.checked_sub(first));
-                comparison.hits[number][version].extend(sites.filter(|site| *site < side.survey().sites.len()));
+        for version in Version::BOTH.into_iter().filter(|_| has_run) {
+            for (number, sites) in search.zone.sites(version, version.of(&hits)) {
+                comparison.hits[number][version as usize].extend(sites);
             }
         }
     }
 
-    fn counterexample(
-        &self,
-        search: &Search,
-        bench: &Bench,
-        difference: &Difference,
-        suspects: &Suspects,
-    ) -> Counterexample {
-        let upto = if let Aspect::Result(place) = difference.aspect { place + 1 } else { usize::MAX };
-        let last_step_in = |function: usize| {
-            let ran_it = |outcome: &Outcome| outcome.hits.iter().any(|it| search.zone[0].get(it) == Some(&function));
-            difference.old.outcomes.iter().take(upto).rposition(ran_it)
-        };
-        let latest =
-            self.targets.iter().rev().max_by_key(|(index, _)| (suspects.contains(index), last_step_in(*index)));
-        let context = match difference.aspect {
-            Aspect::Result(place) if place + 1 < difference.program.steps.len() => format!("step {} gives ", place + 1),
-            Aspect::Result(_) | Aspect::Ending => String::new(),
-            Aspect::Afterwards(place) => format!("afterwards, v{} and its arguments are ", place + 1),
-            Aspect::Output => "it prints ".to_owned(),
-            Aspect::Files => "it leaves the files ".to_owned(),
-        };
-        let [old, new] = [&difference.old, &difference.new].map(|run| search.judge.text(run, difference.aspect));
-        // A long text is shown from just before the place where the two part.
-        let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-        let start = if same > SHOWN_LENGTH / 2 { old.floor_char_boundary(same - 100) } else { 0 };
-        let [old, new] = [old, new].map(|text| {
-            let text = if text.is_empty() { "nothing" } else { &text[start..] };
-            exec::mask(&format!(
-                "{context}{}{}",
-                if start > 0 { "…" } else { "" },
-                excerpt(text.trim_end(), SHOWN_LENGTH)
-            ))
-        });
-        let (input, test) = print::program_and_test(
-            &bench.table.style,
-            difference,
-            old.strip_prefix(&context).filter(|_| upto != usize::MAX).unwrap_or(&old),
-        );
-        Counterexample {
-            function: latest.map(|(_, target)| target.name.clone()).unwrap_or_default(),
-            input: exec::mask(&input),
-            old,
-            new,
-            test: exec::mask(&test),
-            needs_made_up_answer: false,
-            from_test: None,
+    fn report_differences(&self, search: &Search, bench: &Bench, comparison: &mut Comparison) {
+        for (suspects, difference) in &search.differences.all {
+            let Some(difference) = difference else { continue };
+            let finder = Finder::Search {
+                language: self.language.name(),
+                folder: self.folder.clone(),
+                program: difference.program.clone(),
+                aspect: difference.aspect,
+            };
+            let found = (suspects, &**difference);
+            let counterexample = wording::counterexample(search, &bench.table.style, &self.targets, found, finder);
+            comparison.differences.add(suspects.clone(), counterexample);
         }
     }
 }

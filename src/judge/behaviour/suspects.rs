@@ -37,3 +37,9 @@ impl<T> Differences<T> {
         }
     }
 }
+
+/// Of the functions that have run, those whose changed lines have. All of them, if that seems to be none.
+pub fn narrowed(entered: Suspects, ran_its_change: impl Fn(usize) -> bool) -> Suspects {
+    let narrowed: Suspects = entered.iter().copied().filter(|it| ran_its_change(*it)).collect();
+    if narrowed.is_empty() { entered } else { narrowed }
+}

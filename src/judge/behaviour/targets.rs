@@ -21,6 +21,13 @@ pub struct Target {
     pub sites: Vec<usize>,
 }
 
+impl Target {
+    /// `total` for `Cart.total`.
+    pub fn own_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}
+
 /// Whether `piece` is a part of what is done to `function`.
 pub fn is_part_of(piece: &Piece, function: &Changed) -> bool {
     let holds = |outer: &Option<Span>, inner: &Span| {
@@ -73,8 +80,7 @@ fn users(side: &Side, name: &str) -> Vec<Span> {
 
 /// The names of the targets and of their callers, and the paths of the files that hold them.
 pub fn callers<'a>(targets: &[&Target], sources: &'a [Source]) -> (HashSet<String>, Vec<&'a str>) {
-    let mut names: HashSet<_> =
-        targets.iter().flat_map(|target| target.name.rsplit('.').next()).map(str::to_owned).collect();
+    let mut names: HashSet<_> = targets.iter().map(|target| target.own_name().to_owned()).collect();
     let (mut paths, mut fresh) = (Vec::new(), Vec::from_iter(names.clone()));
     for _ in 0..CALLER_HOPS {
         fresh.sort_unstable();

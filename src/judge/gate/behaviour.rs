@@ -1,6 +1,8 @@
 //! `SIMPLIFY_CHANGES_BEHAVIOUR`: the new code does something else than the old on some input. Also
 //! `SIMPLIFY_NO_EVIDENCE`, where a changed function is neither proven nor compared.
 
+use std::ops::RangeInclusive;
+
 use super::evidence::{Class, Evidence};
 use crate::base::error::{Code, Refusal, Result, excerpt};
 use crate::judge::behaviour::{Compared, Counterexample};
@@ -29,20 +31,20 @@ pub fn check(counterexample: Option<&Counterexample>) -> Result<()> {
 }
 
 /// Lines of a file's old version that a gate objects to.
-pub type Fault = (String, std::ops::RangeInclusive<u32>);
+pub type Fault = (String, RangeInclusive<u32>);
 
 pub fn lines_of(function: &Changed, revisions: &[Revision]) -> Option<Fault> {
     let (file, span) = (&revisions[function.revision].old.file, function.old.as_ref()?);
     Some((file.path.clone(), file.line(span.start)..=file.line(span.end - 1)))
 }
 
-/// The first changed line of a function's old version that no input has run. `evidence` is what the comparison alone gives.
-pub fn first_unrun_line(function: &Compared, evidence: &[Evidence]) -> Option<u32> {
-    let lines = function.old_lines.as_ref()?;
+/// The changed lines of a function's old version that no input has run. `evidence` is what the comparison alone gives.
+pub fn unrun_lines(function: &Compared, evidence: &[Evidence]) -> Vec<RangeInclusive<u32>> {
+    let Some(lines) = &function.old_lines else { return Vec::new() };
     let is_in_it =
         |it: &&Evidence| it.path == function.path && it.line <= *lines.end() && *lines.start() <= it.end_line;
-    let unrun = evidence.iter().filter(is_in_it).find(|it| it.class == Class::Unreached)?;
-    Some(unrun.line.max(*lines.start()))
+    let unrun = evidence.iter().filter(is_in_it).filter(|it| it.class == Class::Unreached);
+    unrun.map(|it| it.line.max(*lines.start())..=it.end_line.min(*lines.end())).collect()
 }
 
 /// That the tests reach a function does not show that it does what it did. The refusal is about the first function that

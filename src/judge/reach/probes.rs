@@ -42,7 +42,7 @@ impl Probes {
                 fill(&table.call).replace("{id}", &(self.planted.len() - 1).to_string())
             })
         };
-        Some(with_probes(file, &fill(&table.header), call)? + &fill(&table.footer))
+        Some(with_probes(file, &fill(&table.header), Insertions::default(), call)? + &fill(&table.footer))
     }
 
     /// The sites of a file whose probes have run, in order, each with its note.
@@ -68,10 +68,14 @@ impl Probes {
     }
 }
 
-/// The text of `file` with `header`, and with the call that `call` gives for each site. `None` if it gives none.
-pub fn with_probes(file: &File, header: &str, mut call: impl FnMut(usize) -> Option<String>) -> Option<String> {
+/// The text of `file` with `header`, `insertions`, and the call that `call` gives for each site. `None` if nothing goes in.
+pub fn with_probes(
+    file: &File,
+    header: &str,
+    mut insertions: Insertions,
+    mut call: impl FnMut(usize) -> Option<String>,
+) -> Option<String> {
     let (survey, forms) = (&file.survey, &file.language?.family().table.probes.forms);
-    let mut insertions = Insertions::default();
     for (index, site) in survey.sites.iter().enumerate() {
         let Some(probe) = &site.probe else { continue };
         let Some((before, after)) = forms.get(&*probe.form) else { continue };

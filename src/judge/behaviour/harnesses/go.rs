@@ -19,6 +19,8 @@ const EXECUTOR: &str = include_str!("../../../../harnesses/go/executor_test.go")
 const HITS: &str = include_str!("../../../../harnesses/go/hits.go");
 const MEMBERS: &str = include_str!("../../../../harnesses/go/members_test.go");
 const MEMBERS_FILE: &str = "zz_bridge_members_test.go";
+/// Two executors and bridge take turns many times a second, so more threads and eager collection only cost time.
+const RUNTIME: &str = "GOMAXPROCS=1 GOGC=400";
 /// How often the table is cut down to what compiles.
 const BUILDS: usize = 4;
 
@@ -106,7 +108,7 @@ fn build(bench: &Bench, dir: &WorkDir, folder: &Path, table: &str) -> Result<Str
     let mut output = String::new();
     for _ in 0..BUILDS {
         write_files(folder, &[(MEMBERS_FILE, &lines.join("\n")), ("overlay.json", &overlay.to_string())])?;
-        let Err(said) = bench.compile(dir, &script) else { return Ok(format!("{tools}/executor")) };
+        let Err(said) = bench.compile(dir, &script) else { return Ok(format!("env {RUNTIME} {tools}/executor")) };
         output = said;
         let numbers =
             output.split(MEMBERS_FILE).skip(1).filter_map(|rest| rest.split(':').nth(1)?.parse::<usize>().ok());

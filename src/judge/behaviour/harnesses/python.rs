@@ -97,17 +97,19 @@ fn module_name<'p>(project: &Project, path: &'p str) -> (&'p str, String) {
 }
 
 fn record(bench: &Bench, run_tests: RunTests) -> Result<(Interpreter, Vec<Step>)> {
-    let folder = bench.tools.join("recording");
-    let tests: Vec<_> = bench.tests.iter().map(|test| &test.file.path).collect();
-    let settings = json!({"tests": tests, "root": bench.root.in_git("")}).to_string();
-    if tests.is_empty()
-        || write_files(&folder, &[("bridge_recorder.py", RECORDER), ("recorder.json", &settings)]).is_err()
-    {
-        return Ok(Default::default());
+    let folder = bench.recordings.join("python");
+    if !folder.exists() {
+        let tests: Vec<_> = bench.tests.iter().map(|test| &test.file.path).collect();
+        let settings = json!({"tests": tests, "root": bench.root.in_git("")}).to_string();
+        if tests.is_empty()
+            || write_files(&folder, &[("bridge_recorder.py", RECORDER), ("recorder.json", &settings)]).is_err()
+        {
+            return Ok(Default::default());
+        }
+        let edits =
+            bench.tests.iter().map(|test| (test.file.path.clone(), FileEdit::Replace(with_recorder(test, &folder))));
+        run_tests(edits.collect(), Vec::new())?;
     }
-    let edits =
-        bench.tests.iter().map(|test| (test.file.path.clone(), FileEdit::Replace(with_recorder(test, &folder))));
-    run_tests(edits.collect(), Vec::new())?;
     let mut files: Vec<_> =
         std::fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     files.retain(|path| path.extension().is_some_and(|it| it == "steps"));

@@ -8,7 +8,11 @@ use super::marks::{Mark, Need};
 use super::pairing::Pair;
 use super::region::{Region, Subject, Version};
 use super::variations::Trust;
-use crate::judge::behaviour::suspects::{Differences, Suspects};
+use crate::judge::behaviour::Finder;
+use crate::judge::behaviour::suspects::{self, Differences, Suspects};
+
+/// A function is put off once so many of its runs have met the fault of another.
+const MASKED: usize = 30;
 
 /// Two episodes that are not the same, and how they came about.
 pub struct Witness {
@@ -17,18 +21,19 @@ pub struct Witness {
     pub new: Episode,
     /// What a replay has varied.
     pub changes: Vec<Place>,
+    pub finder: Finder,
 }
 
 impl Witness {
     pub fn traced(gap: Gap, pair: &Pair) -> Witness {
-        Witness { gap, old: pair.old.clone(), new: pair.new.clone(), changes: Vec::new() }
+        Witness { gap, old: pair.old.clone(), new: pair.new.clone(), changes: Vec::new(), finder: Finder::Trace }
     }
 
     pub fn replayed(gap: Gap, [old, new]: [&Episode; 2], recorded: Option<&Pair>, changes: Vec<Place>) -> Witness {
         let origin = recorded.map(|it| it.old);
         let test = origin.map(|it| it.test.clone()).unwrap_or_default();
         let old = Episode { test, world: origin.and_then(|it| it.world.clone()), ..old.clone() };
-        Witness { gap, old, new: new.clone(), changes }
+        Witness { gap, old, new: new.clone(), changes, finder: Finder::Replay }
     }
 }
 
@@ -41,8 +46,8 @@ pub struct Tally {
     /// The strongest sign that the two versions differ, if none is sure.
     pub doubt: Option<(Trust, std::rc::Rc<Witness>)>,
     pub is_cut_short: bool,
-    /// It has run where the two versions differed, perhaps through another function's fault.
-    pub is_masked: bool,
+    /// How often it has run where the two versions differed, perhaps through another function's fault.
+    pub masked: usize,
 }
 
 pub struct Findings<'a> {
@@ -77,13 +82,10 @@ impl<'a> Findings<'a> {
 
     /// Those of them whose changed lines have run, as far as the marks tell.
     pub fn suspects_in(&self, episodes: [&Episode; 2]) -> Suspects {
-        let entered = self.targets_in(episodes);
-        let ran_its_change = |target: &usize| {
-            let needs = self.tallies.get(target).map_or(&[][..], |it| &it.needs);
+        suspects::narrowed(self.targets_in(episodes), |target| {
+            let needs = self.tallies.get(&target).map_or(&[][..], |it| &it.needs);
             needs.is_empty() || needs.iter().any(|need| need.is_met_by(&need.version.of(&episodes).marks))
-        };
-        let narrowed: Suspects = entered.iter().copied().filter(ran_its_change).collect();
-        if narrowed.is_empty() { entered } else { narrowed }
+        })
     }
 
     pub fn add_difference(&mut self, witness: Witness) {
@@ -97,7 +99,7 @@ impl<'a> Findings<'a> {
     }
 
     pub fn mask(&mut self, episodes: [&Episode; 2]) {
-        self.each_tally(episodes, |tally| tally.is_masked = true);
+        self.each_tally(episodes, |tally| tally.masked += 1);
     }
 
     fn each_tally(&mut self, episodes: [&Episode; 2], mut work: impl FnMut(&mut Tally)) {
@@ -138,6 +140,12 @@ impl<'a> Findings<'a> {
         for target in self.region.subject(Version::Old, function).into_iter().flat_map(|it| &it.targets) {
             self.tallies.entry(*target).or_default().is_cut_short = true;
         }
+    }
+
+    /// Whether a function is better replayed in the next comparison, which has fewer wrong ones.
+    pub fn must_wait(&self, subject: &Subject) -> bool {
+        let is_hidden = |target: &usize| self.tallies.get(target).is_some_and(|it| it.masked >= MASKED);
+        subject.targets.iter().any(|it| self.differences.has_suspect(*it) || is_hidden(it))
     }
 
     /// Whether a function that nothing speaks against has not run in full.

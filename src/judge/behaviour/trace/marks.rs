@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::region::{Region, Subject, Version, called_names};
 use crate::judge::behaviour::Request;
+use crate::judge::behaviour::conditions::whole_condition;
 use crate::judge::revision::Side;
 use crate::syntax::survey::{Span, covers};
-use crate::syntax::tree::{Kind, Node, Role};
+use crate::syntax::tree::{Kind, Role};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Meaning {
@@ -72,34 +73,6 @@ pub fn of(region: &Region, version: Version) -> Vec<Mark> {
         }
     }
     marks
-}
-
-fn is_logical(node: Node) -> bool {
-    matches!(node.kind(), Kind::And | Kind::Or | Kind::Not)
-        || (node.kind() == Kind::Parenthesized && node.text().ends_with(')'))
-}
-
-/// For an operand whose truth steers the code, the whole condition that it is a part of.
-fn whole_condition(operand: Node) -> Option<Node> {
-    let is_constant = matches!(operand.kind(), Kind::True | Kind::False | Kind::Number | Kind::String | Kind::Null);
-    // A pattern binds names, which a call around it would hide.
-    let words: Vec<_> = operand.words().take(8).collect();
-    let binds = matches!(words[..], ["let" | "if", ..])
-        || words.iter().rposition(|it| *it == "instanceof").is_some_and(|at| at + 2 < words.len());
-    if is_logical(operand) || is_constant || binds || operand.role() == Role::None {
-        return None;
-    }
-    let whole = operand.ancestors().take_while(|it| is_logical(*it)).last().unwrap_or(operand);
-    let is_in_choice =
-        operand.ancestors().take_while(|it| is_logical(*it)).any(|it| matches!(it.kind(), Kind::And | Kind::Or));
-    // The last operand of `a or b` is a value, unless it is plainly a test.
-    let is_last = operand.words().count()
-        + operand.tree().tokens_in(&(whole.span().start..operand.span().start)).count()
-        + operand.tree().tokens_in(&(operand.span().end..whole.span().end)).take_while(|it| *it == ")").count()
-        == whole.words().count();
-    let is_test = operand.kind() == Kind::Binary && !operand.operator().starts_with(['+', '-', '*', '/', '%']);
-    let is_negated = operand.parent().is_some_and(|it| it.kind() == Kind::Not);
-    (whole.role() == Role::Condition || (is_in_choice && (!is_last || is_test || is_negated))).then_some(whole)
 }
 
 /// The tokens of a subject that the other version lacks.

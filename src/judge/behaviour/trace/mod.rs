@@ -27,7 +27,7 @@ use std::collections::{BTreeMap, HashSet};
 pub use region::Version;
 pub use report::{Known, Traced};
 
-use super::Request;
+use super::{Finder, Request};
 use crate::base::error::{Refusal, Result};
 use crate::graph::index::Item;
 use crate::judge::pieces;
@@ -56,6 +56,10 @@ struct Watched {
     have_passed: bool,
     /// Why they could show nothing, or not all.
     trouble: Option<&'static str>,
+}
+
+pub fn can_replay(language: &Language) -> bool {
+    dialects::of(language).is_some_and(|it| it.replays()) && crate::base::platform::has_sandbox()
 }
 
 /// Compares the targets of one language.
@@ -95,7 +99,10 @@ pub fn trace(request: &Request, language: &'static Language, lab: &mut Lab) -> R
         targets.iter().map(|(number, _)| (*number, marks::needs(request, &region, &marks, *number))).collect();
     let mut findings = Findings::new(&region, &marks, needs);
     let alike = weigh(&context, &region, &watched, &mut findings);
-    if !request.is_done_with(&findings.differences) && dialect.replays() && crate::base::platform::has_sandbox() {
+    if can_replay(language)
+        && request.asks_for(|it| matches!(it, Finder::Replay))
+        && !request.is_done_with(&findings.differences)
+    {
         replaying::replay(&recorder, &context, [&watched.old, &watched.new], alike, &mut findings)?;
     }
     let traced = report::report(&recorder, language, &units, &findings, watched.trouble);

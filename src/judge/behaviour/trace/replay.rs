@@ -176,7 +176,7 @@ impl Replayer<'_> {
         let (mut is_faithful, is_constructor) = (false, matches!(variations.subject.name, "__init__" | "constructor"));
         while let Some(trial) = queue.pop_front() {
             let is_enough = runs >= budget.least && (runs >= budget.most || !findings.has_gaps(variations.subject));
-            if is_enough || interrupt::requested() {
+            if is_enough || findings.must_wait(variations.subject) || interrupt::requested() {
                 break;
             }
             if Instant::now() > self.deadline {

@@ -17,7 +17,7 @@ use crate::base::error::Result;
 use crate::base::exec::interrupt;
 use crate::judge::behaviour::executor::{Confinement, Executor};
 use crate::judge::behaviour::program::Value;
-use crate::judge::behaviour::{Goal, literals, patterns};
+use crate::judge::behaviour::{Level, Request, literals, patterns};
 use crate::syntax::tree::{Kind, Node, Role};
 
 /// How many episodes of one function are varied.
@@ -60,19 +60,12 @@ pub fn replay(
     }
     let compared: Vec<_> =
         region.subjects(Version::Old).iter().filter(|it| it.is_compared && recorder.dialect.can_probe(it)).collect();
-    // In a sift, each part must be looked at as closely as if it came alone.
-    let sharers = if let Goal::First = request.goal { compared.len() } else { compared.len() / request.targets.len() };
-    let budget = request.search_inputs.min(RUNS) / sharers.isqrt().max(1);
-    let budget_of = |subject: &Subject, most: usize| {
-        let was_replayed = |target: &usize| match request.goal {
-            Goal::First => false,
-            Goal::Each(memory) => memory.was_replayed(request, &request.targets[*target]),
-        };
-        let least = if subject.targets.iter().all(was_replayed) { most.div_ceil(REPETITION) } else { most };
-        Budget { least, most }
-    };
+    let budget_of = |subject: &Subject, share: f64| budget(request, &compared, subject, share);
     let time = request.search_time / TIME_SHARES;
     for subject in &compared {
+        if findings.must_wait(subject) {
+            continue;
+        }
         replayer.deadline = Instant::now() + time;
         let (mut seeds, mut variations) =
             (by_function.remove(&subject.number).unwrap_or_default(), variations(recorder, subject));
@@ -86,7 +79,13 @@ pub fn replay(
         let weights: Vec<usize> = seeds.iter().map(weight).collect();
         let total: usize = weights.iter().sum();
         for (seed, weight) in seeds.iter().zip(weights) {
-            if replayer.explore(seed, &variations, &certainty, budget_of(subject, budget * weight / total), findings) {
+            if replayer.explore(
+                seed,
+                &variations,
+                &certainty,
+                budget_of(subject, weight as f64 / total as f64),
+                findings,
+            ) {
                 break;
             }
         }
@@ -94,15 +93,29 @@ pub fn replay(
             return Ok(());
         }
     }
-    for subject in compared {
+    for subject in &compared {
         if !request.is_done_with(&findings.differences) && findings.has_gaps(subject) {
             replayer.deadline = Instant::now() + time;
             let (seed, variations) = (Seed::new(subject.number, None, modules, context), variations(recorder, subject));
             let certainty = Certainty::new(context, region, recorder.marks, subject, &variations.near_words);
-            replayer.explore(&seed, &variations, &certainty, budget_of(subject, budget), findings);
+            replayer.explore(&seed, &variations, &certainty, budget_of(subject, 1.0), findings);
         }
     }
     interrupt::check()
+}
+
+/// How often a seed runs that has this `share` of a function's runs. A part of a sift gets as many as it would alone.
+fn budget(request: &Request, compared: &[&Subject], subject: &Subject, share: f64) -> Budget {
+    let part = |subject: &Subject| subject.targets.first().map(|it| request.part_of(*it));
+    let functions = compared.iter().filter(|it| part(it) == part(subject)).count();
+    let most = ((request.search_inputs.min(RUNS) / functions.isqrt().max(1)) as f64 * share) as usize;
+    let earlier: Option<Vec<_>> = subject.targets.iter().map(|it| request.known_before(*it)).collect();
+    let few = most.div_ceil(REPETITION);
+    match earlier {
+        Some(earlier) if earlier.iter().all(|it| it.level == Level::Unobserved) => Budget { least: few, most: few },
+        Some(_) => Budget { least: few, most },
+        None => Budget { least: most, most },
+    }
 }
 
 /// What an `except` clause names.

@@ -1,6 +1,6 @@
 //! Says how much is known of each changed function.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::comparison::Deed;
 use super::episode::Outcome;
@@ -12,7 +12,7 @@ use super::variations::{Trust, is_answer};
 use super::wording::Wording;
 use crate::base::error::excerpt;
 use crate::base::paths;
-use crate::judge::behaviour::{Counterexample, Level, Suspects, harness};
+use crate::judge::behaviour::{Counterexample, Doubt, Level, Suspects, harness};
 use crate::syntax::survey::{self, Access, How, Span};
 use crate::syntax::tables::Language;
 use crate::syntax::tree::{Kind, Role};
@@ -30,17 +30,19 @@ pub struct Traced {
 }
 
 /// Of one changed function.
+#[derive(Clone)]
 pub struct Known {
     pub level: Level,
     pub inputs: usize,
     pub varied: usize,
     pub is_cut_short: bool,
-    /// No wrong function has kept a replay of it from being compared.
-    pub is_replayed_in_full: bool,
+    /// It has run where the two versions differed, perhaps through another function's fault.
+    pub is_masked: bool,
+    /// The parts of a sift that may have caused the doubt about it.
+    pub doubted_parts: BTreeSet<usize>,
     /// The two versions differ on a value that can probably turn up, so nothing else may vouch for it.
     pub is_suspect: bool,
-    /// How many changed functions ran in the call that raised a doubt about it.
-    pub sharers: usize,
+    pub doubt: Option<Doubt>,
     pub note: Option<String>,
     /// Its sites that have been compared, in the old version and in the new.
     pub sites: [Vec<usize>; 2],
@@ -77,33 +79,43 @@ pub fn report(
         let dropped = marks::dropped_write(recorder.region, target).filter(|_| !recorder.dialect.replays());
         let doubt = doubt.or(dropped.map(|field| format!("it no longer sets `{field}`, which a later call may read")));
         let level = if dropped.is_some() { Level::Unobserved } else { level };
-        let sharers = tally.doubt.as_ref().map_or(0, |(_, witness)| sharers(recorder, findings, target, witness));
+        let suspects = tally.doubt.as_ref().map(|(_, witness)| findings.suspects_in([&witness.old, &witness.new]));
+        let standing = tally
+            .doubt
+            .as_ref()
+            .zip(suspects.as_ref())
+            .map(|((_, witness), all)| standing(recorder, target, witness, all));
         let note = match (trouble.filter(|_| level == Level::Unobserved), doubt) {
             (Some(trouble), Some(doubt)) => Some(format!("{trouble}; {doubt}")),
             (trouble, doubt) => trouble.map(str::to_owned).or(doubt).or(lack),
         };
         let known = Known {
-            sharers,
+            doubt: standing,
             level,
             inputs: tally.traced + tally.replayed,
             varied: tally.replayed,
             is_cut_short: tally.is_cut_short,
-            is_replayed_in_full: level == Level::Replayed && !tally.is_masked,
+            is_masked: tally.masked > 0,
+            doubted_parts: suspects.iter().flatten().map(|it| recorder.request.part_of(*it)).collect(),
             is_suspect: dropped.is_some() || tally.doubt.as_ref().is_some_and(|(trust, _)| *trust >= Trust::Likely),
             note,
             sites,
+        };
+        // A short replay does not find again all that kept a long one from vouching for it.
+        let earlier = recorder.request.known_before(target).filter(|it| it.level == Level::Unobserved);
+        let known = match earlier {
+            Some(earlier) if recorder.dialect.replays() && !known.is_suspect => earlier.clone(),
+            _ => known,
         };
         traced.functions.insert(target, known);
     }
     traced
 }
 
-/// How many functions may have caused a doubt. The one that was called counts as likelier than those that it calls.
-fn sharers(recorder: &Recorder, findings: &Findings, target: usize, witness: &Witness) -> usize {
-    let suspects = findings.suspects_in([&witness.old, &witness.new]);
+fn standing(recorder: &Recorder, target: usize, witness: &Witness, suspects: &Suspects) -> Doubt {
     let called = recorder.region.subject(Version::Old, witness.old.function).map_or(&[][..], |it| &it.targets);
-    let is_less_likely = !called.contains(&target) && called.iter().any(|it| suspects.contains(it));
-    suspects.len() + usize::from(is_less_likely)
+    let is_callee = !called.contains(&target) && called.iter().any(|it| suspects.contains(it));
+    Doubt { suspects: suspects.len(), is_callee }
 }
 
 /// With the reason, where that is `Unobserved` and there is no doubt to give.
@@ -182,7 +194,7 @@ fn changes_a_global(subject: &Subject, at: usize) -> bool {
 fn counterexample(
     recorder: &Recorder,
     language: &Language,
-    Witness { gap, old, new, changes }: &Witness,
+    Witness { gap, old, new, changes, finder }: &Witness,
 ) -> Counterexample {
     let style = harness::table(language).map(|it| &it.style).expect("each dialect has a table");
     let wording = Wording::new(style, &[old, new], &[old.world()]);
@@ -223,5 +235,6 @@ fn counterexample(
         needs_made_up_answer: changes.iter().any(is_answer) || (is_made_up && !old.calls.is_empty()),
         from_test: if is_made_up { None } else { Some(from_test) },
         function,
+        finder: finder.clone(),
     }
 }
