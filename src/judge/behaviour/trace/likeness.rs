@@ -96,10 +96,7 @@ impl Context {
 
     fn compare_fields(&self, old: &Map<String, Json>, new: &Map<String, Json>) -> Likeness {
         let has_type = old.contains_key("$type") && new.contains_key("$type");
-        let is_lone = |key: &String| {
-            old.contains_key(key) != new.contains_key(key) && self.lone_words.contains(key.trim_start_matches('_'))
-        };
-        let has_other_fields = has_type && old.keys().chain(new.keys()).any(is_lone);
+        let reshaped = if has_type { self.reshaped_fields(old, new) } else { Vec::new() };
         let mut likeness = Same;
         for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
             let own = match (old.get(key), new.get(key)) {
@@ -109,13 +106,30 @@ impl Context {
                 }
                 (Some(a), Some(b)) => self.compare(a, b),
                 // A field that comes or goes shows in what the code does with it.
-                _ if has_other_fields => Same,
+                _ if reshaped.contains(&key) => Same,
                 (Some(only), None) | (None, Some(only)) if only["$code"] == "undefined" => Unclear,
                 _ => Different,
             };
             likeness = likeness.max(if has_type && key.starts_with('_') { own.min(Unclear) } else { own });
         }
         likeness
+    }
+
+    /// The fields that the change adds to a type or takes from it. One that is renamed may have a name that both versions
+    /// know, so as many of the other side's go with them.
+    fn reshaped_fields<'f>(&self, old: &'f Map<String, Json>, new: &'f Map<String, Json>) -> Vec<&'f String> {
+        let [old_only, new_only] = [(old, new), (new, old)].map(|(own, other)| {
+            let keys = own.keys().filter(|key| !other.contains_key(*key));
+            keys.partition::<Vec<_>, _>(|key| self.lone_words.contains(key.trim_start_matches('_')))
+        });
+        let mut fields = Vec::new();
+        for ((lone, known), (other_lone, _)) in [(&old_only, &new_only), (&new_only, &old_only)] {
+            fields.extend(lone);
+            if known.len() <= other_lone.len() {
+                fields.extend(known);
+            }
+        }
+        fields
     }
 
     fn is_renamed(&self, old: &str, new: &str) -> bool {
@@ -136,5 +150,21 @@ impl Context {
             is_same_text(old, new),
             if old.contains('{') && (has_other_fields || sorted(old) == sorted(new)) { Unclear } else { Different },
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_field_that_goes_hides_no_other_but_the_one_that_it_is_renamed_to() {
+        let context = Context { lone_words: ["cache".to_owned()].into(), ..Context::default() };
+        let old = json!({"$type": "Cart", "cache": 1, "total": 2});
+        assert_eq!(context.compare(&old, &json!({"$type": "Cart", "total": 2})), Same);
+        assert_eq!(context.compare(&old, &json!({"$type": "Cart", "count": 1, "total": 2})), Same);
+        assert_eq!(context.compare(&old, &json!({"$type": "Cart"})), Different);
     }
 }
