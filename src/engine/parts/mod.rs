@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 
 use super::references::References;
 use crate::base::paths;
+use crate::judge::behaviour::Place;
 use crate::store::change::{FileChange, Plan};
 use hunks::{Hunk, Role, lines};
 use ties::Ties;
@@ -78,13 +79,13 @@ impl<'p> Parts<'p> {
         part.iter().flat_map(|it| self.hunks[*it].holders.clone()).collect()
     }
 
-    /// Its functions, each with its path.
-    pub fn placed_functions(&self, part: &Part) -> Vec<(String, String)> {
-        let mut functions = Vec::new();
-        for hunk in part.iter().map(|it| &self.hunks[*it]) {
-            functions.extend(hunk.holders.iter().map(|name| (self.whole.files[hunk.file].path.clone(), name.clone())));
-        }
-        functions
+    pub fn places(&self, part: &Part) -> Vec<Place> {
+        let place = |hunk: &Hunk| Place {
+            path: self.whole.files[hunk.file].path.clone(),
+            old_lines: hunk.old.start as u32 + 1..=hunk.old.end.max(hunk.old.start + 1) as u32,
+            names: hunk.holders.clone(),
+        };
+        part.iter().map(|it| place(&self.hunks[*it])).collect()
     }
 
     /// Whether it changes any of these lines of a file's old version.

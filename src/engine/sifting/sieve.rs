@@ -171,7 +171,7 @@ impl<'s, 'a> Sieve<'s, 'a> {
     /// Tells the comparisons which functions a part has.
     fn introduce(&mut self, number: usize) {
         if let Some(memory) = &mut self.job.memory {
-            memory.add_part(number, self.parts.placed_functions(&self.parts.all[number]));
+            memory.add_part(number, self.parts.places(&self.parts.all[number]));
         }
     }
 

@@ -1,6 +1,6 @@
 //! How much work a part of a change gets. In a sift that is what it would get alone, over all the comparisons together.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::targets::Target;
 use super::trace::{self, Known};
@@ -35,6 +35,34 @@ pub struct Allowance {
     pub approach: Duration,
 }
 
+/// The time that one part has for its search.
+#[derive(Clone, Copy)]
+pub struct Clock {
+    started: Instant,
+    spent_before: Duration,
+    limit: Duration,
+    /// The limit for as long as no program has reached the part.
+    approach: Duration,
+}
+
+impl Clock {
+    pub fn start(spent_before: Duration, limit: Duration, approach: Duration) -> Clock {
+        Clock { started: Instant::now(), spent_before, limit, approach }
+    }
+
+    pub fn spent(self) -> Duration {
+        self.spent_before + self.started.elapsed()
+    }
+
+    pub fn has_time(self) -> bool {
+        self.spent() < self.limit
+    }
+
+    pub fn has_time_to_approach(self) -> bool {
+        self.spent() < self.limit.min(self.approach)
+    }
+}
+
 pub fn parts<'a>(request: &Request, memory: &Memory, targets: &[(usize, &'a Target)]) -> Vec<Part<'a>> {
     let number = |(_, target): &(usize, &Target)| memory.of(request, target).part;
     let mut sorted = targets.to_vec();
@@ -67,9 +95,12 @@ impl Part<'_> {
         self.targets.iter().map(|(_, it)| of(it)).min().unwrap_or(1)
     }
 
-    pub fn allowance(&self, request: &Request, memory: &Memory) -> Allowance {
+    pub fn allowance(&self, request: &Request, memory: &Memory, drops_an_operand: &dyn Fn(usize) -> bool) -> Allowance {
         let divisor = self.divisor(request, memory);
-        let inputs = request.search_inputs.div_ceil(divisor as usize) * self.targets.len().isqrt().min(MOST_SHARES);
+        // Where a dropped operand decides, the two versions part. That the tests have shown no difference there says little.
+        let is_risky = self.targets.iter().any(|(function, _)| drops_an_operand(*function));
+        let shortening = if is_risky { divisor.div_ceil(AFTER_TRACE) } else { divisor };
+        let inputs = request.search_inputs.div_ceil(shortening as usize) * self.targets.len().isqrt().min(MOST_SHARES);
         let searched = self.targets.iter().map(|(_, it)| memory.of(request, it).searched).min().unwrap_or(0);
         let inputs_now = inputs.saturating_sub(searched).max(inputs.div_ceil(LEAST_SHARE));
         let share = inputs_now as f64 / inputs as f64;

@@ -14,7 +14,6 @@ mod conditions;
 mod edits;
 mod effort;
 mod executor;
-mod finds;
 pub mod harness;
 mod harnesses;
 mod judge;
@@ -50,8 +49,8 @@ use crate::project::scan::Workers;
 use crate::store::change::{Case, Plan};
 use crate::store::scratch::Lab;
 pub use compared::{Compared, Counterexample, Doubt, Finder, Level};
-pub use memory::Memory;
-use session::Session;
+pub use memory::{Memory, Place};
+use session::search;
 use suspects::Differences;
 pub use suspects::Suspects;
 use targets::Target;
@@ -167,6 +166,16 @@ pub fn compare(request: &Request, lab: &mut Lab) -> Result<Comparison> {
             "Name a source file that is there before the change, from the root.",
         ));
     }
+    let memory = request.memory().map(|it| it.with_targets_of(request)).unwrap_or_default();
+    let goal = match request.goal {
+        Goal::First => Goal::First,
+        Goal::Each(_) => Goal::Each(&memory),
+        Goal::Recheck(_, finders) => Goal::Recheck(&memory, finders),
+    };
+    trace_and_search(&Request { goal, ..*request }, lab)
+}
+
+fn trace_and_search(request: &Request, lab: &mut Lab) -> Result<Comparison> {
     let mut comparison = untried(request);
     if let Goal::Recheck(..) = request.goal {
         if request.asks_for(|it| matches!(it, Finder::Trace | Finder::Replay)) {
@@ -267,64 +276,4 @@ fn untried(request: &Request) -> Comparison {
     let functions = request.targets.iter().map(untried).collect();
     let memory = request.memory().cloned().unwrap_or_default();
     Comparison { functions, memory, ..Comparison::none(request.revisions.len()) }
-}
-
-/// Calls the public interface with inputs of its own.
-fn search(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Result<()> {
-    let without_cases = Request { cases: &[], ..*request };
-    for session in sessions(request) {
-        if let Goal::Recheck(_, finders) = request.goal
-            && finders.iter().all(|it| session.own_find(it).is_none())
-        {
-            continue;
-        }
-        let mut notes = Vec::new();
-        let mut outcome = session.compare(lab, comparison)?;
-        let has_run =
-            |comparison: &Comparison| session.targets.iter().any(|(index, _)| comparison.functions[*index].inputs > 0);
-        if let Some(cause) = outcome.as_ref().err().filter(|_| !request.cases.is_empty() && !has_run(comparison)) {
-            notes.push(format!("the cases were left out, as with them {cause}"));
-            let plain = Session {
-                request: &without_cases,
-                folder: session.folder.clone(),
-                targets: session.targets.clone(),
-                ..session
-            };
-            outcome = plain.compare(lab, comparison)?;
-        }
-        if request.is_done_with(&comparison.differences) {
-            break;
-        }
-        notes.extend(outcome.clone().err());
-        for note in &notes {
-            log::debug!("the search has stopped: {note}");
-        }
-        for (index, _) in &session.targets {
-            let function = &mut comparison.functions[*index];
-            for note in &notes {
-                function.add_note(note);
-            }
-            if function.inputs == 0 && outcome.is_ok() {
-                function.add_note("no input was found that runs it");
-            }
-        }
-    }
-    Ok(())
-}
-
-/// One for each unit that holds a target.
-fn sessions<'a>(request: &'a Request<'a>) -> Vec<Session<'a>> {
-    let mut sessions: Vec<Session> = Vec::new();
-    for (index, target) in request.targets.iter().enumerate() {
-        let file = &request.revisions[target.revision].old.file;
-        let Some((language, harness)) = file.family().and_then(|it| Some((it, harnesses::of(it)?))) else {
-            continue;
-        };
-        let folder = harness.package_folder(request.project, &file.path);
-        match sessions.iter_mut().find(|it| it.language == language && it.folder == folder) {
-            Some(session) => session.targets.push((index, target)),
-            None => sessions.push(Session { request, language, harness, folder, targets: vec![(index, target)] }),
-        }
-    }
-    sessions
 }

@@ -13,7 +13,7 @@ use super::targets::{self, Target};
 use super::trace::Version;
 use super::turns::Turns;
 use super::zone::Zone;
-use super::{Comparison, Finder, Goal, Memory, Request, effort, versions, wording};
+use super::{Comparison, Finder, Goal, Memory, Request, effort, harnesses, versions, wording};
 use crate::base::error::{Refusal, Result, excerpt};
 use crate::base::exec::{self, Env, interrupt};
 use crate::base::platform;
@@ -26,13 +26,73 @@ const NO_SANDBOX: &str = "this system has no sandbox, so no input is made up or 
 const NO_WORKSPACE: &str = "it can be run only in a workspace, and trials run in the checkout";
 const VERSIONS: [&str; 2] = ["old", "new"];
 
-pub struct Session<'a> {
-    pub request: &'a Request<'a>,
-    pub language: &'static Language,
-    pub harness: &'static dyn Harness,
-    pub folder: String,
+struct Session<'a> {
+    request: &'a Request<'a>,
+    language: &'static Language,
+    harness: &'static dyn Harness,
+    folder: String,
     /// Each with its number in the request.
-    pub targets: Vec<(usize, &'a Target)>,
+    targets: Vec<(usize, &'a Target)>,
+}
+
+/// Calls the public interface with inputs of its own.
+pub fn search(request: &Request, lab: &mut Lab, comparison: &mut Comparison) -> Result<()> {
+    let without_cases = Request { cases: &[], ..*request };
+    for session in sessions(request) {
+        if let Goal::Recheck(_, finders) = request.goal
+            && finders.iter().all(|it| session.own_find(it).is_none())
+        {
+            continue;
+        }
+        let mut notes = Vec::new();
+        let mut outcome = session.compare(lab, comparison)?;
+        let has_run =
+            |comparison: &Comparison| session.targets.iter().any(|(index, _)| comparison.functions[*index].inputs > 0);
+        if let Some(cause) = outcome.as_ref().err().filter(|_| !request.cases.is_empty() && !has_run(comparison)) {
+            notes.push(format!("the cases were left out, as with them {cause}"));
+            let plain = Session {
+                request: &without_cases,
+                folder: session.folder.clone(),
+                targets: session.targets.clone(),
+                ..session
+            };
+            outcome = plain.compare(lab, comparison)?;
+        }
+        if request.is_done_with(&comparison.differences) {
+            break;
+        }
+        notes.extend(outcome.clone().err());
+        for note in &notes {
+            log::debug!("the search has stopped: {note}");
+        }
+        for (index, _) in &session.targets {
+            let function = &mut comparison.functions[*index];
+            for note in &notes {
+                function.add_note(note);
+            }
+            if function.inputs == 0 && outcome.is_ok() {
+                function.add_note("no input was found that runs it");
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One for each unit that holds a target.
+fn sessions<'a>(request: &'a Request<'a>) -> Vec<Session<'a>> {
+    let mut sessions: Vec<Session> = Vec::new();
+    for (index, target) in request.targets.iter().enumerate() {
+        let file = &request.revisions[target.revision].old.file;
+        let Some((language, harness)) = file.family().and_then(|it| Some((it, harnesses::of(it)?))) else {
+            continue;
+        };
+        let folder = harness.package_folder(request.project, &file.path);
+        match sessions.iter_mut().find(|it| it.language == language && it.folder == folder) {
+            Some(session) => session.targets.push((index, target)),
+            None => sessions.push(Session { request, language, harness, folder, targets: vec![(index, target)] }),
+        }
+    }
+    sessions
 }
 
 impl Session<'_> {
@@ -54,7 +114,7 @@ impl Session<'_> {
     }
 
     /// Fills in `comparison`. The inner error says why this code cannot be run.
-    pub fn compare(&self, lab: &mut Lab, comparison: &mut Comparison) -> Result<Result<(), String>> {
+    fn compare(&self, lab: &mut Lab, comparison: &mut Comparison) -> Result<Result<(), String>> {
         let Request { root, project, command, limit, cases, .. } = *self.request;
         let Some(table) = harness::table(self.language) else {
             return Ok(Err("bridge cannot run this language".to_owned()));
@@ -210,7 +270,7 @@ impl Session<'_> {
     }
 
     /// The program and the aspect of a difference that a search of this unit has found.
-    pub fn own_find<'f>(&self, finder: &'f Finder) -> Option<(&'f Program, Aspect)> {
+    fn own_find<'f>(&self, finder: &'f Finder) -> Option<(&'f Program, Aspect)> {
         match finder {
             Finder::Search { language, folder, program, aspect }
                 if *language == self.language.name() && *folder == self.folder =>
@@ -225,10 +285,8 @@ impl Session<'_> {
         let mut add = |function: usize, program: &Program| {
             memory.of_mut(self.request, &self.request.targets[function]).programs.push(program.clone());
         };
-        for ((side, probe), program) in search.finds.firsts() {
-            if let Some(function) = search.zone.function_of(side, probe) {
-                add(function, program);
-            }
+        for (function, program) in &search.firsts {
+            add(*function, program);
         }
         for (suspects, difference) in &search.differences.all {
             let Some(difference) = difference else { continue };

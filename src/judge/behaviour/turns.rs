@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use super::effort::{APPROACH, Allowance, Part};
+use super::effort::{APPROACH, Allowance, Clock, Part};
 use super::harness::{Bench, Call, Setup};
 use super::memory::Remembered;
 use super::program::{self, Action, Program, Step, Value};
 use super::scalars::Literals;
-use super::search::{Clock, Progress, Search};
+use super::search::{Progress, Search};
 use super::{Memory, Request, patterns, targets};
 
 pub struct Turns<'t, 'a> {
@@ -44,7 +44,9 @@ impl Turns<'_, '_> {
     }
 
     pub fn explore(&mut self) -> Progress {
-        let allowances: Vec<_> = self.parts.iter().map(|it| it.allowance(self.request, self.memory)).collect();
+        let drops_an_operand = |function| self.search.zone.drops_an_operand(function);
+        let allowances: Vec<_> =
+            self.parts.iter().map(|it| it.allowance(self.request, self.memory, &drops_an_operand)).collect();
         let began = Instant::now();
         self.replay(allowances.iter().filter(|it| !it.is_spent).map(|it| it.inputs).sum())?;
         let spent = began.elapsed() / self.parts.len().max(1) as u32;
@@ -146,8 +148,11 @@ impl Turns<'_, '_> {
             if !self.search.finds.has_reached_focus() {
                 *lost += turn.spent;
             }
-            // What has run out of time or of programs would do so again.
-            *searched = if has_ended { turn.allowance.inputs.max(*searched) } else { *searched + turn.programs };
+            *searched += turn.programs;
+            if has_ended {
+                // What has run out of time or of programs would do so again.
+                *searched = turn.allowance.inputs.max(*searched);
+            }
             self.search.tallies.entry(function).or_default().is_complete = has_ended && turn.is_undisturbed;
         }
         Ok(())

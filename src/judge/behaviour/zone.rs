@@ -188,8 +188,8 @@ impl<'a> Zone<'a> {
         self.operands.first().map_or(self.probes, |it| it.probe)
     }
 
-    pub fn drops_an_operand(&self, functions: &[usize]) -> bool {
-        self.operands.iter().any(|it| it.is_dropped && functions.contains(&it.function))
+    pub fn drops_an_operand(&self, function: usize) -> bool {
+        self.operands.iter().any(|it| it.is_dropped && it.function == function)
     }
 
     pub fn all_probes(&self, side: usize) -> impl Iterator<Item = usize> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 
-use super::program::{Id, Program};
-use super::scalars::{chance, pick};
-use super::zone::Zone;
+use crate::judge::behaviour::program::{Id, Program};
+use crate::judge::behaviour::scalars::{chance, pick};
+use crate::judge::behaviour::zone::Zone;
 
 /// For each part. Beyond that, only one that runs a new probe is kept.
 const MOST: usize = 5000;
@@ -123,11 +123,6 @@ impl Finds {
     pub fn entrances(&self) -> impl Iterator<Item = &String> {
         let finds = self.reached.iter().map(|number| &self.all[*number]);
         finds.filter_map(|find| Some(&find.program.steps[find.program.place(find.step)?].name))
-    }
-
-    /// For each probe of the zone, with its version, the first program that has run it.
-    pub fn firsts(&self) -> impl Iterator<Item = ((usize, usize), &Program)> {
-        self.reaching.iter().map(|(probe, finds)| (*probe, &self.all[finds[0]].program))
     }
 
     /// Each ring is as likely to be worked on as the next, and so is each probe in it. So a small change in a long function

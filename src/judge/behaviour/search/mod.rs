@@ -1,25 +1,28 @@
 //! Looks for a program on which old and new differ: first the tests' own, then variations that take new paths.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+mod finds;
+mod learning;
+
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::catalogue::Catalogue;
 use super::edits::{Aim, Editor};
-use super::executor::{Ending, Observed, Status};
-use super::finds::{Distance, Find, Finds, Path};
+use super::effort::Clock;
+use super::executor::{Ending, Observed};
 use super::judge::{self, Aspect, Difference, Judge, Verdict};
-use super::program::{Action, Id, Program, Value};
+use super::program::{Id, Program, Value};
 use super::scalars::{Literals, chance, pick};
 use super::suspects::{Differences, Suspects};
 use super::zone::Zone;
 use crate::base::exec::interrupt;
+use finds::{Distance, Finds};
 
 const SEED: u64 = 0x6272_6964_6765;
-/// While a changed line has not run, or for a dropped operand, the search takes up to this many times its number of inputs, unless it has found no new
+/// While a changed line has not run, the search takes up to this many times its number of inputs, unless it has found no new
 /// path in so many programs. If it has not even reached the function by then, it ends.
 const OVERTIME: usize = 3;
 const STAGNATION: usize = 2500;
@@ -27,7 +30,6 @@ const STAGNATION: usize = 2500;
 const IDLE_ATTEMPTS: usize = 2000;
 /// A part waits for the next comparison once so many of its programs have met the fault of another.
 const POSTPONED: usize = 30;
-const SHORTENINGS: usize = 5;
 /// A member is left alone once it has ended or stalled the process this often, and in most of its programs.
 const MISHAPS: usize = 3;
 
@@ -50,26 +52,6 @@ pub struct Tally {
     pub is_complete: bool,
 }
 
-/// The time that one part has for its search.
-#[derive(Clone, Copy)]
-pub struct Clock {
-    started: Instant,
-    spent_before: Duration,
-    limit: Duration,
-    /// The limit for as long as no program has reached the part.
-    approach: Duration,
-}
-
-impl Clock {
-    pub fn start(spent_before: Duration, limit: Duration, approach: Duration) -> Clock {
-        Clock { started: Instant::now(), spent_before, limit, approach }
-    }
-
-    pub fn spent(self) -> Duration {
-        self.spent_before + self.started.elapsed()
-    }
-}
-
 pub struct Search<'a> {
     pub judge: Judge,
     pub zone: Zone<'a>,
@@ -84,6 +66,8 @@ pub struct Search<'a> {
     pub ends_at_first_difference: bool,
     /// The probes that have run in a step that was compared, in the old code and in the new.
     pub compared: [FxHashSet<usize>; 2],
+    /// The programs that were the first to run one of those in the zone, each with the function that it is in.
+    pub firsts: Vec<(usize, Program)>,
     pub tallies: HashMap<usize, Tally>,
     pub programs: usize,
     /// The programs that differed where a function ran that is known to be wrong. There may be a second cause.
@@ -128,6 +112,7 @@ impl<'a> Search<'a> {
             differences: Differences::default(),
             ends_at_first_difference: true,
             compared: Default::default(),
+            firsts: Vec::new(),
             tallies: HashMap::new(),
             programs: 0,
             catalogue,
@@ -201,13 +186,11 @@ impl<'a> Search<'a> {
         self.wanted.extend(self.finds.entrances().cloned());
         let (start, mut idle) = (self.programs, 0);
         self.last_find = start;
-        // Where one decides, the two versions part. That it has not shown yet says little.
-        let drops_an_operand = self.zone.drops_an_operand(functions);
         loop {
             let is_stagnant = self.programs - self.last_find >= STAGNATION;
             let budget = match is_stagnant {
                 true if !self.finds.has_reached_focus() => 0,
-                false if drops_an_operand || self.is_behind() => OVERTIME * inputs,
+                false if self.is_behind() => OVERTIME * inputs,
                 _ => inputs,
             };
             if self.programs - start >= budget || self.must_wait() || idle > IDLE_ATTEMPTS {
@@ -229,7 +212,7 @@ impl<'a> Search<'a> {
     }
 
     fn has_time(&self, clock: Clock) -> bool {
-        clock.spent() < if self.finds.has_reached_focus() { clock.limit } else { clock.limit.min(clock.approach) }
+        if self.finds.has_reached_focus() { clock.has_time() } else { clock.has_time_to_approach() }
     }
 
     fn is_shunned(&self, program: &Program) -> bool {
@@ -312,7 +295,8 @@ impl<'a> Search<'a> {
         self.catalogue.add_types(std::mem::take(&mut self.judge.types));
         let has_mishap = runs.iter().any(|run| run.ending != Ending::Replied);
         if has_mishap {
-            log::debug!("{:?} with {:?}", runs[0].ending, Vec::from_iter(program.steps.iter().map(|it| &it.name)));
+            let names: Vec<_> = program.steps.iter().map(|it| &it.name).collect();
+            log::debug!("a program of {names:?} has ended or stalled a process");
         }
         for name in program.steps.iter().map(|step| &step.name).collect::<FxHashSet<_>>() {
             let (programs, mishaps) = self.mishaps.entry(name.clone()).or_default();
@@ -349,7 +333,7 @@ impl<'a> Search<'a> {
     }
 
     fn count(&mut self, program: &Program, runs: &[Observed; 2], unsteady: &[Aspect], origin: Origin) {
-        let mut functions = BTreeSet::new();
+        let (mut functions, mut with_new_probes) = (BTreeSet::new(), BTreeSet::new());
         for place in 0..judge::valid_steps(program, &runs[0], &runs[1]) {
             for (side, run) in runs.iter().enumerate() {
                 let hits = run.outcomes.get(place).map_or(&[][..], |outcome| &outcome.hits);
@@ -360,124 +344,18 @@ impl<'a> Search<'a> {
                     }
                 } else {
                     functions.extend(hit_functions);
-                    self.compared[side].extend(hits);
+                    let new_probes = hits.iter().filter(|probe| self.compared[side].insert(**probe));
+                    with_new_probes.extend(new_probes.filter_map(|probe| self.zone.function_of(side, *probe)));
                 }
             }
         }
+        self.firsts.extend(with_new_probes.into_iter().map(|function| (function, program.clone())));
         for function in functions {
             let tally = self.tallies.entry(function).or_default();
             tally.inputs += 1;
             tally.varied += usize::from(origin == Origin::MadeUp);
             tally.is_unsteady |= !unsteady.is_empty();
         }
-    }
-
-    /// The probes of the zone that one step has run, each with its version.
-    fn path(&self, runs: &[Observed; 2], place: usize) -> Path {
-        let hits = |side: usize| {
-            runs[side].outcomes.get(place).into_iter().flat_map(move |it| it.hits.iter().map(move |hit| (side, *hit)))
-        };
-        hits(0).chain(hits(1)).filter(|(side, probe)| self.zone.function_of(*side, *probe).is_some()).collect()
-    }
-
-    /// Those stretches of a step's path that are new. Each part counts by itself, or their combinations would all be new.
-    fn new_path(&mut self, path: Path, context: impl std::hash::Hash) -> Path {
-        let mut stretches = BTreeMap::<usize, Path>::new();
-        for (side, probe) in path {
-            if let Some(part) = self.zone.part_of(side, probe) {
-                stretches.entry(part).or_default().insert((side, probe));
-            }
-        }
-        let mut new = Path::new();
-        for (part, stretch) in stretches {
-            let is_wanted = (self.finds.is_for(part) && !self.finds.is_full())
-                || !stretch.iter().all(|probe| self.finds.has_run(probe));
-            if is_wanted && self.paths.insert(hash((&stretch, &context))) {
-                new.extend(stretch);
-            }
-        }
-        new
-    }
-
-    fn learn(&mut self, program: &Program, runs: &[Observed; 2], valid: usize, origin: Origin) -> Progress {
-        let outcomes = &runs[0].outcomes;
-        // What a caller has spoilt is no start for anything.
-        let valid = program.steps[..valid].iter().take_while(|step| step.action != Action::Spoil).count();
-        for (place, (step, outcome)) in program.steps[..valid].iter().zip(outcomes).enumerate() {
-            if outcome.status == Status::Missing || step.action == Action::Case {
-                continue;
-            }
-            if origin == Origin::Given {
-                self.catalogue.add_example(program, place, &mut self.rng);
-            }
-            let is_new_kind = !step.kind.is_empty() && !self.catalogue.recipes.contains_key(&step.kind);
-            if is_new_kind || origin == Origin::Given || chance(&mut self.rng, 2) {
-                self.catalogue.add_recipe(program, place, &mut self.rng);
-            }
-            let new_probes = outcome.hits.iter().filter(|probe| self.run_probes.insert(**probe));
-            let mut files: BTreeSet<_> = new_probes.filter_map(|probe| self.zone.file_of(*probe)).collect();
-            if is_new_kind {
-                files.extend(outcome.hits.iter().filter_map(|probe| self.zone.file_of(*probe)));
-            }
-            // The tests' own inputs are worth more than one for each path.
-            let variant = if origin == Origin::Given { self.rng.u8(..12) } else { 0 };
-            let path = self.new_path(self.path(runs, place), (&step.name, outcome.status, variant));
-            if is_new_kind || !files.is_empty() || !path.is_empty() {
-                let mut kept = program.clone();
-                kept.retain(|other| other < valid && outcomes[other].status != Status::Missing);
-                self.last_find = self.programs;
-                self.keep(Find { program: kept, step: step.id, path, files, has_new_kind: is_new_kind })?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Drops steps that the path does not depend on. Short programs run faster, and more of their edits count.
-    fn shorten(&mut self, mut program: Program, focus: Id, observers: &[Id], path: &Path) -> Progress<Program> {
-        let parts: HashSet<_> = path.iter().map(|(side, probe)| self.zone.part_of(*side, *probe)).collect();
-        for attempt in 0..SHORTENINGS {
-            let is_needed = program.needed_by(&[observers, &[focus]].concat(), false);
-            let is_kept: Vec<_> =
-                is_needed.iter().map(|is_needed| *is_needed || (attempt > 0 && self.rng.bool())).collect();
-            // A step or two more may be what a later edit needs.
-            if is_needed.iter().filter(|is_needed| !**is_needed).count() <= 2 {
-                break;
-            }
-            let mut shorter = program.clone();
-            shorter.retain(|place| is_kept[place]);
-            let runs = self.judge.run(&shorter).map_err(Interruption::Failed)?;
-            let mut taken = shorter.place(focus).map(|place| self.path(&runs, place)).unwrap_or_default();
-            taken.retain(|(side, probe)| parts.contains(&self.zone.part_of(*side, *probe)));
-            if taken == *path {
-                program = shorter;
-            }
-        }
-        Ok(program)
-    }
-
-    fn keep(&mut self, find: Find) -> Progress {
-        let Find { mut program, step: focus, ref path, .. } = find;
-        let Some(place) = program.place(focus) else { return Ok(()) };
-        let is_needed = program.needed_by(&[focus], true);
-        // A few later steps that look at the same objects stay too.
-        let objects: Vec<_> = program.steps[place].needs().into_iter().chain([focus]).collect();
-        let is_observer = |other: &usize| program.steps[*other].needs().iter().any(|id| objects.contains(id));
-        let observers: Vec<_> =
-            (place + 1..program.steps.len()).filter(is_observer).take(3).map(|it| program.steps[it].id).collect();
-        let is_observed = program.needed_by(&observers, false);
-        program.retain(|other| is_needed[other] || is_observed[other]);
-        if !path.is_empty() {
-            if path.iter().any(|(side, probe)| self.finds.is_in_focus(&self.zone, *side, *probe)) {
-                self.wanted.extend(program.place(focus).map(|place| program.steps[place].name.clone()));
-            }
-            program = self.shorten(program, focus, &observers, path)?;
-            let mut editor = self.editor(program.clone(), Some(focus));
-            editor.observe(24);
-            let mut observed = editor.program;
-            self.compare(&mut observed, Origin::MadeUp)?;
-        }
-        self.finds.add(&self.zone, Find { program, ..find });
-        Ok(())
     }
 }
 
