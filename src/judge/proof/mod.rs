@@ -25,7 +25,7 @@ use super::revision::{Revision, Side};
 use crate::graph::index::{Item, View};
 use crate::syntax::analysis;
 use crate::syntax::functions::{self, Function};
-use crate::syntax::survey::{Access, Kind as DefinitionKind, Level, Span, Use, Visibility};
+use crate::syntax::survey::{Access, How, Kind as DefinitionKind, Level, Span, Use, Visibility};
 use crate::syntax::tables::Language;
 use crate::syntax::tree::{Kind, Node, Role, Tree};
 use machine::Routine;
@@ -220,18 +220,32 @@ impl<'t> Prover<'t> {
         let mut callers = Vec::new();
         if self.pairs[index].old.is_some() {
             for user in self.before.users(item) {
+                // Only a call is inlined. A text may name it too, as for `getattr`.
+                if user.mention.access != Access::Call {
+                    return false;
+                }
                 callers.push(self.pair_at(&user.file.path, user.mention.at, |pair| &pair.old));
             }
         }
         if self.pairs[index].new.is_some() {
             for Revision { new, .. } in self.revisions {
-                let uses = new.file.uses_of(&item.name).iter();
+                let is_namesake = |mention: &&Use| match mention.how {
+                    How::Name(Some(binding)) if new.file.path != item.file.path => {
+                        new.survey().definitions[binding].kind != DefinitionKind::Import
+                    }
+                    _ => false,
+                };
+                let uses = new.file.uses_of(&item.name).iter().filter(|it| !is_namesake(it));
                 callers.extend(uses.map(|mention| self.pair_at(&new.file.path, mention.at, |pair| &pair.new)));
             }
         }
         let name = item.get().name.as_str();
         let vouches = |caller: Option<usize>| {
             let Some(caller) = caller.filter(|caller| *caller != index) else { return false };
+            // It is inlined only in its own file. The proof of any other caller says nothing about it.
+            if self.pairs[caller].revision != self.pairs[index].revision {
+                return false;
+            }
             match self.proof(caller) {
                 Some(escaped) => !escaped.contains(name),
                 None => {
