@@ -145,3 +145,26 @@ fn a_linter_s_fixes_are_kept_one_function_at_a_time() {
     let wanted = code.replace("    else:\n    ", "").replace("row = rows[0]\n    return row", "return rows[0]");
     assert_eq!(project.read("m.py"), wanted);
 }
+
+#[test]
+fn near_copies_in_two_files_become_one_helper() {
+    let file = |name: &str| {
+        format!(
+            "def sorted_{name}(rows):\n    found = []\n    for row in rows:\n        if row['kind'] == '{name}':\n            \
+             found.append(row['id'])\n    found.sort()\n    found.reverse()\n    found.append(len(rows))\n    return found\n"
+        )
+    };
+    let test = "import unittest\nfrom shop import teams, users\n\n\nclass T(unittest.TestCase):\n    def test(self):\n        \
+                rows = [{'kind': 'users', 'id': 7}, {'kind': 'teams', 'id': 8}]\n        \
+                self.assertEqual([users.sorted_users(rows), teams.sorted_teams(rows)], [[7, 2], [8, 2]])\n";
+    let (users, teams) = (file("users"), file("teams"));
+    let project = Project::new(&[
+        ("shop/__init__.py", ""),
+        ("shop/users.py", &users),
+        ("shop/teams.py", &teams),
+        ("test_m.py", test),
+    ]);
+    let run = project.run(&["simplify", "--yes", "--rewrite", "--validate", "python3 -B -m unittest -q"]).ends(0, "");
+    let wanted = "from .teams import _sorted\n\n\ndef sorted_users(rows):\n    return _sorted(rows, 'users')\n";
+    assert_eq!(project.read("shop/users.py"), wanted, "{run:?}");
+}

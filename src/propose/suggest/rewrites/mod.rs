@@ -82,14 +82,17 @@ pub fn find<'a>(suggester: &Suggester<'a>, files: &[&'a File], wanted: Rewrites)
         let Some((language, tree)) =
             file.language.and_then(|it| Some((it, analysis::tree(&file.path, it, &file.survey.text)?)))
         else {
-            return Vec::new();
+            return (Vec::new(), (*file, Vec::new()));
         };
         let source = Source { suggester, file, language, tree: &tree };
         let found = RULES.iter().flat_map(|rule| rule(source));
-        found.filter(|it| !is_off_limits(suggester, it.place.0, it.place.1)).take(PER_FILE).collect()
+        let own = found.filter(|it| !is_off_limits(suggester, it.place.0, it.place.1)).take(PER_FILE).collect();
+        (own, (*file, near_copies::across_files::shapes(source)))
     };
     if wanted == Rewrites::All {
-        rewrites.extend(suggester.workers.map(&files, of_file).into_iter().flatten());
+        let (own, shapes): (Vec<Vec<_>>, Vec<_>) = suggester.workers.map(&files, of_file).into_iter().unzip();
+        rewrites.extend(near_copies::across_files::find(suggester, &shapes));
+        rewrites.extend(own.into_iter().flatten());
     }
     suggester.workers.map(&rewrites, |it| finding(suggester, it)).into_iter().flatten().collect()
 }

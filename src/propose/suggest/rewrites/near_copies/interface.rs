@@ -128,8 +128,9 @@ impl Variables {
 }
 
 impl<'t> Interface<'t> {
-    /// `runs` have one shape. `None` if one helper cannot serve them, or would take too much.
-    pub fn of(runs: &[Run<'t>], variables: &Variables) -> Option<Interface<'t>> {
+    /// `runs` have one shape, and `variables` are those of each one's file. `None` if one helper cannot serve them, or would
+    /// take too much.
+    pub fn of(runs: &[Run<'t>], variables: &[&Variables]) -> Option<Interface<'t>> {
         let (first, mut interface) = (runs.first()?, Interface::default());
         let leaves: Vec<_> = runs.iter().map(Run::leaves).collect();
         if leaves.iter().any(|it| it.len() != leaves[0].len())
@@ -140,7 +141,7 @@ impl<'t> Interface<'t> {
         let mut known: Vec<Vec<usize>> = Vec::new();
         for place in 0..leaves[0].len() {
             let across: Across = leaves.iter().map(|it| it[place]).collect();
-            let bindings: Vec<_> = across.iter().filter_map(|it| variables.binding(*it)).collect();
+            let bindings: Vec<_> = across.iter().zip(variables).filter_map(|(it, own)| own.binding(*it)).collect();
             let is_same = across.iter().all(|it| it.text() == across[0].text());
             // In `{ total }` the name is also a key.
             let is_shorthand =
@@ -149,7 +150,7 @@ impl<'t> Interface<'t> {
                 interface.is_method = true;
             } else if bindings.is_empty() && is_same {
                 continue;
-            } else if bindings.is_empty() && across.iter().all(|it| variables.can_be_hole(*it)) {
+            } else if bindings.is_empty() && across.iter().zip(variables).all(|(it, own)| own.can_be_hole(*it)) {
                 interface.add_hole(across);
             } else if bindings.len() < across.len() || (is_shorthand && !is_same) {
                 return None;
@@ -159,7 +160,7 @@ impl<'t> Interface<'t> {
                     return None;
                 }
                 let flows: Option<Vec<_>> =
-                    runs.iter().zip(&bindings).map(|(run, it)| variables.flow(run, *it)).collect();
+                    runs.iter().zip(variables).zip(&bindings).map(|((run, own), it)| own.flow(run, *it)).collect();
                 interface.add_variable(across, &flows?)?;
                 known.push(bindings);
             }

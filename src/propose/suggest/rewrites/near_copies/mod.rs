@@ -12,6 +12,7 @@
 //!
 //! A reviewer thanks nobody for a helper with many parameters or a meaningless name, so those copies stay.
 
+pub mod across_files;
 mod interface;
 mod naming;
 mod run;
@@ -21,7 +22,7 @@ use std::collections::HashMap;
 
 use super::{Rewrite, Source};
 use crate::propose::suggest::Reason;
-use crate::syntax::rewrite::collide;
+use crate::syntax::rewrite::{Edit, collide};
 use crate::syntax::survey::Span;
 use crate::syntax::tree::{Kind, Node};
 use interface::{Interface, Variables};
@@ -41,6 +42,7 @@ pub fn find<'a>(source: Source<'_, 'a>) -> Vec<Rewrite<'a>> {
         return Vec::new();
     }
     let variables = Variables::of(source.file.in_full());
+    let variables = [&variables; COPIES];
     let (mut rewrites, mut taken, mut names) = (Vec::new(), Vec::<Span>::new(), Vec::new());
     for group in groups {
         let mut runs: Vec<Run> = Vec::new();
@@ -59,8 +61,7 @@ pub fn find<'a>(source: Source<'_, 'a>) -> Vec<Rewrite<'a>> {
             continue;
         }
         let Some(edits) = writing::edits(&source.file.survey.text, dialect, &runs, &interface, &name) else { continue };
-        let added = edits.iter().flat_map(|(_, text)| text.lines()).filter(|it| !it.trim().is_empty()).count() as u32;
-        if added + SMALLEST_SAVING <= runs.iter().map(|it| lines(source, &it.span)).sum() {
+        if added_lines(&edits) + SMALLEST_SAVING <= runs.iter().map(|it| lines(source, &it.span)).sum() {
             taken.extend(runs.iter().map(|it| it.span.clone()));
             let what = format!("{} copies of {} lines become `{name}`", runs.len(), lines(source, &runs[0].span));
             rewrites.push(source.rewrite(Reason::Duplicate, runs[0].statements[0], &what, edits));
@@ -68,6 +69,10 @@ pub fn find<'a>(source: Source<'_, 'a>) -> Vec<Rewrite<'a>> {
         }
     }
     rewrites
+}
+
+fn added_lines(edits: &[Edit]) -> u32 {
+    edits.iter().flat_map(|(_, text)| text.lines()).filter(|it| !it.trim().is_empty()).count() as u32
 }
 
 fn lines(source: Source, span: &Span) -> u32 {

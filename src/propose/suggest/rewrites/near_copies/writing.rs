@@ -78,7 +78,7 @@ struct Helper<'h, 't> {
     end: &'h str,
 }
 
-/// `None` if a parameter would have no good name, or in TypeScript no type.
+/// The definition, which goes into the `text` of the first copy, and then each call. `None` if a parameter would have no good name, or in TypeScript no type.
 pub fn edits(text: &str, dialect: Dialect, runs: &[Run], interface: &Interface, name: &str) -> Option<Vec<Edit>> {
     let first = &runs[0];
     let body = first.function.get(Role::Body)?.children().next()?;
@@ -192,6 +192,7 @@ impl Helper<'_, '_> {
             (true, _) => "this.",
         };
         let start = format!("{taker}{waits}{receiver}{}", self.name);
-        with_items(self.text, indentation(self.text, run.span.start), self.step, [&start, self.end], &arguments)
+        let text = &run.function.tree().text;
+        with_items(text, indentation(text, run.span.start), self.step, [&start, self.end], &arguments)
     }
 }
