@@ -309,6 +309,9 @@ impl<'m, 'a> Manifest<'m, 'a> {
         if entry.contains("\"=") {
             return Some("it may fix the version that another package gets".to_owned());
         }
+        if let Some(path) = self.programs(name).iter().find_map(|program| self.settings_of(program)) {
+            return Some(format!("{path} may hold the settings of its program"));
+        }
         let own: Vec<_> = parts(name).chain([split_specifier(name).0]).collect();
         let manifest = serde_json::from_str::<serde_json::Value>(&self.file.survey.text).unwrap_or_default();
         let scripts = manifest["scripts"].as_object().into_iter().flatten().filter_map(|(_, script)| script.as_str());
@@ -323,6 +326,15 @@ impl<'m, 'a> Manifest<'m, 'a> {
             }
         }
         None
+    }
+
+    /// A file beside the manifest that is named as a program's settings are: `x.json`, `x.config.js` or `.xrc.yml`.
+    fn settings_of(&self, program: &str) -> Option<String> {
+        let starts = [format!("{program}."), format!(".{program}."), format!(".{program}rc")];
+        let named = |start: &String| {
+            self.view.project.starting_with(&paths::join(self.folder(), start)).next().map(str::to_owned)
+        };
+        starts.iter().find_map(named)
     }
 
     fn cargo_doubt(&self, dependency: &Dependency, entry: &str) -> Option<String> {
