@@ -14,6 +14,15 @@ pub fn is_noise(value: &Json) -> bool {
     value.get(NOISE).is_some()
 }
 
+pub fn holds_noise(value: &Json) -> bool {
+    match value {
+        Json::String(text) => text.contains(ANY_WORD),
+        Json::Array(items) => items.iter().any(holds_noise),
+        Json::Object(fields) => is_noise(value) || fields.values().any(holds_noise),
+        _ => false,
+    }
+}
+
 /// Words and the signs between them, in turn. A time or an id with signs in it is one word.
 fn pieces(text: &str) -> Vec<&str> {
     let bytes = text.as_bytes();

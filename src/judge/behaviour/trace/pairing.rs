@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use serde_json::Value as Json;
 
-use super::comparison::Gap;
+use super::comparison::{Audience, Gap, Verdict};
 use super::episode::Episode;
 use super::likeness::{Context, Likeness, words};
 use super::noise;
@@ -17,8 +17,10 @@ pub struct Pair<'e> {
     pub new: &'e Episode,
 }
 
-/// Those with equal inputs first, in their order. Of the rest, each takes the first that `fits`.
-fn pair<'e>(old: &'e [Episode], new: &'e [Episode], fits: &dyn Fn(&Episode, &Episode) -> bool) -> Vec<Pair<'e>> {
+type Fit<'f> = &'f dyn Fn(&Episode, &Episode) -> bool;
+
+/// Those with equal inputs first, in their order. Then, for each of `fits` in turn, each of the rest takes the first that fits.
+fn pair<'e>(old: &'e [Episode], new: &'e [Episode], fits: &[Fit]) -> Vec<Pair<'e>> {
     let mut groups: BTreeMap<(usize, &str), [Vec<&Episode>; 2]> = BTreeMap::new();
     for (side, episodes) in [old, new].into_iter().enumerate() {
         for episode in episodes {
@@ -28,24 +30,26 @@ fn pair<'e>(old: &'e [Episode], new: &'e [Episode], fits: &dyn Fn(&Episode, &Epi
     let mut pairs = Vec::new();
     for [old, new] in groups.into_values() {
         let mut by_inputs: HashMap<String, VecDeque<usize>> = HashMap::new();
-        for (place, episode) in new.iter().enumerate() {
+        for (place, episode) in new.iter().enumerate().filter(|(_, it)| !noise::holds_noise(&it.inputs)) {
             by_inputs.entry(episode.inputs.to_string()).or_default().push_back(place);
         }
         let mut free: Vec<_> = new.into_iter().map(Some).collect();
         let mut equal = |episode: &Episode| free[by_inputs.get_mut(&episode.inputs.to_string())?.pop_front()?].take();
-        let partners: Vec<_> = old.iter().map(|it| equal(it)).collect();
-        for (old, partner) in old.into_iter().zip(partners) {
-            let mut rest = free.iter_mut().filter(|it| it.is_some()).take(CANDIDATES);
-            let partner = partner.or_else(|| rest.find(|it| it.is_some_and(|new| fits(old, new)))?.take());
-            pairs.extend(partner.map(|new| Pair { old, new }));
+        let mut partners: Vec<_> = old.iter().map(|it| equal(it)).collect();
+        for fits in fits {
+            for (old, partner) in old.iter().zip(&mut partners).filter(|(_, partner)| partner.is_none()) {
+                let mut rest = free.iter_mut().filter(|it| it.is_some()).take(CANDIDATES);
+                *partner = rest.find(|it| it.is_some_and(|new| fits(old, new))).and_then(Option::take);
+            }
         }
+        pairs.extend(old.into_iter().zip(partners).filter_map(|(old, new)| Some(Pair { old, new: new? })));
     }
     pairs
 }
 
 /// The episodes that two runs of one version agree on, without their noise.
 pub fn steady(first: &[Episode], second: &[Episode]) -> Vec<Episode> {
-    let pairs = pair(first, second, &|a, b| a.marks == b.marks);
+    let pairs = pair(first, second, &[&|a, b| a.marks == b.marks]);
     let mut episodes: Vec<_> = pairs.iter().filter_map(|it| noise::steady(it.old, it.new)).collect();
     noise::spread(&mut episodes);
     episodes
@@ -53,7 +57,12 @@ pub fn steady(first: &[Episode], second: &[Episode]) -> Vec<Episode> {
 
 impl Context {
     pub fn pair<'e>(&self, old: &'e [Episode], new: &'e [Episode]) -> Vec<Pair<'e>> {
-        pair(old, new, &|a, b| self.compare(&a.inputs, &b.inputs) == Likeness::Same)
+        let has_like_inputs = |a: &Episode, b: &Episode| self.compare(&a.inputs, &b.inputs) == Likeness::Same;
+        // Calls that only noise tells apart, such as those for the files of a temporary folder, may come in any order.
+        let is_alike = |a: &Episode, b: &Episode| {
+            has_like_inputs(a, b) && matches!(self.judge(a, b, Audience::Project), Verdict::Same)
+        };
+        pair(old, new, &[&is_alike, &has_like_inputs])
     }
 
     /// Whether what the two have read explains their `gap`. An object shows only by its name among the inputs, so they may be

@@ -194,7 +194,11 @@ impl Variations<'_> {
             };
             all.extend(self.scalars(shown.unwrap_or(&example), place, episode, own_trust));
         }
-        all.extend(containers(&place.value, world).into_iter().map(|it| (it, trust)));
+        // The length of a named tuple is a part of its type.
+        let mut types = world[&place.object]["types"].as_array().into_iter().flatten();
+        if place.key != "$items" || !types.any(|it| it == "builtins.tuple") {
+            all.extend(containers(&place.value, world).into_iter().map(|it| (it, trust)));
+        }
         if is_open && examples.len() == 1 {
             let invented = json!({"invented": true});
             let lists = [json!([]), json!([invented])].map(|items| json!({"kind": "list", "items": items}));
