@@ -266,11 +266,8 @@ impl<'a> Gates<'_, 'a> {
     }
 
     fn check_observed(&mut self, comparison: &Comparison) -> Result<()> {
-        let mut unobserved: Vec<_> = comparison.functions.iter().filter(|it| !it.is_observed).collect();
-        // A doubt falls on the callers too. The fault goes to the narrowest, so that a sieve judges those again without it.
-        let narrowest = unobserved.iter().filter_map(|it| it.doubt).min();
-        unobserved.retain(|it| it.doubt <= narrowest);
-        self.judgement.faults = unobserved.iter().filter_map(|it| it.fault()).collect();
+        let unobserved = comparison.functions.iter().filter(|it| !it.is_observed);
+        self.judgement.faults = unobserved.filter_map(|it| it.fault()).collect();
         behaviour::check_observed(&comparison.functions)
     }
 }

@@ -374,3 +374,23 @@ fn the_cause_of_failing_tests_is_found_without_another_comparison() {
     assert_eq!(run.stderr.matches("replaying both versions").count(), 2, "{}", run.stderr);
     assert_eq!(run.stderr.matches("to see how it calls the old code").count(), 1, "{}", run.stderr);
 }
+
+#[test]
+fn doubts_that_have_nothing_in_common_are_settled_in_one_comparison() {
+    let (old, new) = ("    with path.open() as file:\n        return file.read()\n", "    return path.read_text()\n");
+    let (total, other_total) =
+        ("    size = len(load(path))\n    return size + 1 + 1\n", "    return len(load(path)) + 2\n");
+    let plain = format!("def load(path):\n{old}");
+    let test =
+        "import pathlib, a, b\n\nnote = pathlib.Path('note.txt')\nassert (a.load(note), b.total(note)) == ('hi', 4)\n";
+    let files = [
+        ("a.py", &*plain),
+        ("b.py", &format!("{plain}\n\ndef total(path):\n{total}")),
+        ("test_m.py", test),
+        ("note.txt", "hi"),
+    ];
+    let changes = [replace("a.py", old, new), replace("b.py", old, new), replace("b.py", total, other_total)];
+    let run = equivalent_parts(&Project::new(&files), &changes, "python3 -B test_m.py");
+    assert_eq!(run.column("parts", "kept")[2], true, "{run:?}");
+    assert!(run.stderr.matches("judging").count() <= 2, "{}", run.stderr);
+}

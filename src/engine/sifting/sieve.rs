@@ -1,6 +1,6 @@
 //! Takes out the parts that fail, until the rest passes as a whole.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::culprits::{Inquest, plan_of};
 use crate::base::error::{Code, Refusal, Result, counted};
@@ -42,6 +42,8 @@ pub struct Sieve<'s, 'a> {
     /// By their numbers.
     pub refused: BTreeMap<usize, (Refusal, Option<Counterexample>)>,
     first_refusal: Option<Attempt<'a>>,
+    /// As the comparisons number them, the parts that have been judged again because another may have raised a doubt.
+    reprieved: BTreeSet<usize>,
 }
 
 /// Whether it is about the change. Any other ends the work.
@@ -63,7 +65,15 @@ enum Ordeal {
 
 impl<'s, 'a> Sieve<'s, 'a> {
     pub fn new(job: &'s mut Job<'a>, planned: &'s Planned<'s>, parts: Parts<'s>, project: &'s Project) -> Self {
-        Sieve { job, planned, parts, project, refused: BTreeMap::new(), first_refusal: None }
+        Sieve {
+            job,
+            planned,
+            parts,
+            project,
+            refused: BTreeMap::new(),
+            first_refusal: None,
+            reprieved: BTreeSet::new(),
+        }
     }
 
     fn plan<'p>(&self, parts: impl IntoIterator<Item = &'p Part>) -> Plan {
@@ -229,8 +239,11 @@ impl<'s, 'a> Sieve<'s, 'a> {
         // If nothing has run at all, one part may have kept the code from loading.
         let has_run = suspects.len() < numbers.len() || functions.iter().any(|it| it.inputs > 0);
         if code == Some(Code::SimplifyNoEvidence) && !suspects.is_empty() && has_run {
-            self.refuse(&suspects, attempt);
-            self.refuse_unobserved(&suspects, &functions);
+            let at_fault = self.at_fault(&functions);
+            let narrowed = self.touching(&suspects, &Vec::from_iter(at_fault.iter().filter_map(Compared::fault)));
+            let refused = if narrowed.is_empty() { suspects } else { narrowed };
+            self.refuse(&refused, attempt);
+            self.refuse_unobserved(&refused, &at_fault);
             return Ok(());
         }
         if suspects.is_empty() {
@@ -256,6 +269,25 @@ impl<'s, 'a> Sieve<'s, 'a> {
         // Each half passes, and the two together do not.
         self.refuse(&second[second.len() - 1..], attempt);
         Ok(())
+    }
+
+    /// The unobserved functions, but for those that share their doubt with a likelier cause. These are judged again without
+    /// it. After a weak doubt that happens once, as its cause may well be a part that stays.
+    fn at_fault(&mut self, functions: &[Compared]) -> Vec<Compared> {
+        let mut unobserved: Vec<_> = functions.iter().filter(|it| !it.is_observed).collect();
+        unobserved.sort_by_key(|it| it.doubt);
+        let (mut at_fault, reprieved_before) = (Vec::<Compared>::new(), self.reprieved.clone());
+        for function in unobserved {
+            let may_be_cause =
+                |other: &Compared| other.part != function.part && function.doubted_parts.contains(&other.part);
+            if at_fault.iter().any(may_be_cause) && (function.is_suspect || !reprieved_before.contains(&function.part))
+            {
+                self.reprieved.insert(function.part);
+            } else {
+                at_fault.push(function.clone());
+            }
+        }
+        at_fault
     }
 
     /// Each gets the reason that is about its own functions.

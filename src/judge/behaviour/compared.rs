@@ -1,5 +1,6 @@
 //! What a comparison says of one function, and of one difference.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use serde::Serialize;
@@ -55,6 +56,11 @@ pub struct Compared {
     pub is_suspect: bool,
     #[serde(skip)]
     pub doubt: Option<Doubt>,
+    /// The number that a sift's memory has for its part, and for the parts that may have caused the doubt.
+    #[serde(skip)]
+    pub part: usize,
+    #[serde(skip)]
+    pub doubted_parts: BTreeSet<usize>,
     /// A comparison without the other parts of a sift would say no more of it.
     #[serde(skip)]
     pub is_settled: bool,
@@ -126,6 +132,8 @@ impl Compared {
             note: String::new(),
             is_suspect: false,
             doubt: None,
+            part: 0,
+            doubted_parts: BTreeSet::new(),
             is_settled: false,
             unrun_lines: Vec::new(),
             undecided_operand: None,
@@ -164,6 +172,7 @@ impl Compared {
             }
         }
         (self.is_suspect, self.doubt) = (known.is_suspect, known.doubt);
+        self.doubted_parts.clone_from(&known.doubted_parts);
         // No search can vouch for a suspect.
         self.is_settled = (self.is_settled || known.is_suspect) && !known.is_masked && known.doubted_parts.len() <= 1;
         self.inputs += known.inputs;

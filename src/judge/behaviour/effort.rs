@@ -76,6 +76,12 @@ pub fn search_divisor(request: &Request, target: &Target, known: Option<&Known>)
         _ if !request.cases.is_empty() => 1,
         // Another part may be the cause, and a later trace tells.
         Some(known) if known.is_masked => hoped_divisor(request, target),
+        // Alone, it would not have been replayed through that caller.
+        Some(known)
+            if known.doubted_parts.len() > 1 && known.doubt.is_some_and(|it| it.is_callee) && known.varied > 0 =>
+        {
+            AFTER_REPLAY
+        }
         Some(known) if known.level == Level::Replayed || known.is_suspect => AFTER_REPLAY,
         Some(known) if known.level == Level::Traced || known.varied > 0 || known.doubt.is_some() => AFTER_TRACE,
         _ => 1,

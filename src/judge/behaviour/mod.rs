@@ -236,8 +236,15 @@ fn conclude(request: &Request, number: usize, known: Option<trace::Known>, compa
         (function.level, is_searched) = (Level::Unobserved, false);
         function.add_note(&lack);
     }
+    function.part = request.part_of(number);
     if let Some(known) = known {
         function.add_trace(known, is_searched, hits);
+    }
+    if is_searched && !function.is_suspect {
+        // The search has overruled the doubt, so there is no need to replay it in full once its cause has gone.
+        if let Some(known) = &mut comparison.memory.of_mut(request, target).known {
+            known.doubted_parts.clear();
+        }
     }
     if function.level > Level::Unobserved && patterns::is_altered(target, revision) {
         function.level = Level::Unobserved;
