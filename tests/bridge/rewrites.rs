@@ -165,6 +165,6 @@ fn near_copies_in_two_files_become_one_helper() {
         ("test_m.py", test),
     ]);
     let run = project.run(&["simplify", "--yes", "--rewrite", "--validate", "python3 -B -m unittest -q"]).ends(0, "");
-    let wanted = "from .teams import _sorted\n\n\ndef sorted_users(rows):\n    return _sorted(rows, 'users')\n";
+    let wanted = "from shop.teams import _sorted\n\n\ndef sorted_users(rows):\n    return _sorted(rows, 'users')\n";
     assert_eq!(project.read("shop/users.py"), wanted, "{run:?}");
 }

@@ -377,20 +377,15 @@ fn the_cause_of_failing_tests_is_found_without_another_comparison() {
 
 #[test]
 fn doubts_that_have_nothing_in_common_are_settled_in_one_comparison() {
-    let (old, new) = ("    with path.open() as file:\n        return file.read()\n", "    return path.read_text()\n");
-    let (total, other_total) =
-        ("    size = len(load(path))\n    return size + 1 + 1\n", "    return len(load(path)) + 2\n");
-    let plain = format!("def load(path):\n{old}");
-    let test =
-        "import pathlib, a, b\n\nnote = pathlib.Path('note.txt')\nassert (a.load(note), b.total(note)) == ('hi', 4)\n";
-    let files = [
-        ("a.py", &*plain),
-        ("b.py", &format!("{plain}\n\ndef total(path):\n{total}")),
-        ("test_m.py", test),
-        ("note.txt", "hi"),
-    ];
-    let changes = [replace("a.py", old, new), replace("b.py", old, new), replace("b.py", total, other_total)];
-    let run = equivalent_parts(&Project::new(&files), &changes, "python3 -B test_m.py");
-    assert_eq!(run.column("parts", "kept")[2], true, "{run:?}");
-    assert!(run.stderr.matches("judging").count() <= 2, "{}", run.stderr);
+    let (old, new) = ("    with path.open() as file:\n        return file.read()", "    return path.read_text()");
+    let (label, other_label) =
+        ("    text = path.name\n    text += '!'\n    return text\n", "    return f'{path.name}!'\n");
+    let plain = format!("def load(path):\n{old}\n");
+    let labelled = format!("def label(path):\n{label}\n\ndef load(path):\n{old} + label(path)\n");
+    let test = "import pathlib, a, b\n\nnote = pathlib.Path('note.txt')\nassert (a.load(note), b.load(note)) == ('hi', 'hinote.txt!')\n";
+    let project = Project::new(&[("a.py", &plain), ("b.py", &labelled), ("test_m.py", test), ("note.txt", "hi")]);
+    let changes = [replace("a.py", old, new), replace("b.py", label, other_label), replace("b.py", old, new)];
+    let run = equivalent_parts(&project, &changes, "python3 -B test_m.py");
+    assert_eq!(run.column("parts", "kept"), json!([false, true, false]), "{run:?}");
+    assert_eq!(run.stderr.matches("judging").count(), 2, "{}", run.stderr);
 }
