@@ -60,6 +60,6 @@ impl Inquest<'_, '_> {
             suspects.extend(places.iter().map(|&part| Suspect { part, function: function.clone() }));
         }
         log::debug!("{} for `{function}`: `{input}` gave {old}, and gives {new}", counted(suspects.len(), "suspect"));
-        Charge { suspects, difference: difference.clone() }
+        Charge::new(suspects, difference.clone())
     }
 }

@@ -115,6 +115,13 @@ pub struct Counterexample {
     pub finder: Finder,
 }
 
+#[cfg(test)]
+impl Finder {
+    pub fn of_an_empty_program() -> Finder {
+        Finder::Search { language: "go", folder: String::new(), program: Program::default(), aspect: Aspect::Ending }
+    }
+}
+
 impl Compared {
     /// `spans` are where it is in the old version and in the new.
     pub fn new(function: &str, revision: &Revision, spans: [Option<&Span>; 2]) -> Compared {
