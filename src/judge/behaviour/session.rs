@@ -311,7 +311,10 @@ impl Session<'_> {
             }
             function.undecided_operand = search.zone.undecided_operand(*index, &hits[0]);
         }
-        for version in Version::BOTH.into_iter().filter(|_| has_run) {
+        if !has_run {
+            return;
+        }
+        for version in Version::BOTH {
             for (number, sites) in search.zone.sites(version, version.of(&hits)) {
                 comparison.hits[number][version as usize].extend(sites);
             }

@@ -188,10 +188,12 @@ impl<'a> Search<'a> {
         self.last_find = start;
         loop {
             let is_stagnant = self.programs - self.last_find >= STAGNATION;
-            let budget = match is_stagnant {
-                true if !self.finds.has_reached_focus() => 0,
-                false if self.is_behind() => OVERTIME * inputs,
-                _ => inputs,
+            let budget = if is_stagnant && !self.finds.has_reached_focus() {
+                0
+            } else if !is_stagnant && self.is_behind() {
+                OVERTIME * inputs
+            } else {
+                inputs
             };
             if self.programs - start >= budget || self.must_wait() || idle > IDLE_ATTEMPTS {
                 break;

@@ -132,7 +132,7 @@ fn can_share<'s, 'a>(home: Body<'s, 'a>, others: impl Iterator<Item = Body<'s, '
 fn names_mean_the_same(copies: &[Body], interface: &Interface) -> bool {
     let Source { suggester, file, language, tree } = copies[0].source;
     let (survey, span) = (file.in_full(), run::span_of(copies[0].statements));
-    let situated = &language.family().table.semantics.situated;
+    let situated = &language.semantics().situated;
     if tree.tokens_in(&span).any(|word| situated.iter().any(|it| it == word)) {
         return false;
     }
